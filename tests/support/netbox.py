@@ -1,0 +1,127 @@
+"""Run the NetBox modules as a user with the least permissions, and judge the results as NetBox's admin."""
+
+import secrets
+from functools import cache
+
+import pytest
+
+from ansible_collections.berth.infra.plugins.module_utils._core.context import COMMON_OPTIONS, Context, Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.netbox import NETBOX_OPTIONS
+from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._netbox.field import ensure_hash_field
+from ansible_collections.berth.infra.plugins.modules import (
+    netbox_claim_info,
+    netbox_ip_claim,
+    netbox_ip_range_claim,
+    netbox_prefix_claim,
+)
+from tests.lab.common import locked
+
+HASH = "netboxOperatorRestorationHash"
+MODULES = {
+    "address": netbox_ip_claim.MODULE,
+    "prefix": netbox_prefix_claim.MODULE,
+    "range": netbox_ip_range_claim.MODULE,
+    "info": netbox_claim_info.MODULE,
+}
+KINDS = ("address", "prefix", "range")
+PATHS = {"address": "ipam/ip-addresses/", "prefix": "ipam/prefixes/", "range": "ipam/ip-ranges/"}
+VALUE = {"address": "address", "prefix": "prefix", "range": "start_address"}
+AMOUNT = {"address": {}, "prefix": {"prefix_length": 29}, "range": {"size": 4}}
+# As docs/netbox.md gives them.
+WRITTEN = ["ipam.ipaddress", "ipam.prefix", "ipam.iprange"]
+NAMED = [
+    "tenancy.tenant",
+    "dcim.site",
+    "extras.tag",
+    "extras.customfield",
+    "dcim.interface",
+    "virtualization.vminterface",
+]
+PERMISSIONS = [
+    {"object_types": WRITTEN, "actions": ["view", "add", "change", "delete"]},
+    {"object_types": NAMED, "actions": ["view"]},
+]
+OPERATOR_SIGNATURE = " // managed by netbox-operator, please don't edit it in Netbox unless you know what you're doing"
+
+
+def context_for(url, token, check=False, **params):
+    raw = {"netbox_url": url, "netbox_token": token, **params}
+    return Context(validate(COMMON_OPTIONS | NETBOX_OPTIONS, raw), Mode(check=check))
+
+
+@cache
+def least_token(netbox):
+    """Also makes sure of the hash field. One account serves a lab, as making one is slow."""
+    outcome = ensure_hash_field(context_for(netbox.url, netbox.token))
+    assert outcome.status == "ready", outcome
+    kept = netbox.folder / "claims.token"
+    with locked(kept.with_suffix(".lock")):
+        if not kept.exists():
+            kept.write_text(netbox.account(f"claims-{secrets.token_hex(4)}", PERMISSIONS))
+    return kept.read_text()
+
+
+class Claims:
+    """One test's claims, in a namespace of their own."""
+
+    def __init__(self, netbox, network, namespace):
+        self.netbox, self.network, self.namespace = netbox, network, namespace
+        self.connection = {"netbox_url": netbox.url, "netbox_token": least_token(netbox), "request_timeout": 120}
+
+    def parent(self, length=24, **fields):
+        return self.netbox.post(PATHS["prefix"], {"prefix": self.network(length), **fields})["prefix"]
+
+    def named(self, path, label="", **fields):
+        """A tenant, site, tag or VRF with a name of its own."""
+        name = f"{self.namespace}{label}"
+        return self.netbox.post(path, {"name": name, "slug": name.lower(), **fields})
+
+    def custom_field(self, type_name):
+        """Make sure of the field test_<type>. All tests share these, as every field slows every request."""
+        name = f"test_{type_name}"
+        with locked(self.netbox.folder / "claims.lock"):
+            if not self.netbox.items("extras/custom-fields/", name=name):
+                limit = {"validation_maximum": 65535} if type_name == "integer" else {}
+                field = {
+                    "name": name,
+                    "type": type_name,
+                    "object_types": WRITTEN[:2] if type_name == "text" else WRITTEN[:1],
+                }
+                self.netbox.post("extras/custom-fields/", field | limit)
+
+    def args(self, kind, **args):
+        defaults = {} if kind == "info" else {"name": "a"} | AMOUNT[kind]
+        return self.connection | {"namespace": self.namespace} | defaults | args
+
+    def run(self, kind, check=False, diff=False, **args):
+        return MODULES[kind].execute(self.args(kind, **args), Mode(check=check, diff=diff))
+
+    def ok(self, kind, **args):
+        result = self.run(kind, **args)
+        assert not result.get("failed"), result
+        return result
+
+    def refused(self, kind, reason, **args):
+        """The message of a claim that fails for this reason."""
+        result = self.run(kind, **args)
+        assert result.get("failed") and result["reason"] == reason, result
+        return result["msg"]
+
+    def records(self, kind, parent):
+        query = {"within": parent} if kind == "prefix" else {"parent": parent}
+        return self.netbox.items(PATHS[kind], ordering="id", **query)
+
+    def get(self, kind, result):
+        return self.netbox.get(f"{PATHS[kind]}{result['id']}/")
+
+    def edit(self, kind, result, **fields):
+        return self.netbox.patch(f"{PATHS[kind]}{result['id']}/", fields)
+
+    def context(self, **params):
+        return context_for(self.netbox.url, self.connection["netbox_token"], request_timeout=120, **params)
+
+
+@pytest.fixture(name="claims")
+def claims_fixture(netbox, network, unique):
+    return Claims(netbox, network, unique)
