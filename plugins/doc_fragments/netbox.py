@@ -1,0 +1,139 @@
+"""Options of the modules that talk to NetBox."""
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  netbox_url:
+    description: NetBox's URL. Falls back to E(NETBOX_URL), then E(NETBOX_API).
+    type: str
+  netbox_token:
+    description: An API token of either version. Falls back to E(NETBOX_TOKEN).
+    type: str
+  netbox_validate_certs:
+    description: Whether to verify NetBox's certificate.
+    type: bool
+    default: true
+  netbox_ca_cert:
+    description: File with the CA of NetBox's certificate. The default is E(NETBOX_CA_CERT).
+    type: path
+  hash_field:
+    description: The custom field that holds each claim's restoration hash. The C(setup) playbook creates it.
+    type: str
+    default: netboxOperatorRestorationHash
+requirements:
+  - netaddr >= 1.0
+  - pynetbox >= 7.6
+  - NetBox >= 4.6
+"""
+
+    # For modules with no other connection.
+    ONLY = r"""
+options:
+  netbox_validate_certs:
+    aliases: [validate_certs]
+  netbox_ca_cert:
+    aliases: [ca_cert]
+"""
+
+    CLAIM = r"""
+options:
+  name:
+    description: The claim's name. With its kind and O(namespace) it is its identity. Required, here or in each item.
+    type: str
+  namespace:
+    description: The claim's namespace. It need not exist in any cluster. Required, here or in each item.
+    type: str
+  previous_name:
+    description: The claim's earlier name. Its record is renamed and keeps its value.
+    type: str
+  parent_prefix:
+    description: The prefix in NetBox to draw from. A release can do without it.
+    type: str
+  vrf:
+    description:
+      - The parent's VRF, by name or route distinguisher, or V(global) for the global table.
+      - Needed only if the parent exists in several. The record always goes into its parent's VRF.
+    type: str
+  tenant:
+    description: Name of the record's NetBox tenant.
+    type: str
+  description:
+    description: Text for the record's description, which starts with the claim's namespace and name.
+    type: str
+  comments:
+    description: Text for the record's comments, which end with a line of Berth's own.
+    type: str
+  custom_fields:
+    description: Custom fields to set. Values are converted to each field's type; objects go by id. Other fields stay.
+    type: dict
+  tags:
+    description: Names or slugs of existing tags to add. Others' tags stay.
+    type: list
+    elements: str
+  preserve_in_netbox:
+    description:
+      - Leave the record in NetBox when the claim is released, so that the same claim gets it back later.
+      - The choice is stored. A release that does not set it follows the stored one.
+    type: bool
+  on_change:
+    description:
+      - What to do if the claim already holds a value from another parent, tenant, VRF or size.
+      - V(refuse) fails. V(keep) keeps the value, if it fits the new settings. V(replace) claims a new value and then
+        releases the old one.
+    type: str
+    choices: [refuse, keep, replace]
+    default: refuse
+  lock:
+    description:
+      - Hold netbox-operator's Lease for the parent while allocating. Needed only where the operator serves it too.
+      - The connection options and their environment variables are those of the Kubernetes modules.
+    type: dict
+    suboptions:
+      namespace:
+        description: The namespace that netbox-operator runs in.
+        type: str
+        default: netbox-operator-system
+      timeout:
+        description: Seconds to wait for the Lease. The operator can leave one held for 60.
+        type: int
+        default: 90
+      kubeconfig:
+        description: The cluster's kubeconfig, as a path or a dictionary.
+        type: raw
+      context:
+        description: The kubeconfig's context to use.
+        type: str
+      host:
+        description: URL of the API server.
+        type: str
+      api_key:
+        description: Bearer token.
+        type: str
+      ca_cert:
+        description: File with the API server's CA.
+        type: path
+        aliases: [ssl_ca_cert]
+      client_cert:
+        description: File with a client certificate.
+        type: path
+        aliases: [cert_file]
+      client_key:
+        description: File with that certificate's key.
+        type: path
+        aliases: [key_file]
+      validate_certs:
+        description: Whether to verify the API server's certificate.
+        type: bool
+        aliases: [verify_ssl]
+      proxy:
+        description: URL of a proxy.
+        type: str
+      no_proxy:
+        description: Hosts to reach without the proxy, joined by commas.
+        type: str
+  claims:
+    description: Many claims at once. Each is a dictionary of the options for one; the top-level ones are defaults.
+    type: list
+    elements: raw
+"""

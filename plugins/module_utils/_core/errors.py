@@ -1,0 +1,52 @@
+"""The one exception family. Each error carries the ``reason`` that its item reports."""
+
+from __future__ import annotations
+
+
+class BerthError(Exception):
+    """A failure that the user can act on. Its text never holds a secret."""
+
+    def __init__(self, reason: str, msg: str) -> None:
+        super().__init__(msg)
+        self.reason = reason
+        self.msg = msg
+
+
+class InvalidInput(BerthError):
+    """An option is wrong. The message names the field and the fix."""
+
+    def __init__(self, msg: str) -> None:
+        super().__init__("InvalidInput", msg)
+
+
+class NotConfigured(BerthError):
+    """No connection is given for a server. Work that can do without that server may go on."""
+
+    def __init__(self, msg: str) -> None:
+        super().__init__("NotConfigured", msg)
+
+
+class Waiting(BerthError):
+    """Nothing is wrong, but only a later run can finish the item."""
+
+
+_REASONS = {0: "Unreachable", 401: "Unauthorized", 403: "Forbidden", 404: "NotFound", 409: "Conflict", 429: "Throttled"}
+
+
+class RequestFailed(BerthError):
+    """A server refused a request, or gave no answer (``status`` 0)."""
+
+    def __init__(self, status: int, msg: str, *, reason: str = "", retry_after: str | None = None) -> None:
+        super().__init__(reason or _REASONS.get(status, "ServerError" if status >= 500 else "Rejected"), msg)
+        self.status = status
+        self.retry_after = retry_after
+
+    @property
+    def uncertain(self) -> bool:
+        """Whether the server may have acted all the same, so that a write must be looked up."""
+        return self.status == 0 or self.status >= 500
+
+    @property
+    def stale(self) -> bool:
+        """Whether reading again and planning anew may get past this."""
+        return self.uncertain or self.reason in ("Conflict", "NotFound")

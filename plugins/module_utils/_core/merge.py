@@ -1,0 +1,83 @@
+"""Compare what Berth wants with what a server holds, and express the difference as a JSON merge patch.
+
+Fields that the server or other people add are no difference. To notice a field that Berth set
+and no longer wants, each object carries the *shape* of what was last wanted: its keys, no values.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from typing import Any
+
+from .kinds import Obj
+
+
+def shape(value: Any) -> Any:
+    """The keys of a value. A list is replaced whole, so a digest of its shape is enough."""
+    if isinstance(value, dict):
+        return {key: shape(entry) for key, entry in value.items() if entry is not None}
+    if isinstance(value, list):
+        return hashlib.sha256(compact([shape(entry) for entry in value]).encode()).hexdigest()[:8]
+    return 0
+
+
+def compact(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def covers(live: Any, wanted: Any) -> bool:
+    """Whether ``live`` has all that is wanted. Servers leave out empty collections, zero and false."""
+    if isinstance(wanted, dict):
+        holder = {} if live is None else live
+        return isinstance(holder, dict) and all(covers(holder.get(key), entry) for key, entry in wanted.items())
+    if isinstance(wanted, list):
+        entries = [] if live is None else live
+        return isinstance(entries, list) and len(entries) == len(wanted) and all(map(covers, entries, wanted))
+    return bool(live == wanted or (live is None and wanted in (None, 0)))
+
+
+def difference(live: Obj, wanted: Obj, last_shape: Any = None) -> Obj:
+    """The merge patch that leads to ``wanted``, where None means that a field must not be there."""
+    last = last_shape if isinstance(last_shape, dict) else {}
+    patch: Obj = {}
+    for key in (*wanted, *(last.keys() - wanted.keys())):
+        have, want = live.get(key), wanted.get(key)
+        if key not in wanted:
+            if have is not None:
+                patch |= _dropped(key, have, last[key])
+        elif isinstance(want, dict) and isinstance(have, dict):
+            if inner := difference(have, want, last.get(key)):
+                patch[key] = inner
+        elif not covers(have, want) or (isinstance(want, list) and key in last and last[key] != shape(want)):
+            patch[key] = without_nulls(want)
+    return patch
+
+
+def _dropped(key: str, have: Any, last: Any) -> Obj:
+    """Remove a field that is no longer wanted, but not what others have put inside it."""
+    if not (isinstance(have, dict) and isinstance(last, dict)):
+        return {key: None}
+    inner = difference(have, {}, last)
+    if not merged(have, inner):
+        return {key: None}
+    return {key: inner} if inner else {}
+
+
+def merged(live: Any, patch: Any) -> Any:
+    """What the server makes of a merge patch (RFC 7386)."""
+    if not isinstance(patch, dict):
+        return patch
+    result = dict(live) if isinstance(live, dict) else {}
+    for key, entry in patch.items():
+        if entry is None:
+            result.pop(key, None)
+        else:
+            result[key] = merged(result.get(key), entry)
+    return result
+
+
+def without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: without_nulls(entry) for key, entry in value.items() if entry is not None}
+    return [without_nulls(entry) for entry in value] if isinstance(value, list) else value

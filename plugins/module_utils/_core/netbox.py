@@ -1,0 +1,227 @@
+"""NetBox's REST API on plain dicts: pynetbox over a session with timeouts, retries and If-Match."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import UTC, datetime
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+from urllib.parse import quote_plus, urlsplit
+
+from .context import Context
+from .errors import InvalidInput, NotConfigured, RequestFailed
+from .libraries import optional, require
+from .options import Options, Params, from_environment
+from .retry import retrying
+
+with optional():
+    import requests
+    import urllib3
+    from pynetbox.core.query import ContentError, Request
+
+Row = dict[str, Any]
+
+NETBOX_OPTIONS: Options = {
+    "netbox_url": {"type": "str"},
+    "netbox_token": {"type": "str", "no_log": True},
+    "netbox_validate_certs": {"type": "bool", "default": True},
+    "netbox_ca_cert": {"type": "path"},
+    "hash_field": {"type": "str", "default": "netboxOperatorRestorationHash"},
+}
+# For modules with no other connection, where the short names cannot be mistaken.
+NETBOX_ONLY_OPTIONS: Options = NETBOX_OPTIONS | {
+    f"netbox_{name}": NETBOX_OPTIONS[f"netbox_{name}"] | {"aliases": [name]} for name in ("validate_certs", "ca_cert")
+}
+PAGE = 1000
+_QUERY_BYTES = 3200  # gunicorn refuses a request line above 4094 bytes.
+_AT_ONCE = 4  # NetBox has few workers, and most writes queue for one lock anyway.
+
+
+class Refused(RequestFailed):
+    """An error answer, with its decoded body."""
+
+    def __init__(self, status: int, msg: str, body: Any, *, reason: str = "", retry_after: str | None = None) -> None:
+        super().__init__(status, msg, reason=reason, retry_after=retry_after)
+        self.body = body
+
+
+def _base_url(params: Params) -> str:
+    url = params["netbox_url"] or from_environment("NETBOX_URL", "NETBOX_API")
+    if not url:
+        raise NotConfigured("No NetBox is given. Set netbox_url, or export NETBOX_URL.")
+    if not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", url.strip(), re.IGNORECASE):
+        raise InvalidInput("netbox_url must be a URL such as https://netbox.example.com, without a login.")
+    return url.strip().rstrip("/").removesuffix("/api")
+
+
+def _token(params: Params) -> str:
+    token = params["netbox_token"] or from_environment("NETBOX_TOKEN")
+    if not token:
+        raise InvalidInput("No NetBox token is given. Set netbox_token, or export NETBOX_TOKEN.")
+    token = re.sub(r"^(Bearer|Token)\s+", "", token.strip())
+    if not re.fullmatch(r"[!-~]+", token):
+        raise InvalidInput("netbox_token holds blanks or other characters that no token has. Copy it again.")
+    return token
+
+
+def _verification(params: Params) -> bool | str:
+    if not params["netbox_validate_certs"]:
+        warnings.filterwarnings("ignore", category=urllib3.exceptions.InsecureRequestWarning)
+        return False
+    path: str | None = params["netbox_ca_cert"] or from_environment("NETBOX_CA_CERT")
+    if path and not os.path.exists(path):
+        raise InvalidInput(f"netbox_ca_cert names {path}, which does not exist.")
+    return path or True
+
+
+def _session(url: str) -> Any:
+    session = requests.Session()
+    session.headers.update({"User-Agent": "berth", "Accept-Language": "en"})
+    session.auth = lambda request: request  # Or an entry in ~/.netrc would replace the token.
+    try:
+        host = str(urlsplit(url).hostname)
+    except ValueError:
+        raise InvalidInput("netbox_url has no valid host name.") from None
+    if host in ("localhost", "::1") or host.startswith("127."):
+        session.trust_env = False
+    return session
+
+
+def etag(row: Row) -> str:
+    """The version of a listed row. Lists show the server's time zone; its ETags are in UTC."""
+    return f'W/"{datetime.fromisoformat(row["last_updated"] or row["created"]).astimezone(UTC).isoformat()}"'
+
+
+def batches(name: str, values: Iterable[str]) -> Iterator[list[str]]:
+    """The distinct values of a repeated query parameter, in groups that each fit into one URL."""
+    batch: list[str] = []
+    used = 0
+    for value in dict.fromkeys(values):
+        cost = len(name) + len(quote_plus(value)) + 2
+        if batch and used + cost > _QUERY_BYTES:
+            yield batch
+            batch, used = [], 0
+        batch.append(value)
+        used += cost
+    if batch:
+        yield batch
+
+
+class NetBox:
+    """Got by ``context.shared(NetBox)``. Safe to share between threads."""
+
+    def __init__(self, context: Context) -> None:
+        require("pynetbox")
+        self.url = _base_url(context.params)
+        self.hash_field: str = context.params["hash_field"].strip()
+        if not re.fullmatch(r"\w{1,50}", self.hash_field, re.ASCII):
+            raise InvalidInput("hash_field must be a custom field's name: letters, digits and '_'.")
+        self.version: tuple[int, ...] = ()
+        """Major and minor, known after the first answer."""
+        self._token = _token(context.params)
+        context.secrets.add(self._token, self._token.rpartition(".")[2])
+        for name in ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"):
+            context.secrets.add_url(from_environment(name))
+        self._timeout, self._read_only = context.timeout, context.check
+        self._verify = _verification(context.params)
+        self._session = _session(self.url)
+        self._slots = threading.Semaphore(_AT_ONCE)
+
+    def list(self, path: str, fields: str, query: Mapping[str, Any] | None = None) -> Iterator[Row]:
+        """Every matching row, by rising id. Offsets would skip a row when another is deleted between pages."""
+        query = {**(query or {}), "fields": fields, "ordering": "id"}
+        while True:
+            rows, count = self._call("GET", path, _page, filters=query, limit=PAGE, offset=0)
+            if not all(isinstance(row, dict) and "id" in row for row in rows):
+                raise self._wrong_server(f"GET {path}")
+            yield from rows
+            if not rows or count <= len(rows):
+                return
+            query = query | {"id__gt": rows[-1]["id"]}
+
+    def list_by(
+        self, path: str, fields: str, name: str, values: Iterable[str], query: Mapping[str, Any] | None = None
+    ) -> Iterator[Row]:
+        """The rows that match any of the values. No value gives no row, where NetBox would give all."""
+        for batch in batches(name, values):
+            yield from self.list(path, fields, {**(query or {}), name: batch})
+
+    def available(self, path: str, limit: int) -> Iterator[Row]:
+        """The entries of an ``available-*`` list, which has no pages."""
+        yield from self._call("GET", path, _page, limit=max(1, min(limit, PAGE)), offset=0)[0]
+
+    def post(self, path: str, body: Any) -> Any:
+        if body == []:
+            raise ValueError("An empty list makes NetBox walk every free address while it holds its lock.")
+        return self._call("POST", path, lambda request: request.post(body))
+
+    def patch(self, path: str, seen: Row, body: Row) -> Row:
+        """Change the version ``seen``. If that is gone, the answer is 412, 404 or 403."""
+        patched: Row = self._call("PATCH", f"{path}/{seen['id']}", lambda request: request.patch(body), etag(seen))
+        return patched
+
+    def delete(self, path: str, seen: Row) -> None:
+        """Delete the version ``seen``, with the same answers as ``patch``."""
+        self._call("DELETE", f"{path}/{seen['id']}", lambda request: request.delete(), etag(seen))
+
+    def _call(self, method: str, path: str, act: Callable[[Any], Any], version: str = "", **settings: Any) -> Any:
+        if self._read_only and method != "GET":
+            raise RuntimeError(f"Check mode tried to send {method} {path}.")
+        session = SimpleNamespace(**{method.lower(): partial(self._exchange, method, path, version)})
+        request = Request(f"{self.url}/api/{path}/", session, token=self._token, **settings)
+        try:
+            return retrying(lambda: act(request), is_read=method == "GET", timeout=self._timeout)
+        except ContentError:
+            raise self._wrong_server(f"{method} {path}") from None
+
+    def _exchange(self, method: str, path: str, version: str, url: str, headers: Row, **content: Any) -> Any:
+        headers = headers | ({"If-Match": version} if version else {})
+        settings = {"timeout": self._timeout, "verify": self._verify, "allow_redirects": False}
+        try:
+            with self._slots:
+                response = self._session.request(method, url, headers=headers, **settings, **content)
+        except (OSError, urllib3.exceptions.HTTPError) as error:
+            reason = "UntrustedServer" if "CERTIFICATE_VERIFY_FAILED" in str(error) else ""
+            cause = getattr(error.args[0], "reason", error) if error.args else error  # Without the long URL.
+            raise RequestFailed(0, f"No answer from {self.url} to {method} {path}: {cause}", reason=reason) from None
+        if stated := response.headers.get("API-Version"):
+            self.version = tuple(map(int, re.findall(r"[0-9]+", stated)))
+        if 300 <= response.status_code < 400 or (response.status_code == 404 and not stated):
+            raise self._wrong_server(f"{method} {path}")
+        if not response.ok:
+            raise self._refusal(response, method, path)
+        return response
+
+    def _wrong_server(self, request: str) -> RequestFailed:
+        msg = f"{self.url} did not answer {request} as NetBox's API does. Check netbox_url, also for http or https."
+        return RequestFailed(400, msg, reason="WrongServer")
+
+    def _refusal(self, response: Any, method: str, path: str) -> Refused:
+        status, reason = response.status_code, ""
+        try:
+            body = response.json()
+        except ValueError:
+            body = {"detail": response.reason or "no explanation"}
+        said = body["detail"] if isinstance(body, dict) and set(body) == {"detail"} else json.dumps(body)
+        msg = f"{self.url} answered {status} to {method} {path}: {str(said)[:1000]}"
+        if status == 403 and re.search(
+            r"invalid.*token|expired|credentials|inactive|disabled", str(said), re.IGNORECASE
+        ):
+            reason, msg = "Unauthorized", f"{msg.rstrip('.')}. Check netbox_token."
+        elif status == 403:
+            action = {"GET": "view", "POST": "add", "PATCH": "change", "DELETE": "delete"}[method]
+            msg += f" The token needs the permission to {action} these objects."
+        elif status == 412:
+            reason = "Conflict"
+        return Refused(status, msg, body, reason=reason, retry_after=response.headers.get("Retry-After"))
+
+
+def _page(request: Any) -> tuple[list[Row], int]:
+    rows = list(request.get())
+    return rows, request.count

@@ -1,0 +1,49 @@
+"""What became of one item."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from .errors import BerthError, Waiting
+
+Status = Literal["ready", "waiting", "absent", "failed"]
+
+
+@dataclass(frozen=True)
+class Change:
+    """One write, made or planned, as ``--diff`` shows it. It holds no secret; None means "no object"."""
+
+    title: str
+    before: Mapping[str, Any] | None
+    after: Mapping[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    reason: str
+    msg: str = ""
+    values: Mapping[str, Any] = field(default_factory=dict)
+    changes: tuple[Change, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def ready(cls, **values: Any) -> Outcome:
+        return cls("ready", "Ready", values=values)
+
+    @classmethod
+    def absent(cls, **values: Any) -> Outcome:
+        return cls("absent", "Absent", values=values)
+
+    @classmethod
+    def of(cls, error: BerthError, **values: Any) -> Outcome:
+        return cls("waiting" if isinstance(error, Waiting) else "failed", error.reason, error.msg, values)
+
+    def after(self, changes: Iterable[Change]) -> Outcome:
+        """This outcome, preceded by these changes."""
+        return replace(self, changes=(*changes, *self.changes))
+
+    def warn(self, *warnings: str) -> Outcome:
+        return replace(self, warnings=tuple(dict.fromkeys((*self.warnings, *warnings))))

@@ -1,0 +1,52 @@
+"""Outcomes in the form of an Ansible result."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .context import Context
+from .outcome import Change, Outcome
+
+Result = dict[str, Any]
+_NAMED_FAILURES = 10
+_WARNINGS = 50
+
+
+def item(context: Context, name: str | None, outcome: Outcome) -> Result:
+    return {
+        "name": name,
+        "status": outcome.status,
+        "changed": bool(outcome.changes),
+        "reason": outcome.reason,
+        "msg": outcome.msg and context.secrets.scrub(outcome.msg),
+        **outcome.values,
+    }
+
+
+def diff(changes: Iterable[Change]) -> list[Result]:
+    def text(side: object) -> str:
+        return "" if side is None else json.dumps(side, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
+
+    return [
+        {"before_header": c.title, "after_header": c.title, "before": text(c.before), "after": text(c.after)}
+        for c in changes
+    ]
+
+
+def task(context: Context, named: Sequence[tuple[str | None, Outcome]]) -> Result:
+    """The keys that Ansible itself reads: changed, failed, msg, warnings and diff."""
+    result: Result = {"changed": any(outcome.changes for _, outcome in named)}
+    if failures := [f"{name or '(no name)'}: {outcome.msg}" for name, outcome in named if outcome.status == "failed"]:
+        lines = [f"{len(failures)} of {len(named)} failed.", *_first(failures, _NAMED_FAILURES)]
+        result |= {"failed": True, "msg": context.secrets.scrub("\n".join(lines))}
+    if warnings := list(dict.fromkeys(warning for _, outcome in named for warning in outcome.warnings)):
+        result["warnings"] = [context.secrets.scrub(warning) for warning in _first(warnings, _WARNINGS)]
+    if context.mode.diff:
+        result["diff"] = diff(change for _, outcome in named for change in outcome.changes)
+    return result
+
+
+def _first(lines: list[str], most: int) -> list[str]:
+    return lines if len(lines) <= most else [*lines[:most], f"... and {len(lines) - most} more."]
