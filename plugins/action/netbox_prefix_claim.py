@@ -1,0 +1,6 @@
+from ..modules.netbox_prefix_claim import MODULE
+from ..plugin_utils._local_action import LocalAction
+
+
+class ActionModule(LocalAction):
+    module = MODULE

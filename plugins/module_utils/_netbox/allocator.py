@@ -1,0 +1,185 @@
+"""Serve a batch of claims in rounds: read all, decide for each, write, and read again.
+
+A value is reported only from a read, or from a write that named the version read. So a round can be cut short at any
+request, and any number of runs can work at once.
+"""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from .._core.context import Context
+from .._core.errors import BerthError, InvalidInput
+from .._core.netbox import Row
+from .._core.outcome import Outcome
+from .._core.retry import back_off
+from . import content, create, locks, marks, overlap, plan
+from .confirm import confirm, withdraw
+from .job import Job
+from .kinds import KINDS
+from .parents import network_of
+from .place import Order, Placer
+from .plan import Plan
+from .records import Record, UnusableField
+from .spec import Claim, Lock
+from .writer import Writer
+
+_MOST_ROUNDS = 100
+
+
+def serve(context: Context, claims: Sequence[Claim]) -> list[Job]:
+    """A finished job for each claim, in order, with its ``outcome`` and its ``record``."""
+    jobs = [Job(claim) for claim in claims]
+    for kind in KINDS:
+        if batch := [job for job in jobs if job.claim.kind is kind]:
+            writer = Writer(context, kind)
+            _Rounds(writer).run(batch)
+            withdraw(writer, batch)
+            overlap.warn(context, batch)
+    return jobs
+
+
+def converge(context: Context, claims: Sequence[Claim]) -> list[Outcome]:
+    return [job.outcome for job in serve(context, claims)]
+
+
+class _Rounds:
+    def __init__(self, writer: Writer, locked: int | None = None) -> None:
+        self.writer, self.context = writer, writer.context
+        self.locked = locked
+        """The id of the parent whose Lease is held."""
+
+    def run(self, jobs: Sequence[Job]) -> None:
+        for _ in range(_MOST_ROUNDS):
+            pending = [job for job in jobs if job.result is None]
+            if not pending:
+                return
+            if all(job.should_pause for job in pending):
+                time.sleep(back_off(min(job.setbacks for job in pending)))
+            for job in pending:
+                job.should_pause = False
+            try:
+                self._round(pending)
+            except BerthError as error:
+                _fail(pending, error)
+
+    def _round(self, jobs: Sequence[Job]) -> None:
+        found = self._read(jobs)
+        plans = {job: plan.decide(job.claim, found[job]) for job in jobs}
+        _refuse_shared(plans)
+        unclean = {job: p for job, p in plans.items() if (p.delete or p.retire) and job.result is None}
+        # A value that is being replaced is given up only once the new one is there.
+        early = {job: p for job, p in unclean.items() if self.context.check or not _is_replacing(job, p)}
+        self.writer.each(self._clean, list(early.items()))
+        ready = {job: p for job, p in plans.items() if job.result is None and (self.context.check or job not in early)}
+        for job, decision in ready.items():
+            job.warnings += decision.warnings
+            self._conclude(job, decision)
+        self.writer.keep([(job, p.record) for job, p in ready.items() if p.then == "keep" and p.record])
+        confirm(
+            self.writer, [(j, p.record) for j, p in ready.items() if p.then == "confirm" and p.record and not j.result]
+        )
+        self._create([job for job, p in ready.items() if p.then == "create" and job.result is None])
+
+    def _conclude(self, job: Job, decision: Plan) -> None:
+        if decision.then == "absent":
+            job.result = Outcome.absent()
+        elif error := decision.error or (job.refusal if decision.then == "create" else None):
+            job.fail(error)
+        elif decision.then == "confirm" and self.context.check:
+            job.note({"state": marks.UNCONFIRMED}, {"state": marks.LIVE})
+            job.result = Outcome.ready()
+
+    def _clean(self, job: Job, decision: Plan) -> None:
+        if self.writer.delete(job, decision.delete):
+            for record in decision.retire:
+                self.writer.update(job, record, content.retired(record))
+
+    def _read(self, jobs: Sequence[Job]) -> dict[Job, list[Record]]:
+        by_hash = defaultdict(list)
+        for record in self._read_by_hash(jobs):
+            by_hash[record.hash].append(record)
+        found = {
+            job: {record.id: record for alias in job.claim.aliases for key in alias.hashes for record in by_hash[key]}
+            for job in jobs
+        }
+        unsure = [job for job in jobs if plan.looks_by_name(job.claim, list(found[job].values()))]
+        by_name = defaultdict(list)
+        for record in self._read_by_name([job.claim for job in unsure]) if unsure else ():
+            by_name[record.claim].append(record)
+        for job in unsure:
+            found[job] |= {record.id: record for alias in job.claim.aliases for record in by_name[alias.label]}
+        return {job: list(records.values()) for job, records in found.items()}
+
+    def _read_by_hash(self, jobs: Sequence[Job]) -> list[Record]:
+        try:
+            return self.writer.table.by_hash(
+                [key for job in jobs for alias in job.claim.aliases for key in alias.hashes]
+            )
+        except UnusableField as error:
+            if not (error.missing and self.context.check):
+                raise
+            for job in jobs:
+                job.warnings.append(f"{error.msg} A real run fails without it.")
+            return []
+
+    def _read_by_name(self, claims: Sequence[Claim]) -> list[Record]:
+        """Most of these claims are new, so what creating them needs is read at the same time."""
+        named: list[Record] = []
+        heads = [marks.head(alias.label) for claim in claims for alias in claim.aliases]
+        reads: list[Callable[[], None]] = [lambda: named.extend(self.writer.table.by_head(heads))]
+        if contents := [claim.content for claim in claims if claim.content]:
+            references = [{"tenant": c.tenant, "site": c.site, "tags": c.tags} for c in contents]
+            reads += [partial(self.writer.parents.load, claims), partial(self.writer.directory.load, references)]
+        self.context.map(lambda read: read(), reads)
+        return named
+
+    def _create(self, jobs: Sequence[Job]) -> None:
+        if not jobs:
+            return
+        first = {job.claim.hashes[0]: job for job in reversed(jobs)}  # A second claim with one hash sees the first's.
+        orders = Placer(self.writer).place(
+            [job for job in jobs if self.context.check or first[job.claim.hashes[0]] is job]
+        )
+        groups: dict[tuple[int | None, Lock | None], list[tuple[Order, Row]]] = defaultdict(list)
+        for order, body in create.prepare(self.writer, orders):
+            groups[order.job.parent.id if order.job.parent else None, order.job.claim.lock].append((order, body))
+        for (_, lock), prepared in groups.items():
+            parent = prepared[0][0].job.parent
+            if lock and parent and parent.id != self.locked:
+                self._run_locked([order.job for order, _ in prepared], parent, lock)
+            else:
+                create.send(self.writer, parent, prepared)
+
+    def _run_locked(self, jobs: Sequence[Job], parent: Record, lock: Lock) -> None:
+        """Start over under the Lease, since what was read before it may no longer hold."""
+        spellings = {network_of(parent), *(job.claim.source.typed for job in jobs if job.claim.source)}
+        try:
+            with locks.holding(self.context, lock, spellings):
+                _Rounds(self.writer, parent.id).run(jobs)
+        except BerthError as error:
+            _fail(jobs, error)
+
+
+def _fail(jobs: Sequence[Job], error: BerthError) -> None:
+    for job in jobs:
+        if job.result is None:
+            job.fail(error)
+
+
+def _is_replacing(job: Job, decision: Plan) -> bool:
+    settled = not any(record.unconfirmed for record in decision.delete)
+    return decision.then == "create" and job.claim.on_change == "replace" and settled
+
+
+def _refuse_shared(plans: dict[Job, Plan]) -> None:
+    """A claim may not take or release, by ``previous_name``, the record of a claim that is still in the list."""
+    present = {job.claim.label for job in plans if job.claim.content}
+    for job, decision in plans.items():
+        previous = job.claim.previous
+        touched = (decision.record, *decision.delete, *decision.retire)
+        if previous and previous.label in present and any(r and r.claim == previous.label for r in touched):
+            job.fail(InvalidInput(f"previous_name {previous.name} is also the name of a claim in this list. Drop one."))

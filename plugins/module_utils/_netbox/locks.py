@@ -1,0 +1,35 @@
+"""netbox-operator's Lease for a parent prefix. Berth needs it only to take turns with the operator."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from .._core import connection, lease
+from .._core.context import Context
+from .._core.kinds import LEASE
+from .spec import Lock
+
+SECONDS = 15  # The operator honours the stored duration, and a killed run blocks the parent for this long.
+
+
+def lease_names(spellings: Iterable[str]) -> list[str]:
+    """The operator names the Lease after the prefix as typed, so each spelling has one. Sorted, against deadlock."""
+    names = {re.sub("[/:]", "-", spelling).lower() for spelling in spellings}
+    valid = (f"0{name}" if name.startswith("-") else name for name in names if re.fullmatch("[-0-9a-f.]+", name))
+    return sorted(set(valid))
+
+
+@contextmanager
+def holding(context: Context, lock: Lock, spellings: Iterable[str]) -> Iterator[None]:
+    with ExitStack() as stack:
+        if settings := json.loads(lock.connection):
+            kube = context.connect(connection.resolve(settings))
+            stack.enter_context(closing(kube.transport))
+        else:
+            kube = context.kube
+        for name in lease_names(spellings):
+            stack.enter_context(lease.held(kube, LEASE.ref(lock.namespace, name), seconds=SECONDS, wait=lock.wait))
+        yield

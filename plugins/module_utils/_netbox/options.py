@@ -1,0 +1,241 @@
+"""The options of the three claim modules, read into claims."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import replace
+from ipaddress import ip_interface, ip_network
+from typing import Any
+
+from .._core import names
+from .._core.capability import ITEM_OPTIONS
+from .._core.connection import KUBE_OPTIONS
+from .._core.errors import InvalidInput
+from .._core.options import Options, Params, as_prefix_length, as_text
+from .kinds import ADDRESS, PREFIX, RANGE, Kind
+from .marks import OPENING, Mark
+from .space import Span
+from .spec import Claim, Content, Interface, Lock, Source, restoration_hash
+
+LARGEST_RANGE = 65536
+_TEXT = {"type": "str"}
+_SHARED: Options = ITEM_OPTIONS | {
+    **dict.fromkeys(("namespace", "previous_name", "parent_prefix", "vrf", "tenant", "description", "comments"), _TEXT),
+    "custom_fields": {"type": "dict"},
+    "tags": {"type": "list", "elements": "str"},
+    "preserve_in_netbox": {"type": "bool"},
+    "on_change": {"type": "str", "choices": ["refuse", "keep", "replace"], "default": "refuse"},
+    "lock": {
+        "type": "dict",
+        "options": KUBE_OPTIONS
+        | {
+            "namespace": {"type": "str", "default": "netbox-operator-system"},
+            "timeout": {"type": "int", "default": 90},
+        },
+    },
+}
+OPTIONS: dict[Kind, Options] = {
+    ADDRESS: _SHARED
+    | dict.fromkeys(("parent_range", "address", "dns_name"), _TEXT)
+    | {
+        "mask": {"type": "str", "choices": ["host", "parent"]},
+        "interface": {
+            "type": "dict",
+            "options": {"name": {"type": "str", "required": True}, "device": _TEXT, "virtual_machine": _TEXT},
+        },
+    },
+    PREFIX: _SHARED
+    | dict.fromkeys(("prefix_length", "prefix", "site"), _TEXT)
+    | {"parent_prefix_selector": {"type": "dict"}},
+    RANGE: _SHARED | {"size": {"type": "int"}, "start_address": _TEXT},
+}
+_SOURCES = ("parent_prefix", "parent_range", "parent_prefix_selector")
+
+
+def prefix_span(text: str, field: str) -> Span:
+    """Read a prefix in any spelling; host bits are dropped, as NetBox's own search does."""
+    cidr = re.sub(r"\s*/\s*", "/", text.strip())
+    try:
+        if "/" in cidr and "%" not in cidr:
+            return Span.of(ip_network(cidr, strict=False))
+    except ValueError:
+        pass
+    raise InvalidInput(f"{field} {text[:60]!r} is not a prefix; write it like 10.20.0.0/22 or 2001:db8::/64.")
+
+
+def address_span(text: str, field: str) -> tuple[Span, int | None]:
+    """An address, and its mask if it has one."""
+    try:
+        address = ip_interface(text.strip())
+    except ValueError:
+        raise InvalidInput(f"{field} {text[:60]!r} is not an address; write it like 10.20.0.5.") from None
+    return Span(address.version, int(address), int(address)), address.network.prefixlen if "/" in text else None
+
+
+def _range_span(text: str, field: str) -> Span:
+    if text.count("-") != 1:
+        raise InvalidInput(f"{field} {text[:100]!r} is not a range; write it like 10.20.0.10-10.20.0.50.")
+    start, end = (address_span(part, field)[0] for part in text.split("-"))
+    if start.version != end.version:
+        raise InvalidInput(f"{field} {text} mixes IPv4 and IPv6. Use one family.")
+    if start.first > end.first:
+        raise InvalidInput(f"{field} {text} is reversed. Put the lower address first.")
+    return start._replace(last=end.last)
+
+
+def _selector_as_typed(params: Params) -> dict[str, str]:
+    return {
+        key: str(value).lower() if isinstance(value, bool) else as_text(value, f"parent_prefix_selector.{key}")
+        for key, value in (params.get("parent_prefix_selector") or {}).items()
+    }
+
+
+def _selector(params: Params) -> tuple[tuple[str, str], ...]:
+    selector = {key.strip(): value.strip() for key, value in _selector_as_typed(params).items()}
+    if blank := [key for key, value in selector.items() if not value]:
+        raise InvalidInput(f"parent_prefix_selector.{blank[0]} is empty. Give it a value or remove it.")
+    if "family" in selector:
+        if (version := selector["family"].lower().removeprefix("ipv")) not in ("4", "6"):
+            raise InvalidInput("parent_prefix_selector.family must be IPv4 or IPv6.")
+        selector["family"] = f"IPv{version}"
+    return tuple(sorted(selector.items()))
+
+
+def _source(kind: Kind, params: Params) -> Source | None:
+    given = [name for name in _SOURCES if params.get(name)]
+    if len(given) > 1:
+        raise InvalidInput(f"{' and '.join(given)} exclude each other. Keep one.")
+    if not given:
+        if params["state"] == "absent":
+            return None
+        raise InvalidInput(f"{' or '.join(name for name in _SOURCES if name in OPTIONS[kind])} is required.")
+    if params["parent_prefix"]:
+        return Source(PREFIX, prefix_span(params["parent_prefix"], "parent_prefix"), params["parent_prefix"])
+    if params.get("parent_range"):
+        return Source(RANGE, _range_span(params["parent_range"], "parent_range"))
+    return Source(selector=_selector(params))
+
+
+def _with_address(claim: Claim, params: Params) -> Claim:
+    if not params["address"]:
+        return claim
+    value, mask = address_span(params["address"], "address")
+    return replace(claim, value=value, value_mask=mask)
+
+
+def _with_length(claim: Claim, params: Params) -> Claim:
+    value = prefix_span(params["prefix"], "prefix") if params["prefix"] else None
+    if params["prefix_length"] is None:
+        if value is None and claim.content:
+            raise InvalidInput("prefix_length is required.")
+        return replace(claim, value=value, length=value.length if value else None)
+    length = as_prefix_length(params["prefix_length"], "prefix_length")
+    if value and value.length != length:
+        raise InvalidInput(f"prefix {params['prefix']} does not have prefix_length {length}. Drop one of them.")
+    parent = claim.source.span if claim.source else None
+    least, most = (parent.length + 1, parent.bits) if parent else (1, 128)
+    if not least <= length <= most:
+        raise InvalidInput(f"prefix_length is {length}; for {claim.source or 'a prefix'} use {least} to {most}.")
+    return replace(claim, value=value, length=length)
+
+
+def _with_size(claim: Claim, params: Params) -> Claim:
+    size = params["size"]
+    if size is None:
+        if claim.content:
+            raise InvalidInput("size is required.")
+        return claim
+    if not 2 <= size <= LARGEST_RANGE:
+        raise InvalidInput(f"size is {size}; use 2 to {LARGEST_RANGE}.")
+    if not params["start_address"]:
+        return replace(claim, size=size)
+    start, mask = address_span(params["start_address"], "start_address")
+    if start.first + size > 1 << start.bits:
+        raise InvalidInput(f"{size} addresses do not fit after start_address {start.start}.")
+    return replace(claim, size=size, value=start._replace(last=start.first + size - 1), value_mask=mask)
+
+
+def _interface(raw: Params | None) -> Interface | None:
+    if raw is None:
+        return None
+    if bool(raw["device"]) == bool(raw["virtual_machine"]):
+        raise InvalidInput("interface needs either device or virtual_machine.")
+    return Interface(raw["name"].strip(), (raw["device"] or raw["virtual_machine"]).strip(), not raw["device"])
+
+
+def _stripped(params: Params, name: str) -> str | None:
+    return str(params[name]).replace("\r\n", "\n").strip() if params.get(name) else None
+
+
+def read_content(params: Params) -> Content:
+    if Mark.find(params["comments"] or ""):
+        raise InvalidInput(f"comments has a line that starts with {OPENING!r}, which is Berth's own. Remove it.")
+    dns_name = _stripped(params, "dns_name")
+    if dns_name and (len(dns_name) > 255 or not re.fullmatch(r"([\w-]+|\*)(\.[\w-]+)*\.?", dns_name, re.ASCII)):
+        raise InvalidInput(f"dns_name {dns_name[:80]!r} is not valid; use letters, digits, '-', '_' and '.'.")
+    return Content(
+        tenant=_stripped(params, "tenant"),
+        site=_stripped(params, "site"),
+        description=_stripped(params, "description"),
+        comments=_stripped(params, "comments"),
+        dns_name=dns_name and dns_name.lower(),
+        interface=_interface(params.get("interface")),
+        mask=params.get("mask"),
+        tags=tuple(dict.fromkeys(tag.strip() for tag in params["tags"] or () if tag.strip())),
+        custom_fields=params["custom_fields"] or {},
+    )
+
+
+def _lock(raw: Params | None) -> Lock | None:
+    if raw is None:
+        return None
+    if raw["timeout"] < 0:
+        raise InvalidInput("lock.timeout cannot be negative.")
+    connection = {name: raw[name] for name in KUBE_OPTIONS if raw[name] is not None}
+    return Lock(
+        names.dns_label(raw["namespace"], "lock.namespace"), raw["timeout"], json.dumps(connection, default=str)
+    )
+
+
+def _hashes(claim: Claim, params: Params) -> tuple[str, ...]:
+    """The tidy spelling's hash, then those that netbox-operator may have made from this or a like input."""
+    if claim.source is None:
+        return ()
+    parent = str(claim.source) if claim.source.span else ""
+    amount = f"/{claim.length}" if claim.kind is PREFIX else str(claim.size)
+    tenant = params["tenant"] or ""
+    tidy: dict[str, Any] = {"parent": parent, "tenant": tenant.strip(), "selector": dict(claim.source.selector)}
+    typed = {"parent": claim.source.typed or parent, "tenant": tenant, "selector": _selector_as_typed(params)}
+    spellings = (tidy, typed, tidy | {"parent": parent.upper()})
+    hashes = (restoration_hash(claim.kind, claim.namespace, claim.name, amount=amount, **s) for s in spellings)
+    return tuple(dict.fromkeys(hashes))
+
+
+def parse(kind: Kind, params: Params) -> Claim:
+    claim = Claim(
+        kind=kind,
+        namespace=names.dns_label(params["namespace"], "namespace"),
+        name=names.dns_name(params["name"], "name"),
+        installation=params["installation"],
+        hashes=(),
+        content=read_content(params) if params["state"] == "present" else None,
+        source=_source(kind, params),
+        vrf=_stripped(params, "vrf"),
+        part_of=params["part_of"] and names.label_value(params["part_of"], "part_of"),
+        preserve=params["preserve_in_netbox"],
+        adopt=params["adopt"],
+        on_change=params["on_change"],
+        lock=_lock(params["lock"]),
+    )
+    claim = {ADDRESS: _with_address, PREFIX: _with_length, RANGE: _with_size}[kind](claim, params)
+    parent = claim.source.span if claim.source else None
+    if claim.value and parent and (not parent.holds(claim.value) or (kind is PREFIX and parent == claim.value)):
+        raise InvalidInput(f"The {kind.name} {kind.text(claim.value)} does not lie inside its parent {claim.source}.")
+    claim = replace(claim, hashes=_hashes(claim, params))
+    if params["previous_name"] is None:
+        return claim
+    previous = replace(claim, name=names.dns_name(params["previous_name"], "previous_name"))
+    if previous.name == claim.name:
+        raise InvalidInput("previous_name equals name. Remove it.")
+    return replace(claim, previous=replace(previous, hashes=_hashes(previous, params)))

@@ -1,0 +1,124 @@
+"""A claim as the allocator sees it, whether it came from a task or from a custom resource."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .kinds import ADDRESS, PREFIX, Kind
+from .space import Span
+
+
+def restoration_hash(
+    kind: Kind,
+    namespace: str,
+    name: str,
+    *,
+    parent: str = "",
+    tenant: str = "",
+    amount: str = "",
+    selector: Mapping[str, str] | None = None,
+) -> str:
+    """netbox-operator's hash of the fields exactly as given. ``amount`` is a length such as "/28", or a size."""
+    if kind is PREFIX:
+        pairs = sorted((selector or {}).items(), key=lambda pair: pair[0].encode())
+        rest = amount + tenant + "_".join(f"{key}_{value}" for key, value in pairs)
+    else:
+        rest = tenant if kind is ADDRESS else tenant + amount
+    return hashlib.sha1(f"{namespace}{name}{parent}{rest}".encode(), usedforsecurity=False).hexdigest()
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where values come from: a prefix, a range, or the prefixes that a selector matches."""
+
+    kind: Kind = PREFIX
+    span: Span | None = None
+    typed: str = ""
+    """The prefix as it was written, which names netbox-operator's Lease."""
+    selector: tuple[tuple[str, str], ...] = ()
+
+    def __str__(self) -> str:
+        if self.span:
+            return self.kind.text(self.span)
+        return f"the selector {', '.join(f'{key}={value}' for key, value in self.selector)}"
+
+
+@dataclass(frozen=True)
+class Interface:
+    name: str
+    host: str
+    virtual: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.name} of {'virtual machine' if self.virtual else 'device'} {self.host}"
+
+
+@dataclass(frozen=True)
+class Content:
+    """A record's fields. What is None or empty is left alone, unless Berth set it before."""
+
+    tenant: str | None = None
+    site: str | None = None
+    description: str | None = None
+    comments: str | None = None
+    dns_name: str | None = None
+    interface: Interface | None = None
+    mask: str | None = None
+    tags: tuple[str, ...] = ()
+    custom_fields: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Lock:
+    namespace: str
+    wait: int
+    connection: str = field(default="{}", repr=False)
+    """Kubernetes connection options as JSON. With none, the task's own cluster is meant."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    kind: Kind
+    namespace: str
+    name: str
+    installation: str
+    hashes: tuple[str, ...]
+    """The first is written; all are looked for. A release may have none, and then goes by the marks."""
+    content: Content | None = None
+    """None means absent."""
+    source: Source | None = None
+    """May be None with a ``value``, which then goes into the global table."""
+    size: int = 1
+    """Addresses in a range."""
+    length: int | None = None
+    """Of a prefix."""
+    value: Span | None = None
+    """The place that is asked for or adopted, instead of any free one."""
+    value_mask: int | None = None
+    vrf: str | None = None
+    part_of: str | None = None
+    preserve: bool | None = None
+    """On release, None leaves the choice to the record's mark."""
+    adopt: bool = False
+    on_change: str = "refuse"
+    """Besides the option's choices, "ignore": a record with the claim's name and another hash is somebody else's."""
+    previous: Claim | None = None
+    """The same claim under its earlier name."""
+    lock: Lock | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+    @property
+    def aliases(self) -> tuple[Claim, ...]:
+        return (self, self.previous) if self.previous else (self,)
+
+    def size_in(self, parent: Span) -> int:
+        return self.size if self.length is None else 1 << (parent.bits - self.length)
+
+    def __str__(self) -> str:
+        return f"{self.kind.name} claim {self.label}"

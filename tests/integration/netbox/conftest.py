@@ -1,0 +1,1 @@
+from tests.support.netbox import claims_fixture  # noqa: F401
