@@ -1,0 +1,80 @@
+"""The two pool capabilities. Pools come before their claims, and go after them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from .._core import ownership
+from .._core.capability import Capability, Owned
+from .._core.context import Context
+from .._core.kinds import Kind, Obj
+from .._core.outcome import Outcome
+from .._core.ownership import Owner
+from . import kinds, pools
+from .claims import Batch
+from .spec import CLAIM_OPTIONS, POOL_OPTIONS, ClaimSpec, PoolSpec, parse_claim, parse_pool
+from .store import Store
+
+
+def _converge_claims(context: Context, specs: Sequence[ClaimSpec]) -> list[Outcome]:
+    batch = Batch(Store(context), specs, counting=True)
+    batch.run()
+    if not context.check:
+        batch.await_provider()
+    return batch.outcomes()
+
+
+def _marked(context: Context, kind: Kind, component: str) -> Iterator[tuple[str, Owner, Obj]]:
+    """The tenants' objects of one kind, each with its tenant and marks."""
+    selector = f"{ownership.selector(context.installation, component)},{ownership.TENANT}"
+    for obj in context.kube.list(kind, selector=selector, metadata_only=True):
+        if (owner := Owner.of(obj)) and owner.tenant:
+            yield owner.tenant, owner, obj
+
+
+def _owned_pools(context: Context) -> list[Owned[PoolSpec]]:
+    return [
+        Owned(tenant, *kinds.key_of(obj), PoolSpec(kind.ref_of(obj), owner))
+        for kind in kinds.POOL_KINDS
+        for tenant, owner, obj in _marked(context, kind, kinds.POOL_COMPONENT)
+    ]
+
+
+def _owned_claims(context: Context) -> list[Owned[ClaimSpec]]:
+    """The claims, and the addresses that a stalled run made after their claim was gone."""
+    store = Store(context)
+    marked = _marked(context, store.claim_kind, kinds.CLAIM_COMPONENT)
+    found = {kinds.key_of(obj): (tenant, owner) for tenant, owner, obj in marked}
+    loose = {
+        key: (tenant, Owner(context.installation, kinds.CLAIM_COMPONENT, key[1], tenant))
+        for tenant, _, obj in _marked(context, store.address_kind, kinds.ADDRESS_COMPONENT)
+        if (key := kinds.key_of(obj)) not in found and obj["metadata"].get("ownerReferences")
+    }
+    taken_over = store.find_named(store.claim_kind, loose)
+    found |= {key: marks for key, marks in loose.items() if key not in taken_over}
+    return [Owned(tenant, *key, ClaimSpec(key, owner)) for key, (tenant, owner) in found.items()]
+
+
+POOLS: Capability[PoolSpec] = Capability(
+    plural="pools",
+    options=POOL_OPTIONS,
+    required=("name",),
+    parse=parse_pool,
+    identity=lambda spec: f"Pool {spec.ref.namespace}/{spec.ref.name}".replace(" /", " "),
+    converge=lambda context, specs: pools.converge(Store(context), specs),
+    returns=("namespace", "kind", "counts"),
+    owned=_owned_pools,
+    needs=("netaddr",),
+)
+
+CLAIMS: Capability[ClaimSpec] = Capability(
+    plural="claims",
+    options=CLAIM_OPTIONS,
+    required=("name", "namespace"),
+    parse=parse_claim,
+    identity=lambda spec: f"IPAddressClaim {'/'.join(spec.key)}",
+    converge=_converge_claims,
+    returns=("namespace", "pool", "address", "ip", "prefix_length", "gateway"),
+    owned=_owned_claims,
+    needs=("netaddr",),
+)

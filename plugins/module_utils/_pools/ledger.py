@@ -1,0 +1,169 @@
+"""Who holds what in one pool, as one consistent list of IPAddresses showed it. Pure.
+
+This is where a race is judged. A new IPAddress is pending, and may be confirmed only while a list
+that contains it shows no rival. Of two that collide, the later one's list always shows the earlier.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from .._core.errors import BerthError
+from .._core.kinds import Obj, Ref, dig, is_terminating
+from .._core.ownership import controller_of
+from . import kinds, layout, spans
+from .kinds import Key
+from .layout import Layout
+from .spans import Span
+from .spec import Request
+
+_STATUS_CAP = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Holder:
+    """One IPAddress. ``span`` is None if its address cannot be read; it then blocks nothing."""
+
+    obj: Obj
+    key: Key
+    pool: Ref | None
+    span: Span | None
+    pending: bool
+
+    @classmethod
+    def of(cls, obj: Obj) -> Holder:
+        pool, span = kinds.pool_of(obj), None
+        try:
+            first = spans.number(dig(obj, "spec", "address"))
+            is_block = pool and kinds.is_prefix_pool(pool.kind)
+            span = spans.network(first, obj["spec"].get("prefix")) if is_block else Span(first, first)
+        except (ValueError, TypeError):
+            pass
+        # The provider adopts a pending address by adding the finalizer, and from then on it may be in use.
+        pending = kinds.is_annotated(obj, kinds.PENDING) and not kinds.has_finalizer(obj, kinds.PROTECT_ADDRESS)
+        return cls(obj, kinds.key_of(obj), pool, span, pending)
+
+    @property
+    def claim_uid(self) -> str | None:
+        owner = controller_of(self.obj)
+        return owner["uid"] if owner and owner["kind"] == "IPAddressClaim" and owner["name"] == self.key[1] else None
+
+    @property
+    def has_other_controller(self) -> bool:
+        return self.claim_uid is None and controller_of(self.obj) is not None
+
+    @property
+    def rank(self) -> tuple[bool, str, Key]:
+        """The lowest wins a collision. Every run must come to the same verdict."""
+        return self.pending, self.obj["metadata"]["creationTimestamp"], self.key
+
+    @property
+    def values(self) -> dict[str, Any]:
+        spec = self.obj.get("spec") or {}
+        ip, length = spans.text(self.span.first) if self.span else spec.get("address"), spec.get("prefix")
+        return {"address": f"{ip}/{length}", "ip": ip, "prefix_length": length, "gateway": spec.get("gateway") or None}
+
+    def __str__(self) -> str:
+        return f"IPAddress {'/'.join(self.key)}"
+
+
+class Ledger:
+    """It also hands out the free slots, lowest first, to the plans of one round."""
+
+    def __init__(self, ref: Ref, pool: Obj | None, holders: Sequence[Holder]) -> None:
+        self.ref, self.pool, self.holders = ref, pool, holders
+        self.paused = kinds.is_annotated(pool, kinds.PAUSED)
+        self.taken: dict[int, Key] = {}
+        """The slots that this round's plans are about to fill."""
+        self.freeing = False
+        """Whether this round removes an address, so that the pool may have more room in the next."""
+
+    @cached_property
+    def layout(self) -> Layout | BerthError:
+        return layout.of_pool(self.ref, self.pool or {})
+
+    @property
+    def valid_layout(self) -> Layout:
+        if isinstance(self.layout, BerthError):
+            raise self.layout
+        return self.layout
+
+    @cached_property
+    def rivals(self) -> dict[Key, list[Holder]]:
+        """For each holder that shares an address, those that it shares with."""
+        found: dict[Key, list[Holder]] = defaultdict(list)
+        open_: list[tuple[Span, Holder]] = []
+        for span, holder in sorted(((h.span, h) for h in self.holders if h.span), key=lambda pair: pair[0]):
+            open_ = [pair for pair in open_ if pair[0].last >= span.first]
+            for _, other in open_:
+                found[holder.key].append(other)
+                found[other.key].append(holder)
+            open_.append((span, holder))
+        return dict(found)
+
+    @cached_property
+    def losers(self) -> list[Holder]:
+        """Pending addresses that a collision went against. None was ever reported, so any run may delete them."""
+        beaten = (h for h in self.holders if any(rival.rank < h.rank for rival in self.rivals.get(h.key, ())))
+        return [holder for holder in beaten if holder.pending and not is_terminating(holder.obj)]
+
+    @cached_property
+    def free(self) -> list[Span]:
+        return self.valid_layout.free(holder.span for holder in self.holders if holder.span)
+
+    @cached_property
+    def _slots(self) -> Iterator[int]:
+        size = self.valid_layout.slot_size
+        return (first for span in self.free for first in range(span.first, span.last + 1, size))
+
+    def take(self, key: Key, request: Request | None) -> int:
+        """Set aside the requested slot, or the lowest free one."""
+        first = self._granted(request) if request else next((n for n in self._slots if n not in self.taken), None)
+        if first is None:
+            unit = "blocks" if kinds.is_prefix_pool(self.ref.kind) else "addresses"
+            size = self.valid_layout.total
+            raise BerthError(
+                "PoolExhausted", f"{self.ref} has none of its {size} {unit} free. Add to it, or release some."
+            )
+        self.taken[first] = key
+        return first
+
+    def _granted(self, request: Request) -> int:
+        valid = self.valid_layout
+        slot = valid.slot(request.address)
+        if not valid.allows(slot) or request.length not in (None, valid.prefix):
+            offer = ", ".join(map(str, valid.usable[:3])) + (" and more" if len(valid.usable) > 3 else "")
+            msg = f"{self.ref} does not hand out {request}. It has {offer or 'nothing'}, as /{valid.prefix}."
+            raise BerthError("AddressOutOfRange", msg)
+        if request.address in self.taken or not spans.covers(self.free, slot):
+            others = (h.key for h in self.holders if h.span and h.span.first <= slot.last and slot.first <= h.span.last)
+            holder = "/".join(self.taken.get(request.address) or next(others))
+            raise BerthError("AddressInUse", f"{request} of {self.ref} is held by {holder}. Ask for another address.")
+        return request.address
+
+    @property
+    def strays(self) -> list[Holder]:
+        """Holders of addresses that the pool does not hand out."""
+        valid, blocks = self.valid_layout, kinds.is_prefix_pool(self.ref.kind)
+        return [holder for holder in self.holders if (blocks or holder.span) and not valid.allows(holder.span)]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The true figures: ``free`` is how many more claims fit."""
+        valid = self.valid_layout
+        free = sum(span.size for span in self.free) // valid.slot_size
+        return {"total": valid.total, "used": len(self.holders), "free": free, "out_of_range": len(self.strays)}
+
+    @property
+    def status(self) -> Obj:
+        """The figures as the provider computes them, so that the two never undo each other's writes."""
+        total, used, strays = min(self.valid_layout.total, _STATUS_CAP), len(self.holders), self.strays
+        if kinds.is_prefix_pool(self.ref.kind):
+            outside, free = len(strays), max(0, total - used + len(strays))
+        else:
+            outside, free = len({holder.span for holder in strays}), total - used
+        return {"ipAddresses": {"total": total, "used": used, "free": free, "outOfRange": outside}}

@@ -1,0 +1,35 @@
+"""Plans for what belongs to a pool and to no claim: its counts, and addresses that must go. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from .._core import steps
+from .._core.errors import BerthError
+from .._core.kinds import Obj, is_terminating
+from . import kinds
+from .kinds import Key
+from .ledger import Holder, Ledger
+from .world import World
+
+
+def litter(world: World, ledger: Ledger, wanted: Collection[tuple[Key, object]] = ()) -> list[Holder]:
+    """Losers and orphans. A confirmed orphan stays if its name and pool are ``wanted``: the new claim adopts it."""
+    if world.provider or ledger.paused:
+        return []
+    orphans = (holder for holder in ledger.holders if holder.key in world.orphans)
+    doomed = [holder for holder in orphans if holder.pending or (holder.key, holder.pool) not in wanted]
+    return list({holder.key: holder for holder in (*doomed, *ledger.losers)}.values())
+
+
+def count(world: World, ledger: Ledger, pool: Obj | None) -> list[steps.Step]:
+    if world.provider or not pool or is_terminating(pool) or isinstance(ledger.layout, BerthError):
+        return []
+    return steps.set_status(ledger.ref, pool, ledger.status)
+
+
+def protect(ledger: Ledger, pool: Obj) -> list[steps.Step]:
+    """A pool keeps its finalizer until it is deleted and empty."""
+    if is_terminating(pool):
+        return [] if ledger.holders else steps.set_finalizer(ledger.ref, pool, kinds.PROTECT_POOL, present=False)
+    return steps.set_finalizer(ledger.ref, pool, kinds.PROTECT_POOL, present=True)

@@ -1,0 +1,131 @@
+# Copyright: The Berth maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: ip_pool
+short_description: Keep a pool of addresses or IPv6 prefixes in a cluster
+version_added: 1.0.0
+description:
+  - Keeps one of the pools of Cluster API's in-cluster IPAM, with its finalizer and counts. No controller is needed.
+  - Give O(addresses) for an address pool, or O(prefixes) for a pool of IPv6 blocks.
+  - A pool cannot be deleted or shrunk while that would drop an address in use. Pools that overlap get a warning.
+author: The Berth maintainers
+extends_documentation_fragment:
+  - berth.infra.common
+  - berth.infra.common.item
+  - berth.infra.common.kubernetes
+options:
+  name:
+    description: Name of the pool. Required, here or in each item.
+    type: str
+  namespace:
+    description: Namespace of the pool. Required, unless O(scope=cluster), which ignores it.
+    type: str
+  scope:
+    description: Whether the pool serves its own namespace or, as a global pool, all of them.
+    type: str
+    choices: [namespace, cluster]
+    default: namespace
+  addresses:
+    description: What to hand out, as single addresses, ranges like V(10.0.0.10-10.0.0.20) and CIDRs of one family.
+    type: list
+    elements: str
+  prefix:
+    description: Prefix length of the subnet that holds all O(addresses), as V(24) or V(/24). Required with them.
+    type: raw
+  gateway:
+    description: The gateway that claims are told. An address pool never hands it out.
+    type: str
+  excluded_addresses:
+    description: What not to hand out, written like O(addresses).
+    type: list
+    elements: str
+  allocate_reserved_addresses:
+    description: Also hand out the subnet's first address and, in IPv4, its last.
+    type: bool
+    default: false
+  reuse_grace_period:
+    description: Seconds for which a released address stays held. A run after that time frees it.
+    type: int
+    default: 0
+  prefixes:
+    description: IPv6 CIDRs to cut into blocks, in place of O(addresses).
+    type: list
+    elements: str
+  allocation_prefix_length:
+    description: Prefix length of each block of O(prefixes), 64 if left out. It cannot be changed later.
+    type: raw
+  excluded_prefixes:
+    description: Addresses, ranges and CIDRs. A block that touches one is not handed out.
+    type: list
+    elements: str
+  paused:
+    description: A paused pool neither allocates nor releases. If left out, a pause that someone else set stays.
+    type: bool
+  labels:
+    description: Labels to set. Others' labels stay.
+    type: dict
+  annotations:
+    description: Annotations to set. Others' annotations stay.
+    type: dict
+  pools:
+    description: Many pools at once. Each is a dictionary of the options for one; the top-level ones are defaults.
+    type: list
+    elements: raw
+"""
+
+EXAMPLES = r"""
+- name: Keep a pool for acme's nodes
+  berth.infra.ip_pool:
+    name: nodes
+    namespace: acme
+    addresses: [10.30.0.0/24, 10.30.1.10-10.30.1.20]
+    prefix: 23
+    gateway: 10.30.0.1
+
+- name: Keep a pool of /64 blocks for all namespaces
+  berth.infra.ip_pool:
+    name: pod-networks
+    scope: cluster
+    prefixes: ["fd00:30::/48"]
+"""
+
+RETURN = r"""
+pools:
+  description: One entry for each item, in the order given. A single item's keys are also at the top level.
+  returned: always
+  type: list
+  elements: dict
+  contains:
+    name: {description: The item's name., type: str}
+    status: {description: "V(ready), V(waiting), V(absent) or V(failed).", type: str}
+    changed: {description: Whether anything was written., type: bool}
+    reason: {description: The cause in one word., type: str}
+    msg: {description: The cause in a sentence., type: str}
+    namespace: {description: The pool's namespace; null for a global pool., type: str}
+    kind: {description: The pool's Kubernetes kind., type: str}
+    counts:
+      description: The true figures, in blocks for a prefix pool.
+      type: dict
+      contains:
+        total: {description: How many the pool can hand out., type: int}
+        used: {description: How many IPAddress objects it has., type: int}
+        free: {description: How many more claims fit., type: int}
+        out_of_range: {description: How many held addresses it would not hand out today., type: int}
+"""
+
+from ..module_utils._core.connection import KUBE_OPTIONS
+from ..module_utils._core.module import Module
+from ..module_utils._pools.api import POOLS
+
+MODULE = Module.of(POOLS, KUBE_OPTIONS)
+
+
+def main() -> None:
+    MODULE.main()
+
+
+if __name__ == "__main__":
+    main()
