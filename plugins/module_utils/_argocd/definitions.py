@@ -1,0 +1,14 @@
+"""Arlon's kind, and the least rights that the Argo CD modules need in the management cluster."""
+
+from __future__ import annotations
+
+from .._core.definitions import definition
+from .._core.kinds import SECRET, Kind, Obj, rule
+from .secret_store import APPLICATION
+
+REGISTRATION = Kind("core.arlon.io", "v1", "clusterregistrations", "ClusterRegistration")
+
+DEFINITIONS: tuple[Obj, ...] = (
+    definition(REGISTRATION, columns={"State": ".status.state", "Message": ".status.message"}),
+)
+RULES: tuple[Obj, ...] = (rule(SECRET, "get", "list", "create", "patch", "delete"), rule(APPLICATION, "list"))

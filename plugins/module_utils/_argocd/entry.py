@@ -1,0 +1,158 @@
+"""A cluster as Argo CD knows it, in one form for both backends. Pure."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from .._core.kinds import Obj, dig
+from .._core.kubeconfig import Endpoint
+from .._core.outcome import Change
+from .._core.ownership import Owner
+from .._core.redaction import HIDDEN
+from .record import RECORD, Record
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    server: str
+    project: str | None = None
+    shard: int | None = None
+    namespaces: tuple[str, ...] = ()
+    cluster_resources: bool = False
+    labels: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    config: Obj = field(default_factory=dict, repr=False)
+    """Without empty values. From the REST API it lacks the credentials and the CA."""
+    listed: bool = True
+    """False for a Secret that only reserves the place, and that Argo CD does not see."""
+    secret: Obj | None = field(default=None, repr=False, compare=False)
+    """The Secret behind the entry, if it was read as one."""
+    connection_state: str | None = field(default=None, compare=False)
+
+    @cached_property
+    def record(self) -> Record | None:
+        return Record.load(self.annotations.get(RECORD))
+
+    @property
+    def marks(self) -> Obj:
+        """The entry as the ownership functions read an object."""
+        return {"metadata": {"labels": self.labels, "annotations": self.annotations}}
+
+    @property
+    def owner(self) -> Owner | None:
+        return Owner.of(self.marks)
+
+    @property
+    def token(self) -> str | None:
+        token = self.config.get("bearerToken")
+        return token if isinstance(token, str) and token.isascii() and token.isprintable() else None
+
+    @property
+    def secret_name(self) -> str | None:
+        name: str | None = dig(self.secret, "metadata", "name")
+        return name
+
+    @property
+    def settings(self) -> Obj:
+        """All that may be shown."""
+        return {
+            "name": self.name,
+            "server": self.server,
+            "project": self.project,
+            "shard": self.shard,
+            "namespaces": list(self.namespaces),
+            "cluster_resources": self.cluster_resources,
+            "labels": dict(self.labels),
+            "annotations": {key: value for key, value in self.annotations.items() if key != RECORD},
+        }
+
+    def connects_like(self, endpoint: Endpoint) -> bool:
+        """Whether Argo CD reaches the cluster as this kubeconfig does, with no credential but a token."""
+        have = {key: value for key, value in self.config.items() if key != "bearerToken"}
+        if self.secret is None:
+            if not self.record or self.record.ca_digest != ca_digest(endpoint):
+                return False
+            have = pruned(have | {"tlsClientConfig": have.get("tlsClientConfig", {}) | _ca(endpoint)})
+        return self.listed and self.server == endpoint.server and have == config_for(endpoint, None)
+
+    @property
+    def endpoint(self) -> Endpoint | None:
+        """Argo CD's own way into the cluster, where that is a token."""
+        tls = self.config.get("tlsClientConfig")
+        tls = tls if isinstance(tls, dict) else {}
+        try:
+            ca = base64.b64decode(tls.get("caData", "")).decode("ascii")
+        except (ValueError, TypeError):
+            return None
+        if not self.token:
+            return None
+        return Endpoint(
+            server=self.server,
+            ca=ca or None,
+            insecure=bool(tls.get("insecure")),
+            tls_server_name=tls.get("serverName"),
+            proxy=self.config.get("proxyUrl"),
+            token=self.token,
+        )
+
+    def __str__(self) -> str:
+        place = f" (Secret {dig(self.secret, 'metadata', 'namespace')}/{self.secret_name})" if self.secret else ""
+        return f"Argo CD's cluster {self.name} at {self.server}{place}"
+
+
+def values_of(entry: Entry) -> Obj:
+    """What an item reports of its entry."""
+    expiry = entry.record.expires_at if entry.record else None
+    return {"server": entry.server, "secret": entry.secret_name, "token_expires_at": expiry or None}
+
+
+def pruned(config: Any) -> Obj:
+    """Argo CD writes some empty values and omits others, and none of them means anything."""
+    if not isinstance(config, dict):
+        return {}
+    values = ((key, pruned(value) if isinstance(value, dict) else value) for key, value in config.items())
+    return {key: value for key, value in values if value}
+
+
+def _ca(endpoint: Endpoint) -> Obj:
+    return {"caData": base64.b64encode((endpoint.ca or "").encode()).decode()}
+
+
+def ca_digest(endpoint: Endpoint) -> str:
+    return hashlib.sha256((endpoint.ca or "").encode()).hexdigest()[:16]
+
+
+def config_for(endpoint: Endpoint, token: str | None) -> Obj:
+    """The kubeconfig's route with the manager's token. Nothing of the kubeconfig's user is in it."""
+    return pruned(
+        {
+            "bearerToken": token,
+            "tlsClientConfig": {"insecure": endpoint.insecure, "serverName": endpoint.tls_server_name, **_ca(endpoint)},
+            "proxyUrl": endpoint.proxy,
+            "disableCompression": endpoint.disable_compression,
+        }
+    )
+
+
+def stored_config(entry: Entry) -> Obj:
+    """``config`` as Argo CD writes it."""
+    return entry.config | {"tlsClientConfig": {"insecure": False} | entry.config.get("tlsClientConfig", {})}
+
+
+def change(old: Entry | None, new: Entry | None) -> Change:
+    def shown(entry: Entry | None) -> Obj | None:
+        if entry is None:
+            return None
+        if not entry.listed:
+            return {"reserved_for": entry.server}
+        is_new = entry is new and (old is None or old.config != entry.config)
+        record = entry.annotations.get(RECORD)
+        return pruned(entry.settings) | pruned({"record": record}) | {"config": f"{HIDDEN} (new)" if is_new else HIDDEN}
+
+    return Change(f"Argo CD cluster {next(entry.name for entry in (new, old) if entry)}", shown(old), shown(new))

@@ -1,0 +1,134 @@
+"""Which of Argo CD's entries a spec means, and what that entry should hold. Pure."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from .._core import ownership
+from .._core.errors import BerthError
+from .._core.kinds import Obj
+from .._core.merge import compact
+from .entry import Entry
+from .record import RECORD, Record
+from .spec import Spec
+
+_NAMED_APPLICATIONS = 5
+
+
+class Application(NamedTuple):
+    name: str
+    server: str | None
+    cluster: str | None
+
+
+class Match(NamedTuple):
+    entry: Entry | None
+    """The entry to keep."""
+    extras: Sequence[Entry]
+    """Further entries for the same cluster, which go once that one is in place."""
+    adopt: bool
+
+
+def is_ours(spec: Spec, entry: Entry) -> bool:
+    return spec.owner.owns(entry.marks)
+
+
+def _may_take(spec: Spec, entry: Entry, server: str | None) -> bool:
+    made_by_arlon = entry.owner is None and (entry.name, entry.server) == (spec.name, server)
+    return spec.adopt or is_ours(spec, entry) or (spec.inherit and made_by_arlon)
+
+
+def match(spec: Spec, server: str, entries: Sequence[Entry]) -> Match:
+    """Argo CD tells clusters apart by server and Applications often by name, so neither may be doubled."""
+    same = [entry for entry in entries if entry.server == server or is_ours(spec, entry)]
+    for entry in same:
+        if not _may_take(spec, entry, server):
+            whose = f"belongs to {entry.owner}" if entry.owner else "was not made by Berth"
+            raise BerthError("NotOwned", f"{entry} exists and {whose}. Set adopt: true to take it over.")
+    for entry in entries:
+        if entry.name == spec.name and entry.listed and entry not in same:
+            if same or not spec.adopt:
+                fix = "Choose another name" + ("." if same else ", or set adopt: true to move it to this server.")
+                raise BerthError("NameTaken", f"{entry} has this name already. {fix}")
+            same = [entry]
+    same.sort(key=lambda entry: (entry.server != server, not entry.listed, not is_ours(spec, entry), str(entry)))
+    adopt = spec.adopt or not all(is_ours(spec, entry) for entry in same)
+    return Match(same[0] if same else None, same[1:], adopt)
+
+
+def to_remove(spec: Spec, server: str | None, entries: Sequence[Entry]) -> list[Entry]:
+    """A name alone identifies someone else's entry only if no kubeconfig says which server is meant."""
+    if ours := [entry for entry in entries if is_ours(spec, entry)]:
+        return ours
+    meant = [entry for entry in entries if (entry.server == server if server else entry.name == spec.name)]
+    taken = [entry for entry in meant if _may_take(spec, entry, server)]
+    if len({entry.server for entry in taken}) > 1:
+        raise BerthError("NameTaken", f"Argo CD has {len(taken)} clusters named {spec.name}. Give the kubeconfig.")
+    return taken
+
+
+def refuse_if_used(entry: Entry, applications: Iterable[Application], action: str, *, by_name_only: bool) -> None:
+    users = sorted(
+        application.name
+        for application in applications
+        if application.cluster == entry.name or (application.server == entry.server and not by_name_only)
+    )
+    if users:
+        more = f" and {len(users) - _NAMED_APPLICATIONS} more" if len(users) > _NAMED_APPLICATIONS else ""
+        raise BerthError(
+            "InUse",
+            f"{entry} is the destination of the Applications {', '.join(users[:_NAMED_APPLICATIONS])}{more}. "
+            f"Change or delete them first, or set force: true to {action} it all the same.",
+        )
+
+
+def holder_for(spec: Spec, argocd: str, entry: Entry | None) -> str:
+    """Derived, so that runs which have not met agree; then stored, so that it outlives a change of backend."""
+    if entry and entry.record:
+        return entry.record.holder
+    return hashlib.sha256(compact([spec.owner.installation, spec.owner.item, argocd]).encode()).hexdigest()[:10]
+
+
+def _kept(have: Mapping[str, str], kind: str, managed: Sequence[str]) -> dict[str, str]:
+    return {key: value for key, value in have.items() if f"{kind}:{key}" not in managed}
+
+
+def wanted(spec: Spec, server: str, old: Entry | None, record: Record, config: Obj) -> Entry:
+    """The entry for this spec. What others have set on ``old`` stays."""
+    base = old or Entry(spec.name, server)
+    before = base.record.managed if base.record else []
+    optional = {"project": spec.project, "shard": spec.shard}
+    source = spec.source
+    record = replace(
+        record,
+        namespace=spec.namespace or "",
+        kubeconfig_secret=list(source.secret) if source and source.secret else [],
+        context=(source.context or "") if source and source.secret else "",
+        managed=[
+            *(f"annotation:{key}" for key in sorted(spec.annotations)),
+            *(f"label:{key}" for key in sorted(spec.labels)),
+            *(name for name, value in optional.items() if value is not None),
+        ],
+    )
+    labels = _kept(base.labels, "label", before)
+    if not is_ours(spec, base):
+        labels.pop(ownership.TENANT, None)
+    return Entry(
+        name=spec.name,
+        server=server,
+        project=spec.project if spec.project or "project" in before else base.project,
+        shard=spec.shard if spec.shard is not None or "shard" in before else base.shard,
+        namespaces=spec.namespaces,
+        cluster_resources=spec.cluster_resources,
+        labels={**labels, **spec.labels, **spec.owner.labels},
+        annotations={
+            **_kept(base.annotations, "annotation", before),
+            **spec.annotations,
+            **spec.owner.annotations,
+            RECORD: record.dump(),
+        },
+        config=config,
+    )

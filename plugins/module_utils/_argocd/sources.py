@@ -1,0 +1,64 @@
+"""Read the admin kubeconfigs of a batch."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Mapping, Sequence
+
+from .._core import kubeconfig
+from .._core.context import Context
+from .._core.errors import BerthError, Waiting
+from .._core.kinds import Obj, Ref
+from .._core.kubeconfig import Endpoint
+from .spec import Source
+
+_Secrets = Mapping[Ref, Obj | BerthError | None]
+
+
+def load(context: Context, sources: Sequence[Source | None]) -> list[Endpoint | BerthError | None]:
+    """For each source its endpoint, or why it has none."""
+    secrets = _read(context, sorted({source.secret.ref for source in sources if source and source.secret}))
+    results: list[Endpoint | BerthError | None] = []
+    for source in sources:
+        try:
+            results.append(_endpoint(source, secrets) if source else None)
+        except BerthError as error:
+            results.append(error)
+    return results
+
+
+def _read(context: Context, refs: Sequence[Ref]) -> _Secrets:
+    def one(ref: Ref) -> Obj | BerthError | None:
+        try:
+            return context.kube.get(ref)
+        except BerthError as error:
+            return error
+
+    try:
+        return context.kube.find(refs) if refs else {}
+    except BerthError as error:
+        if error.reason != "Forbidden":
+            return dict.fromkeys(refs, error)
+    return dict(zip(refs, context.map(one, refs), strict=True))  # One closed namespace must not stop the rest.
+
+
+def _endpoint(source: Source, secrets: _Secrets) -> Endpoint:
+    if source.secret is None:
+        return kubeconfig.load(source.given, "cluster_kubeconfig", source.context)
+    ref, key = source.secret.ref, source.secret.key
+    secret = secrets.get(ref)
+    if isinstance(secret, BerthError):
+        raise secret
+    if secret is None:
+        raise Waiting("SecretMissing", f"{ref}, with the cluster's kubeconfig, does not exist yet.")
+    data = secret.get("data") or {}
+    if key not in data:
+        raise BerthError("KeyMissing", f"{ref} has no key {key}. Its keys are: {', '.join(sorted(data)) or 'none'}.")
+    try:
+        text = base64.b64decode(data[key] or "")
+        return kubeconfig.load_foreign(text, f"Key {key} of {ref}", source.context, trusted=source.trusted)
+    except BerthError as error:
+        if error.reason != "UnsafeKubeconfig":
+            raise
+        fix = "Put the credentials into it, or set trust_kubeconfig: true if you trust whoever can write that Secret."
+        raise BerthError(error.reason, f"{error.msg} {fix}") from None

@@ -1,0 +1,186 @@
+"""One visit to a tenant cluster, over one connection: reading, writing and token requests."""
+
+from __future__ import annotations
+
+import base64
+import re
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+from .._core import clock
+from .._core.context import Context
+from .._core.errors import BerthError, RequestFailed, Waiting
+from .._core.kinds import SECRET, Obj, Ref, dig, is_terminating
+from .._core.kubeconfig import Endpoint
+from .._core.outcome import Outcome
+from .._core.settle import Live, settle
+from .._core.steps import Step
+from . import tokens
+from .journal import Again, Journal
+from .manager import Manager, binding_ref, grant_refs
+from .spec import EVERYWHERE
+from .tokens import Token, TokenSecret
+
+FILL_WAIT = 1.0
+"""Seconds that a token controller gets. A running one needs a few milliseconds."""
+
+
+@contextmanager
+def _patiently() -> Iterator[None]:
+    """A tenant cluster that does not answer is often still being built."""
+    try:
+        yield
+    except BerthError as error:
+        if error.reason not in ("Unreachable", "ServerError", "Throttled"):
+            raise
+        # Without memory addresses the text stays the same, and so does a status that quotes it.
+        raise Waiting("TargetUnreachable", re.sub(" at 0x[0-9a-f]+", "", error.msg)) from None
+
+
+def _turns(context: Context) -> dict[str, threading.Lock]:
+    return {}
+
+
+class Target:
+    def __init__(self, context: Context, endpoint: Endpoint, journal: Journal) -> None:
+        self.live: dict[Ref, Obj | None] = {}
+        self._context, self._endpoint, self._journal = context, endpoint, journal
+        self._kube = context.connect(endpoint)
+
+    def __enter__(self) -> Target:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._kube.transport.close()
+
+    def get(self, ref: Ref) -> Obj | None:
+        with _patiently():
+            obj = self._kube.get(ref)
+        if obj is not None and dig(obj, "metadata", "name") != ref.name:
+            msg = f"{self._endpoint.server} is not a Kubernetes API server. Check the kubeconfig."
+            raise BerthError("WrongServer", msg)
+        self.live[ref] = obj
+        return obj
+
+    def read(self, refs: Iterable[Ref]) -> None:
+        for ref in refs:
+            if ref not in self.live:
+                self.get(ref)
+
+    def token_secrets(self, manager: Manager) -> list[TokenSecret]:
+        with _patiently():
+            found = list(self._kube.list(SECRET, manager.system_namespace, metadata_only=True))
+        return [TokenSecret.of(obj) for obj in found if not is_terminating(obj)]
+
+    def apply(self, plan: Callable[[Live], Sequence[Step]]) -> None:
+        def keep(live: Live) -> Outcome:
+            self.live = dict(live)
+            return Outcome.ready()
+
+        outcome = settle(self._kube, self.live, plan, keep)
+        self._journal.changes += [replace(c, title=f"{c.title} in {self._endpoint.server}") for c in outcome.changes]
+        if outcome.status != "ready":
+            with _patiently():
+                failure = Waiting if outcome.status == "waiting" else BerthError
+                raise failure(outcome.reason, f"In the target cluster: {outcome.msg}")
+
+    def apply_in(self, scope: str, plan: Callable[[str, Live], Sequence[Step]]) -> None:
+        """Grant or revoke. Items whose accounts share a binding take turns, or most would run out of retries."""
+        ref = binding_ref(scope)
+        self.apply(lambda live: [] if live.get(ref) else plan(scope, live))
+        if (binding := self.live[ref]) and plan(scope, self.live):
+            with self._context.shared(_turns).setdefault(binding["metadata"]["uid"], threading.Lock()):
+                self.get(ref)
+                self.apply(partial(plan, scope))
+
+    def put(self, step: Step) -> TokenSecret:
+        """Create or mark a token Secret. If a rival got there first, the choice of Secret has to be made anew."""
+        self.live[step.ref] = step.seen
+        self.apply(lambda live: [step] if live.get(step.ref) is step.seen else [])
+        if (result := self.live[step.ref]) and TokenSecret.of(result)[1:] == TokenSecret.of(step.predicted or {})[1:]:
+            return TokenSecret.of(result)
+        raise Again(BerthError("Conflict", f"{step.ref} in the target cluster is in use by someone else."))
+
+    def delete(self, secrets: Sequence[TokenSecret]) -> None:
+        def plan(live: Live) -> list[Step]:
+            now = ((secret, live.get(secret.ref)) for secret in secrets)
+            same = ((old, obj) for old, obj in now if dig(obj, "metadata", "uid") == dig(old.obj, "metadata", "uid"))
+            return [Step("delete", secret.ref, obj) for secret, obj in same if obj]
+
+        self.live |= {secret.ref: secret.obj for secret in secrets}
+        self.apply(plan)
+
+    def revoke(self, manager: Manager, scopes: Iterable[str]) -> None:
+        for scope in sorted(scopes):
+            self.read(grant_refs([scope]))
+            self.apply_in(scope, manager.revoke)
+
+    def release(self, manager: Manager, scopes: Iterable[str], *, as_itself: bool = False) -> bool:
+        """Remove a registration's share of the account. False if this cluster has no trace of it."""
+        if self.get(manager.ref) is None or not (manager.adopt or manager.held(self.live)):
+            return False
+        scopes = manager.held(self.live) | set(scopes)
+        secrets = self.token_secrets(manager)
+        if manager.goes_with_us(self.live):
+            secrets = [secret for secret in secrets if secret.long_lived or secret.holder == manager.holder]
+        else:
+            secrets = tokens.held_by(manager, secrets)
+        if not as_itself:  # The note on the account goes last, so that a killed run can be finished.
+            self.revoke(manager, scopes)
+            self.delete(secrets)
+            self.apply(manager.leave)
+            return True
+        # An API server honours a token for some seconds after its revocation, but a lost grant at once.
+        self.read(grant_refs(scopes))
+        account = {manager.ref: self.live[manager.ref]}
+        self.apply(manager.leave)
+        self.delete(secrets)
+        self.live |= account
+        for scope in sorted(scopes, key=lambda scope: scope == EVERYWHERE):
+            self.apply_in(scope, partial(manager.revoke, as_itself=True))
+        return True
+
+    def stored_token(self, secret: TokenSecret, *, wait: bool) -> Token | None:
+        """The token that a controller has put into the Secret."""
+        deadline, pause = time.monotonic() + (FILL_WAIT if wait else 0), 0.01
+        while obj := self.get(secret.ref):
+            if data := dig(obj, "data", "token"):
+                return Token(base64.b64decode(data).decode("ascii", errors="replace"))
+            if (left := deadline - time.monotonic()) <= 0:
+                return None
+            time.sleep(min(pause, left))
+            pause *= 3
+        raise Again(BerthError("Conflict", f"{secret.ref} keeps being deleted in the target cluster."))
+
+    def request_token(self, manager: Manager, secret: TokenSecret, lifetime: int) -> Token:
+        """A token that ends with its lifetime or with the Secret. Nothing is stored, so asking twice is safe."""
+        bound = {"apiVersion": "v1", "kind": "Secret", "name": secret.ref.name, "uid": secret.obj["metadata"]["uid"]}
+        body = {"spec": {"expirationSeconds": lifetime, "boundObjectRef": bound}}
+        with _patiently():
+            try:
+                answer = self._kube.transport.request("POST", f"{manager.ref.path}/token", body, is_read=True)
+            except RequestFailed as error:
+                if error.status in (404, 409):
+                    raise Again(error) from None
+                raise
+        return Token.requested(answer["status"], clock.now())
+
+    def accepts(self, token: Token) -> bool:
+        """Over a connection of its own, where no client certificate can vouch for the token."""
+        route = self._endpoint
+        plain = Endpoint(route.server, route.ca, route.insecure, route.tls_server_name, proxy=route.proxy)
+        transport = self._context.transport(replace(plain, token=token.value))
+        with _patiently():
+            try:
+                transport.request("GET", "/api")
+            except RequestFailed as error:
+                if error.status not in (401, 403):
+                    raise
+                return error.status == 403
+            finally:
+                transport.close()
+        return True
