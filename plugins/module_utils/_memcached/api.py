@@ -1,0 +1,49 @@
+"""The memcached capability."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._core import ownership
+from .._core.capability import Capability, Owned
+from .._core.context import Context
+from .._core.outcome import Outcome
+from .apply import apply
+from .kinds import COMPONENT
+from .observe import kinds_in, observe
+from .options import OPTIONS, parse
+from .report import RETURNS, report
+from .spec import Spec
+
+
+def converge(context: Context, specs: Sequence[Spec]) -> list[Outcome]:
+    sets = list(zip(specs, observe(context.kube, specs), strict=True))
+    return context.each(lambda each: report(apply(context.kube, *each), check=context.check), sets)
+
+
+def owned(context: Context) -> list[Owned[Spec]]:
+    """Any one object is enough to find a set, so what a killed run left is found too."""
+    selector = ownership.selector(context.installation, COMPONENT)
+    marks = dict.fromkeys(
+        (obj["metadata"]["namespace"], ownership.Owner.of(obj))
+        for kind in kinds_in(context.kube)
+        for obj in context.kube.list(kind, selector=selector, metadata_only=True)
+    )
+    return [
+        Owned(owner.tenant, namespace, owner.item, Spec(namespace, owner.item, owner))
+        for namespace, owner in marks
+        if owner and owner.tenant
+    ]
+
+
+SETS = Capability(
+    plural="sets",
+    options=OPTIONS,
+    required=("name", "namespace"),
+    parse=parse,
+    identity=lambda spec: f"Memcached set {spec.namespace}/{spec.name}",
+    converge=converge,
+    returns=RETURNS,
+    owned=owned,
+    needs=("cryptography",),
+)

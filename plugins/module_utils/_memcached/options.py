@@ -1,0 +1,172 @@
+"""The options of a memcached set, and how they become a spec."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from .._core import names
+from .._core.capability import ITEM_OPTIONS
+from .._core.errors import InvalidInput
+from .._core.kinds import Obj
+from .._core.options import Options, Params, as_dict, is_unset, validate
+from .._core.ownership import Owner
+from .kinds import CLUSTER_ISSUER, COMPONENT, ISSUER
+from .spec import Instance, SecretNames, Spec, Tls
+from .units import MIB, duration, quantity
+
+_LONGEST_NAME = 52  # A pod's controller-revision-hash label adds 11 characters, and a label holds 63.
+_INHERITED: Options = {"image": {"type": "str"}, "node_selector": {"type": "dict"}, "topology": {"type": "str"}}
+TLS_OPTIONS: Options = {
+    "enabled": {"type": "bool", "default": True},
+    "issuer": {"type": "str"},
+    "issuer_kind": {"type": "str", "choices": ["Issuer", "ClusterIssuer"], "default": "Issuer"},
+    "duration": {"type": "str", "default": "8760h"},
+    "renew_before": {"type": "str"},
+    "ca_duration": {"type": "str", "default": "87600h"},
+    "ca_overlap": {"type": "str", "default": "24h"},
+    "cluster_domain": {"type": "str", "default": "cluster.local"},
+}
+INSTANCE_OPTIONS: Options = _INHERITED | {
+    "replicas": {"type": "int", "default": 1},
+    "cache_size": {"type": "int", "default": 64},
+    "max_connections": {"type": "int", "default": 1024},
+    "verify_mode": {"type": "str", "choices": ["None", "Request", "Require"]},
+    "plain_port": {"type": "bool"},
+    "resources": {"type": "dict", "options": {"requests": {"type": "dict"}, "limits": {"type": "dict"}}},
+    "server_secret": {"type": "str"},
+    "client_secret": {"type": "str"},
+    "ca_secret": {"type": "str"},
+}
+OPTIONS: Options = (
+    ITEM_OPTIONS
+    | _INHERITED
+    | {
+        "namespace": {"type": "str"},
+        "enabled": {"type": "bool", "default": True},
+        "backend": {"type": "str", "choices": ["auto", "native", "operator"], "default": "auto"},
+        "instances": {"type": "dict"},
+        "allow_empty": {"type": "bool", "default": False},
+        "tls": {"type": "dict", "options": TLS_OPTIONS},
+    }
+)
+
+
+def parse_tls(params: Params, namespace: str) -> Tls:
+    lifetime = duration(params["duration"], "tls.duration", "1h")
+    renew_before = duration(params["renew_before"], "tls.renew_before", "5m") if params["renew_before"] else None
+    if renew_before and renew_before >= lifetime:
+        raise InvalidInput(f"tls.renew_before must be shorter than tls.duration ({params['duration']}).")
+    kind = ISSUER if params["issuer_kind"] == "Issuer" else CLUSTER_ISSUER
+    return Tls(
+        issuer=kind.ref(namespace, names.dns_name(params["issuer"], "tls.issuer")) if params["issuer"] else None,
+        duration=lifetime,
+        renew_before=renew_before,
+        ca_duration=duration(params["ca_duration"], "tls.ca_duration", "1h"),
+        ca_overlap=duration(params["ca_overlap"], "tls.ca_overlap"),
+        cluster_domain=names.dns_name(params["cluster_domain"].lower().strip(". "), "tls.cluster_domain"),
+    )
+
+
+def _within(params: Params, name: str, field: str, least: int, most: int) -> int:
+    if not least <= params[name] <= most:
+        raise InvalidInput(f"{field}.{name} is {params[name]}; use a number from {least} to {most}.")
+    return int(params[name])
+
+
+def _resources(params: Params, field: str) -> Obj:
+    resources = {
+        section: {name: str(amount).strip() for name, amount in amounts.items() if not is_unset(amount)}
+        for section, amounts in (params["resources"] or {}).items()
+        if amounts
+    }
+    requests, limits = (
+        {name: quantity(amount, f"{field}.resources.{key}.{name}") for name, amount in resources.get(key, {}).items()}
+        for key in ("requests", "limits")
+    )
+    if above := [name for name in requests if name in limits and requests[name] > limits[name]]:
+        raise InvalidInput(f"{field}.resources requests more {above[0]} than its limit. Raise the limit.")
+    if "memory" in limits and limits["memory"] <= params["cache_size"] * MIB:
+        raise InvalidInput(
+            f"{field}.resources.limits.memory is {resources['limits']['memory']}, so a cache of "
+            f"{params['cache_size']} MiB would be killed as it fills. Raise the limit or lower the cache size."
+        )
+    return resources
+
+
+def _check_security(instance: Instance, field: str, *, set_has_tls: bool) -> None:
+    if set_has_tls and not instance.own.server and any(instance.own):
+        raise InvalidInput(f"{field} names a client_secret or ca_secret, so it needs a server_secret too.")
+    if set_has_tls or instance.own.server:
+        return
+    if instance.verifies:
+        raise InvalidInput(f"{field}.verify_mode {instance.verify_mode} needs TLS. Set tls.enabled or server_secret.")
+    if instance.plain_port is False:
+        raise InvalidInput(f"{field}.plain_port is false, which leaves no port. Set tls.enabled or server_secret.")
+
+
+def parse_instance(name: str, raw: Any, inherited: Params, *, set_has_tls: bool) -> Instance:
+    """An option that the instance leaves out is the set's; an empty ``node_selector`` opts out."""
+    name = names.dns_label(name, "The instance name", _LONGEST_NAME)
+    if not name[0].isalpha():
+        raise InvalidInput(f"The instance name {name!r} also names a Service, so it must start with a letter.")
+    field = f"instances.{name}"
+    params = validate(INSTANCE_OPTIONS, {} if is_unset(raw) else as_dict(raw, field), f"{field}.")
+    params |= {key: inherited[key] for key in _INHERITED if params[key] is None}
+    own = (f"{role}_secret" for role in SecretNames._fields)
+    instance = Instance(
+        name=name,
+        replicas=_within(params, "replicas", field, 1, 32),
+        cache_size=_within(params, "cache_size", field, 2, 2**31 - 1),
+        max_connections=_within(params, "max_connections", field, 64, 2**20),
+        verify_mode=params["verify_mode"],
+        plain_port=params["plain_port"],
+        image=params["image"] and params["image"].strip(),
+        node_selector=names.label_map(params["node_selector"], f"{field}.node_selector"),
+        topology=params["topology"] and names.dns_name(params["topology"], f"{field}.topology"),
+        resources=_resources(params, field),
+        own=SecretNames(*(params[key] and names.dns_name(params[key], f"{field}.{key}") for key in own)),
+    )
+    _check_security(instance, field, set_has_tls=set_has_tls)
+    return instance
+
+
+def _with_memory(instance: Instance) -> Instance:
+    """Memory for the cache, its hash table, the process and each connection, unless the user has set any."""
+    if any("memory" in amounts for amounts in instance.resources.values()):
+        return instance
+    memory = {"memory": f"{instance.cache_size + instance.cache_size // 10 + 32 + instance.max_connections // 16}Mi"}
+    return replace(instance, resources={k: instance.resources.get(k, {}) | memory for k in ("requests", "limits")})
+
+
+def _instances(params: Params, *, set_has_tls: bool) -> tuple[Instance, ...]:
+    if params["instances"] is None:
+        raise InvalidInput("instances is required with state: present, for example {sessions: {replicas: 1}}.")
+    if not (params["instances"] or params["allow_empty"]):
+        raise InvalidInput("instances is empty, which would remove every instance. Set allow_empty: true to do that.")
+    instances, faults = {}, []
+    for name, raw in sorted(params["instances"].items()):
+        try:
+            instance = parse_instance(name, raw, params, set_has_tls=set_has_tls)
+            if instance.name in instances:
+                raise InvalidInput(f"instances lists {instance.name} twice. Keep one.")
+            instances[instance.name] = _with_memory(instance)
+        except InvalidInput as error:
+            faults.append(error.msg)
+    if faults:
+        raise InvalidInput(" ".join(faults))
+    return tuple(instances.values())
+
+
+def parse(params: Params) -> Spec:
+    name, namespace = names.dns_name(params["name"], "name"), names.dns_label(params["namespace"], "namespace")
+    if len(name) > 200:
+        raise InvalidInput(f"name has {len(name)} characters; use at most 200, as Secrets are named after it.")
+    spec = Spec(namespace, name, Owner.parse(COMPONENT, name, params))
+    if params["state"] == "absent":
+        return spec
+    if not params["enabled"]:
+        return replace(spec, absent="Disabled")
+    tls = parse_tls(params["tls"], namespace) if params["tls"] and params["tls"]["enabled"] else None
+    instances = _instances(params, set_has_tls=tls is not None)
+    return replace(spec, absent=None, adopt=params["adopt"], backend=params["backend"], instances=instances, tls=tls)

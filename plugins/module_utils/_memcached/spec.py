@@ -1,0 +1,114 @@
+"""A memcached set as the planners see it, whether it came from a task or from a control plane."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import NamedTuple
+
+from .._core.errors import BerthError
+from .._core.kinds import SECRET, Obj, Ref
+from .._core.ownership import Owner
+from .kinds import CERTIFICATE, MEMCACHED, STATEFUL_SET
+
+
+class SecretNames(NamedTuple):
+    server: str | None = None
+    client: str | None = None
+    ca: str | None = None
+
+
+@dataclass(frozen=True)
+class Instance:
+    name: str
+    replicas: int
+    cache_size: int
+    max_connections: int
+    verify_mode: str | None
+    plain_port: bool | None
+    image: str | None
+    node_selector: Mapping[str, str]
+    topology: str | None
+    resources: Obj
+    own: SecretNames
+    """Secrets that the user keeps. With a server Secret, the set issues nothing for this instance."""
+
+    @property
+    def verifies(self) -> bool:
+        return self.verify_mode in ("Request", "Require")
+
+
+@dataclass(frozen=True)
+class Tls:
+    issuer: Ref | None
+    """None means the built-in CA."""
+    duration: timedelta
+    renew_before: timedelta | None
+    ca_duration: timedelta
+    ca_overlap: timedelta
+    cluster_domain: str
+    issuer_optional: bool = False
+    """Whether the built-in CA stands in where the issuer was never set up."""
+
+
+class Leaf(NamedTuple):
+    """A certificate that the set issues."""
+
+    instance: str
+    certificate: Ref
+    secret: Ref
+    usage: str
+    dns_names: list[str]
+
+
+def certificate_refs(namespace: str, instance: str, suffix: str) -> tuple[Ref, Ref]:
+    """The Certificate and its Secret, under openstack-operator's names."""
+    return CERTIFICATE.ref(namespace, f"{instance}-{suffix}"), SECRET.ref(namespace, f"cert-{instance}-{suffix}")
+
+
+@dataclass(frozen=True)
+class Spec:
+    """With no instances, everything that the set owns is removed."""
+
+    namespace: str
+    name: str
+    owner: Owner
+    absent: str | None = "Absent"
+    """Why the set should not exist, as a reason; None if it should."""
+    adopt: bool = False
+    backend: str = "auto"
+    instances: tuple[Instance, ...] = ()
+    tls: Tls | None = None
+    invalid: Mapping[str, BerthError] = field(default_factory=dict)
+    """Instances that could not be read. Their objects are left as they are."""
+    controller: Obj | None = None
+    """The owner reference to a control plane."""
+    shared_bundle: Ref | None = None
+    """Another operator's CA bundle, which is only ever read."""
+
+    @property
+    def authority(self) -> Ref:
+        return SECRET.ref(self.namespace, f"{self.name}-memcached-ca")
+
+    @property
+    def bundle(self) -> Ref:
+        return SECRET.ref(self.namespace, f"{self.name}-memcached-trust")
+
+    def workload(self, instance: Instance) -> Ref:
+        return (MEMCACHED if self.backend == "operator" else STATEFUL_SET).ref(self.namespace, instance.name)
+
+    def issues_for(self, instance: Instance) -> bool:
+        return self.tls is not None and not instance.own.server
+
+    def leaves(self, instance: Instance) -> list[Leaf]:
+        """The server's certificate, then the clients' if the instance asks for one."""
+        if self.tls is None or instance.own.server:
+            return []
+        name, domains = instance.name, [f"{self.namespace}.svc", f"{self.namespace}.svc.{self.tls.cluster_domain}"]
+        hosts = sorted(f"{prefix}{name}.{domain}" for prefix in ("*.", "") for domain in domains)
+        leaves = [Leaf(name, *certificate_refs(self.namespace, name, "svc"), "server auth", hosts)]
+        if instance.verifies:
+            clients = [f"*.{domain}" for domain in domains]
+            leaves.append(Leaf(name, *certificate_refs(self.namespace, name, "mtls"), "client auth", clients))
+        return leaves
