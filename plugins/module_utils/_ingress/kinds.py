@@ -1,0 +1,17 @@
+"""The kinds that can carry a route to an API server, and those that a route refers to."""
+
+from __future__ import annotations
+
+from .._core.kinds import Kind
+
+INGRESS = Kind("networking.k8s.io", "v1", "ingresses", "Ingress")
+INGRESS_ROUTE_TCP = Kind("traefik.io", "v1alpha1", "ingressroutetcps", "IngressRouteTCP")
+TLS_ROUTE = Kind("gateway.networking.k8s.io", "v1", "tlsroutes", "TLSRoute")
+ROUTE_KINDS = (INGRESS, INGRESS_ROUTE_TCP, TLS_ROUTE)
+
+GATEWAY = Kind("gateway.networking.k8s.io", "v1", "gateways", "Gateway")
+TENANT_CONTROL_PLANE = Kind("kamaji.clastix.io", "v1alpha1", "tenantcontrolplanes", "TenantControlPlane")
+
+
+def kind_for(passthrough: str | None) -> Kind:
+    return {"traefik": INGRESS_ROUTE_TCP, "gateway": TLS_ROUTE}.get(passthrough or "", INGRESS)

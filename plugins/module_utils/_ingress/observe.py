@@ -1,0 +1,61 @@
+"""Read what a batch of ingresses depends on, in a few requests for each kind."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from .._core.errors import InvalidInput, RequestFailed, Waiting
+from .._core.kinds import Kind, Obj, Ref
+from .._core.kube import Kube
+from .kinds import GATEWAY, ROUTE_KINDS
+from .spec import Spec
+
+
+@dataclass(frozen=True)
+class Observed:
+    live: dict[Ref, Obj]
+    refused: dict[Kind, RequestFailed]
+    """Installed kinds that this account may not read. That only stops the items which need them."""
+    owner_kinds: dict[tuple[str, str], Kind | None]
+
+    def with_owner_uid(self, spec: Spec) -> Spec:
+        reference = spec.reference
+        if reference is None or reference["uid"]:
+            return spec
+        kind = self.owner_kinds[reference["apiVersion"], reference["kind"]]
+        if kind is None:
+            raise InvalidInput(f"owner.kind: the cluster has no {reference['kind']} in {reference['apiVersion']}.")
+        if kind in self.refused:
+            raise self.refused[kind]
+        ref = kind.ref(spec.namespace, reference["name"])
+        if ref not in self.live:
+            raise Waiting("OwnerMissing", f"The owner, {ref}, does not exist yet.")
+        return replace(spec, reference=reference | {"uid": self.live[ref]["metadata"]["uid"]})
+
+
+def is_missing_kind(kube: Kube, kind: Kind, error: RequestFailed) -> bool:
+    """The server checks rights first, so it also answers 403 for a kind that it does not have."""
+    return error.status == 403 and not kube.serves(kind)
+
+
+def observe(kube: Kube, specs: Sequence[Spec]) -> Observed:
+    wanted = {kind: {kind.ref(spec.namespace, spec.name) for spec in specs} for kind in ROUTE_KINDS}
+    wanted[GATEWAY] = {parent.gateway for spec in specs if spec.route for parent in spec.route.parents}
+    seen = Observed({}, {}, {})
+    for spec in specs:
+        if spec.reference and not spec.reference["uid"]:
+            key = (spec.reference["apiVersion"], spec.reference["kind"])
+            if key not in seen.owner_kinds:
+                seen.owner_kinds[key] = kube.kind_named(*key)
+            if owner_kind := seen.owner_kinds[key]:
+                wanted.setdefault(owner_kind, set()).add(owner_kind.ref(spec.namespace, spec.reference["name"]))
+    for kind, refs in wanted.items():
+        try:
+            seen.live.update(kube.find(refs))
+        except RequestFailed as error:
+            if error.status != 403:
+                raise
+            if not is_missing_kind(kube, kind, error):
+                seen.refused[kind] = error
+    return seen

@@ -1,0 +1,102 @@
+"""From what is in the cluster to an item's report. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._core.errors import Waiting
+from .._core.kinds import Obj, dig
+from .._core.outcome import Outcome
+from .._core.settle import Live
+from .kinds import INGRESS, TLS_ROUTE
+from .manifests import hosts_of
+from .spec import COMPONENT, Parent, Route, Spec, kamaji_would_delete
+
+
+def report(spec: Spec, live: Live) -> Outcome:
+    if spec.route is None:
+        return _removal(spec, live)
+    obj = live.get(spec.ref) or {}
+    entries = load_balancer(obj) if spec.kind == INGRESS else _gateway_addresses(spec.route, live)
+    values = {
+        "namespace": spec.namespace,
+        "kind": spec.kind.name,
+        "host": spec.route.host,
+        "endpoint": spec.route.endpoint,
+        "addresses": [address for entry in entries for key in ("ip", "hostname") if (address := entry.get(key))],
+        "load_balancer": entries,
+    }
+    obstacle = next(_obstacles(spec, spec.route, obj, entries), None)
+    if obstacle and spec.wait:
+        return Outcome.of(obstacle, **values)
+    if obstacle and obstacle.reason in ("LoadBalancerError", "RouteRefused"):
+        return Outcome.ready(**values).warn(obstacle.msg)
+    return Outcome.ready(**values)
+
+
+def load_balancer(ingress: Obj | None) -> list[Obj]:
+    return dig(ingress, "status", "loadBalancer", "ingress") or []
+
+
+def _removal(spec: Spec, live: Live) -> Outcome:
+    for ref in (spec.ref, *spec.other_refs):
+        if (obj := live.get(ref)) and spec.owner.owns(obj):
+            held = ", ".join(obj["metadata"].get("finalizers", ()))
+            return Outcome.of(Waiting("Terminating", f"{ref} is held by {held}."), namespace=spec.namespace)
+    msg = f"{spec.ref} is not this item's, so it stays." if live.get(spec.ref) else ""
+    return Outcome("absent", "Absent", msg, {"namespace": spec.namespace})
+
+
+def _gateway_addresses(route: Route, live: Live) -> list[Obj]:
+    gateways = dict.fromkeys(parent.gateway for parent in route.parents)
+    return [
+        {"hostname" if address.get("type") == "Hostname" else "ip": address["value"]}
+        for gateway in gateways
+        for address in dig(live.get(gateway), "status", "addresses") or ()
+    ]
+
+
+def _obstacles(spec: Spec, route: Route, obj: Obj, entries: list[Obj]) -> Iterator[Waiting]:
+    """What the proxy has yet to confirm. An IngressRouteTCP has no status, so there is nothing to wait for."""
+    if spec.kind == TLS_ROUTE:
+        for parent in route.parents:
+            conditions = _conditions(obj, spec.namespace, parent)
+            for condition in (conditions.get(name, {}) for name in ("Accepted", "ResolvedRefs")):
+                if condition.get("status") == "False":
+                    said = f"{condition.get('reason')}: {condition.get('message')}"
+                    yield Waiting("RouteRefused", f"{parent.gateway} refuses {spec.ref}. {said}")
+            if dig(conditions, "Accepted", "status") != "True":
+                yield Waiting("NotAccepted", f"{parent.gateway} has not accepted {spec.ref} yet.")
+    elif spec.kind == INGRESS:
+        for port in (port for entry in entries for port in entry.get("ports", ()) if port.get("error")):
+            yield Waiting("LoadBalancerError", f"{spec.ref} reports {port['error']} on port {port['port']}.")
+        if not any(entry.get("ip") or entry.get("hostname") for entry in entries):
+            yield Waiting("NoAddress", f"{spec.ref} has no load-balancer address yet.")
+
+
+def _conditions(tls_route: Obj, namespace: str, parent: Parent) -> dict[str, Obj]:
+    """What one parent says of the route's present generation, by type."""
+    generation = dig(tls_route, "metadata", "generation")
+    wanted = (parent.gateway.namespace, parent.gateway.name, parent.section)
+    return {
+        condition["type"]: condition
+        for entry in dig(tls_route, "status", "parents") or ()
+        if ((ref := entry["parentRef"]).get("namespace", namespace), ref["name"], ref.get("sectionName")) == wanted
+        for condition in entry.get("conditions", ())
+        if condition.get("observedGeneration", generation) == generation
+    }
+
+
+def cautions(spec: Spec, before: Live) -> Iterator[str]:
+    """Warnings about a route that was written, given what was there before."""
+    if spec.route is None:
+        return
+    ours = [ref for ref in spec.other_refs if (obj := before.get(ref)) and spec.owner.owns(obj)]
+    hosts = [host for ref in (spec.ref, *ours) for host in hosts_of(ref.kind, before.get(ref))]
+    if hosts and spec.route.host not in hosts:
+        yield (
+            f"{spec.ref} moves from {hosts[0]} to {spec.route.host}. The API server's certificate must cover the "
+            f"new name, and kubeconfigs must use {spec.route.endpoint}."
+        )
+    if spec.reference and kamaji_would_delete(spec.reference, spec.name) and spec.owner.component == COMPONENT:
+        yield f"Kamaji deletes {spec.ref} unless its owner's spec asks for it. Leave owner.controller unset."
