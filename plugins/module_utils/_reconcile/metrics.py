@@ -1,0 +1,103 @@
+"""Prometheus metrics of a run, for node_exporter's text-file collector or a push gateway."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Sequence
+from functools import partial
+from http.client import HTTPException
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from .._core import clock
+from .._core.context import Context
+from .._core.libraries import optional, require
+from .._core.outcome import Outcome
+from .ledger import Ledger
+from .spec import Spec
+
+with optional():
+    import prometheus_client as prometheus
+    from prometheus_client.core import GaugeMetricFamily
+    from prometheus_client.exposition import basic_auth_handler
+
+# Those of Kamaji's handler histogram, so that its dashboards carry over. In milliseconds.
+_STEPS = (range(50, 501, 50), range(600, 1001, 100), range(1250, 2001, 250), range(2500, 5001, 500))
+_LONG = (6, 7, 8, 9, 10, 15, 20, 25, 30, 40, 50, 60)
+BUCKETS = (0.005, 0.01, 0.025, *(ms / 1000 for step in _STEPS for ms in step), *_LONG)
+_PREFIX = "berth_reconcile_"
+
+
+class Metrics:
+    """Does nothing in check mode or without a place to publish to."""
+
+    def __init__(self, context: Context, spec: Spec, ledger: Ledger) -> None:
+        self._context, self._spec, self._ledger = context, spec, ledger
+        self._enabled = bool(spec.metrics_file or spec.metrics_gateway) and not context.check
+        self._publishing = threading.Lock()
+        if not self._enabled:
+            return
+        require("prometheus_client")
+        context.secrets.add_url(spec.metrics_gateway)
+        prometheus.disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._registry = registry = prometheus.CollectorRegistry()
+        self._durations = prometheus.Histogram(
+            f"{_PREFIX}duration_seconds", "Time for a pass over a kind.", ["kind"], buckets=BUCKETS, registry=registry
+        )
+        self._outcomes = prometheus.Counter(
+            f"{_PREFIX}outcomes", "Times that a resource was served.", ["kind", "status"], registry=registry
+        )
+        self._writes = prometheus.Counter(f"{_PREFIX}changes", "Changes made.", ["kind"], registry=registry)
+        registry.register(self)
+
+    def observe(self, kind: str, seconds: float, outcomes: Sequence[Outcome]) -> None:
+        if self._enabled:
+            self._durations.labels(kind).observe(seconds)
+            self._writes.labels(kind).inc(sum(len(outcome.changes) for outcome in outcomes))
+            for outcome in outcomes:
+                self._outcomes.labels(kind, outcome.status).inc()
+
+    def collect(self) -> Iterator[Any]:
+        """The present state, read when the metrics are published."""
+        resources = GaugeMetricFamily(f"{_PREFIX}resources", "Resources by latest status.", labels=["kind", "status"])
+        for kind, counts in self._ledger.counts().items():
+            for status in ("ready", "waiting", "failed"):
+                resources.add_metric([kind, status], counts[status])
+        labels = ["kind", "namespace", "pool", "state"]
+        pools = GaugeMetricFamily(f"{_PREFIX}pool_addresses", "Addresses in a pool.", labels=labels)
+        for ref, usage in self._ledger.usage().items():
+            for state, count in usage.items():
+                pools.add_metric([ref.kind.name, ref.namespace, ref.name, state], count)
+        skipped = GaugeMetricFamily(f"{_PREFIX}kind_skipped", "A kind that is not served.", labels=["kind", "reason"])
+        unread = {kind: error.reason for kind, error in self._ledger.unread().items()}
+        for kind, reason in (unread | {entry.kind: entry.reason for entry in self._ledger.skipped}).items():
+            skipped.add_metric([kind, reason], 1)
+        yield from (resources, pools, skipped)
+        yield GaugeMetricFamily(f"{_PREFIX}timestamp_seconds", "When these were written.", clock.now().timestamp())
+
+    def publish(self) -> None:
+        """A monitoring system that is down gives a warning: the resources were served all the same."""
+        if not self._enabled:
+            return
+        with self._publishing:
+            for option, write in (("metrics_file", self._write), ("metrics_gateway", self._push)):
+                try:
+                    if place := getattr(self._spec, option):
+                        write(place)
+                except (OSError, HTTPException) as error:
+                    self._ledger.warn(f"The metrics did not reach {option} {place}: {error}")
+
+    def _write(self, path: str) -> None:
+        prometheus.write_to_textfile(path, self._registry)  # Renames a finished file into place.
+
+    def _push(self, url: str) -> None:
+        parts = urlsplit(url)
+        user = parts.username and unquote(parts.username)
+        prometheus.push_to_gateway(
+            parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl(),
+            self._spec.metrics_job,
+            self._registry,
+            grouping_key={"installation": self._context.installation},
+            timeout=self._context.timeout,
+            handler=partial(basic_auth_handler, username=user, password=unquote(parts.password or "")),
+        )
