@@ -1,0 +1,3 @@
+---
+- name: Onboard
+  ansible.builtin.import_playbook: berth.infra.onboard

@@ -1,0 +1,7 @@
+---
+all:
+  hosts:
+    localhost:
+      ansible_connection: local
+      ansible_python_interpreter: "{{ ansible_playbook_python }}"
+      reconcile_namespaces: molecule-reconcile

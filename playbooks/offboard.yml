@@ -1,0 +1,36 @@
+---
+- name: Choose the tenants to offboard
+  hosts: localhost:tenants
+  connection: local
+  gather_facts: false
+  strategy: linear # noqa: run-once[play]
+  tags: [always]
+  tasks:
+    - name: Check offboard_tenants
+      berth.infra.tenant_fleet:
+        step: name
+        tenants: "{{ offboard_tenants | default([]) }}"
+      run_once: true # noqa: run-once[task]
+      register: berth_named
+
+    - name: Select them, also those that have left the inventory
+      ansible.builtin.add_host:
+        name: "{{ item }}"
+        groups: [tenants, berth_offboarding]
+      loop: "{{ berth_named.tenants }}"
+      changed_when: false
+
+- name: Offboard tenants
+  hosts: berth_offboarding
+  connection: local
+  gather_facts: false
+  strategy: linear # noqa: run-once[play]
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+  tasks:
+    - name: Remove the tenants
+      ansible.builtin.import_role:
+        name: berth.infra.tenant
+        rolespec_validate: false
+      vars:
+        tenant_state: absent

@@ -1,0 +1,13 @@
+---
+- name: Onboard tenants
+  hosts: tenants
+  connection: local
+  gather_facts: false
+  strategy: linear # noqa: run-once[play]
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+  tasks:
+    - name: Serve the tenants
+      ansible.builtin.import_role:
+        name: berth.infra.tenant
+        rolespec_validate: false # The role checks its variables in one go; Ansible would add a task for each host.

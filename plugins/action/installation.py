@@ -1,0 +1,6 @@
+from ..modules.installation import MODULE
+from ..plugin_utils._local_action import LocalAction
+
+
+class ActionModule(LocalAction):
+    module = MODULE

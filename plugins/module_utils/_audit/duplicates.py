@@ -1,0 +1,92 @@
+"""Addresses with two holders: in NetBox, in a cluster's pools, and between the two. Pure."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from .._netbox.kinds import PREFIX, RANGE
+from .._netbox.space import Index, Span
+from .model import Finding
+
+
+@dataclass(frozen=True)
+class Holding:
+    """Something that may be in use. What a race left half-way was never reported to anyone, and is no holding."""
+
+    kind: str
+    """address, prefix or range"""
+    span: Span
+    label: str
+    tenant: str | None = None
+    vrf: tuple[int, str] | None = None
+    """Its id and name, as two VRFs can have one name."""
+    watched: bool = True
+    """Whether it is this installation's, or lies in a parent that the installation draws from."""
+    shareable: bool = False
+    """An address whose role, such as anycast, is to be in several places."""
+    is_parent: bool = False
+    """A block that claims are meant to draw from."""
+
+
+def text(span: Span) -> str:
+    if span.size == 1:
+        return str(span.start)
+    return PREFIX.text(span) if len(span.cidrs) == 1 else RANGE.text(span)
+
+
+def _finding(reason: str, msg: str, group: Sequence[Holding]) -> Finding:
+    least = min(group, key=lambda holding: holding.span.size)
+    subject = text(least.span) + (f" in VRF {least.vrf[1]}" if least.vrf else "")
+    tenants = tuple(sorted({holding.tenant for holding in group if holding.tenant}))
+    return Finding("duplicate", reason, subject, msg, tenants, tuple(holding.label for holding in group))
+
+
+def overlapping(holdings: Iterable[Holding]) -> list[list[Holding]]:
+    """Groups and not pairs, so that a thousand holders of one address make one finding."""
+    groups: list[list[Holding]] = []
+    reach = (0, 0)
+    for holding in sorted(holdings, key=lambda holding: holding.span):
+        if (holding.span.version, holding.span.first) > reach:
+            groups.append([])
+        groups[-1].append(holding)
+        reach = max(reach, (holding.span.version, holding.span.last))
+    return [group for group in groups if len(group) > 1]
+
+
+def in_pools(holdings: Iterable[Holding]) -> Iterator[Finding]:
+    for group in overlapping(holdings):
+        yield _finding("DuplicateInPools", f"Pools have handed it out {len(group)} times.", group)
+
+
+def _is_trespass(inner: Holding, block: Holding) -> bool:
+    """A tenant may carve up its own prefix or range, but has no business in another's."""
+    return bool(inner.tenant and block.tenant and inner.tenant != block.tenant and not block.is_parent)
+
+
+def in_netbox(holdings: Sequence[Holding], audited: Collection[str]) -> Iterator[Finding]:
+    """Each VRF is a world of its own. Only the parents of ``audited`` tenants are known, so only they can trespass."""
+    rivals: dict[object, list[Holding]] = defaultdict(list)
+    for holding in holdings:
+        rivals[holding.vrf, holding.kind, holding.kind == "prefix" and holding.span].append(holding)  # Prefixes nest.
+    for group in (group for peers in rivals.values() for group in overlapping(peers)):
+        if any(holding.watched for holding in group) and not all(holding.shareable for holding in group):
+            yield _finding("DuplicateInNetBox", f"NetBox has it {len(group)} times.", group)
+    blocks = Index((h for h in holdings if h.kind != "address" and h.tenant), lambda holding: holding.span)
+    for inner in (h for h in holdings if h.watched and h.tenant in audited):
+        for block in blocks.overlapping(inner.span):
+            nested = block.vrf == inner.vrf and block.span.holds(inner.span) and block.span != inner.span
+            if nested and not inner.kind == block.kind == "range" and _is_trespass(inner, block):
+                yield _finding("DuplicateInNetBox", f"It lies in another tenant's {block.kind}.", [inner, block])
+
+
+def between(pooled: Iterable[Holding], recorded: Iterable[Holding]) -> Iterator[Finding]:
+    """Pools know no VRF, so they are compared with NetBox's global table."""
+    index = Index(
+        (h for h in recorded if h.vrf is None and (h.kind == "address" or h.tenant)), lambda holding: holding.span
+    )
+    for holding in pooled:
+        around = index.overlapping(holding.span)
+        if rivals := [r for r in around if r.kind == holding.kind == "address" or _is_trespass(holding, r)]:
+            yield _finding("DuplicateAcross", "A pool has handed it out, and NetBox has it too.", [holding, *rivals])

@@ -1,0 +1,101 @@
+"""Findings from tenants' records, and from figures and dates. Pure."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from .._core import clock
+from .._core.outcome import Change
+from .._tenants.record import Record
+from .model import Expiry, Finding, Usage
+
+_MOST_FIELDS = 5
+_EXPIRING: dict[str, Literal["certificate", "token"]] = {
+    "certificates_expire_at": "certificate",
+    "token_expires_at": "token",
+}
+
+
+def _differing(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+    """The names of fields, and never their values."""
+    if isinstance(before, Mapping) and isinstance(after, Mapping):
+        for key in sorted({*before, *after}):
+            yield from _differing(before.get(key), after.get(key), (*path, key))
+    elif before != after:
+        yield ".".join(path)
+
+
+def _drifted(changes: Iterable[Change]) -> Iterator[str]:
+    """One line for each object, though its repair may take several writes."""
+    by_object: dict[str, list[Change]] = defaultdict(list)
+    for change in changes:
+        by_object[change.title].append(change)
+    for title, writes in by_object.items():
+        if writes[0].before is None:
+            yield f"{title} is missing"
+        elif writes[-1].after is None:
+            yield f"{title} is left over"
+        else:
+            fields = dict.fromkeys(name for write in writes for name in _differing(write.before, write.after) if name)
+            yield f"{title} differs" + (f" in {some(fields, _MOST_FIELDS)}" if fields else "")
+
+
+def some(names: Collection[str], most: int) -> str:
+    """The first few, and how many are left."""
+    return ", ".join(list(names)[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def of_tenant(record: Record) -> Iterator[Finding]:
+    """One finding for each cause, however many items it hits, and one for all of the tenant's drift."""
+    name = record.tenant.name
+    fields: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for entry in record.having("failed", "waiting"):
+        fields[entry.outcome.status, entry.outcome.reason, entry.outcome.msg].append(entry.field)
+    for (status, reason, msg), hit in fields.items():
+        yield Finding(status, reason, name, msg, (name,), tuple(filter(None, hit)))
+    if objects := tuple(_drifted(change for entry in record.entries for change in entry.outcome.changes)):
+        if record.tenant.absent:
+            yield Finding("drift", "NotRemoved", name, "The tenant is absent but not gone.", (name,), objects)
+        else:
+            yield Finding("drift", "Drift", name, "A run of onboard would make changes.", (name,), objects)
+
+
+def expiries(record: Record) -> Iterator[Expiry]:
+    for entry in record.entries:
+        for key, type_ in _EXPIRING.items():
+            if (stamp := entry.outcome.values.get(key)) and not record.tenant.absent:
+                yield Expiry(record.tenant.name, type_, entry.field, datetime.fromisoformat(stamp))
+
+
+def near_expiry(dates: Iterable[Expiry], now: datetime, days: int) -> Iterator[Finding]:
+    for expiry in dates:
+        left, when = expiry.expires_at - now, clock.stamp(expiry.expires_at)
+        if left > timedelta(days=days):
+            continue
+        if left <= timedelta(0):
+            reason, msg = "Expired", f"A {expiry.type} expired at {when}."
+        else:
+            days_left = f"{left.days} days" if left.days > 1 else "less than 2 days"
+            reason, msg = "ExpiresSoon", f"A {expiry.type} expires in {days_left}, at {when}."
+        yield Finding("expiry", reason, expiry.tenant, msg, (expiry.tenant,), (expiry.item,))
+
+
+def nearly_full(usages: Iterable[Usage], threshold: int) -> Iterator[Finding]:
+    for usage in (usage for usage in usages if usage.reaches(threshold)):
+        msg = f"{usage.used:,} of {usage.size:,} {usage.unit} are in use ({usage.percent}; threshold {threshold}%)."
+        reason = "Full" if usage.used >= usage.size else "NearlyFull"
+        yield Finding("usage", reason, usage.title, msg, (usage.tenant,) if usage.tenant else ())
+
+
+def orphans(owned: Iterable[tuple[str, str]], known: Collection[str]) -> Iterator[Finding]:
+    """``owned`` pairs each object's tenant with its name."""
+    objects: dict[str, set[str]] = defaultdict(set)
+    for tenant, name in owned:
+        if tenant not in known:
+            objects[tenant].add(name)
+    for tenant, names in objects.items():
+        msg = "The tenant is not in the inventory. Put it back, or offboard it."
+        yield Finding("orphan", "TenantGone", tenant, msg, (tenant,), tuple(sorted(names)))

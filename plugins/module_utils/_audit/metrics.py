@@ -1,0 +1,38 @@
+"""An audit as Prometheus metrics, for node_exporter's text-file collector."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from .._core.libraries import optional
+from .model import Audit
+
+with optional():
+    import prometheus_client as prometheus
+
+_Samples = Iterable[tuple[Sequence[str], float]]
+
+
+def render(audit: Audit) -> str:
+    registry = prometheus.CollectorRegistry()
+
+    def gauge(name: str, help_text: str, labels: Sequence[str], samples: _Samples) -> None:
+        family = prometheus.Gauge(f"berth_audit_{name}", help_text, ["installation", *labels], registry=registry)
+        for values, number in samples:
+            texts = (value.encode(errors="replace").decode() for value in values)
+            family.labels(",".join(audit.installations), *texts).set(number)
+
+    gauge("timestamp_seconds", "When the audit started.", [], [((), audit.started_at.timestamp())])
+    gauge("findings", "Findings by kind.", ["kind"], (([kind], count) for kind, count in audit.counts.items()))
+    by_tenant = (([tenant], count) for tenant, count in audit.counts_by_tenant.items())
+    gauge("tenant_findings", "Findings that concern an audited tenant.", ["tenant"], by_tenant)
+    asked = (([s.type, s.url or ""], s.status == "checked") for s in audit.servers if s.status != "skipped")
+    gauge("server_up", "Whether the server answered all that it was asked.", ["type", "server"], asked)
+    # Where NetBox has a prefix twice, the fuller one is set last and stands.
+    usages = [([u.type, u.server, u.name, u.vrf or ""], u) for u in reversed(audit.usage)]
+    where = ["type", "server", "name", "vrf"]
+    gauge("usage_ratio", "The part of a pool or parent that is in use.", where, ((at, u.ratio) for at, u in usages))
+    gauge("free", "Free addresses; blocks for a prefix pool.", where, ((at, u.size - u.used) for at, u in usages))
+    dates = (([expiry.tenant, expiry.type], expiry.expires_at.timestamp()) for expiry in audit.expiries)
+    gauge("expiry_timestamp_seconds", "When a tenant's first certificate or token expires.", ["tenant", "type"], dates)
+    return prometheus.generate_latest(registry).decode()

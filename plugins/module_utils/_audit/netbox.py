@@ -1,0 +1,151 @@
+"""The part of NetBox that an installation uses, in four lists however many parents there are."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from ipaddress import collapse_addresses, ip_network
+from typing import Any
+
+from .._core.context import Context
+from .._core.kinds import dig
+from .._netbox import parents, space
+from .._netbox.kinds import ADDRESS, KINDS, PREFIX, RANGE
+from .._netbox.records import Record, Table, losers
+from .._netbox.space import Index, Span
+from .._netbox.spec import Claim
+from .duplicates import Holding
+from .model import Usage
+
+_FIELDS = {
+    kind: f"{kind.brief_fields},description,{more}"
+    for kind, more in zip(KINDS, ("role", "status,is_pool", "mark_populated"), strict=True)
+}
+_SHAREABLE_ROLES = ("anycast", "vip", "vrrp", "hsrp", "glbp", "carp")
+_MOST_NETWORKS = 24  # Of each family, so that all fit into one URL.
+
+
+def cover(spans: Collection[Span]) -> list[str]:
+    """A few networks that hold all of these spans, widened only as far as it takes to keep them few."""
+
+    def networks(family: Collection[Span], least: int) -> set[tuple[Span, int]]:
+        widths = ((span, max(least, (span.first ^ span.last).bit_length())) for span in family)
+        return {(Span(span.version, span.first >> bits << bits, 0), span.bits - bits) for span, bits in widths}
+
+    cidrs = []
+    for version in (4, 6):
+        family = {span for span in spans if span.version == version}
+        few = next(found for least in range(0, 129, 4) if len(found := networks(family, least)) <= _MOST_NETWORKS)
+        parsed: list[Any] = [ip_network(f"{span.start}/{length}") for span, length in few]
+        cidrs += [str(network) for network in collapse_addresses(parsed)]
+    return cidrs
+
+
+class _Blocks:
+    """Finds the prefixes and ranges that hold a span. An ``Index`` alone would walk all that lies in a wide prefix."""
+
+    def __init__(self, records: Collection[Record]) -> None:
+        self._ranges = Index((record for record in records if record.kind is RANGE), lambda record: record.span)
+        self._prefixes: dict[Span, list[Record]] = defaultdict(list)
+        for prefix in (record for record in records if record.kind is PREFIX):
+            self._prefixes[prefix.span].append(prefix)
+        self._sizes = {(span.version, span.size) for span in self._prefixes}
+
+    def holding(self, span: Span) -> list[Record]:
+        found = self._ranges.overlapping(span)
+        for size in (size for version, size in self._sizes if version == span.version):
+            first = span.first - span.first % size
+            found += self._prefixes.get(Span(span.version, first, first + size - 1), ())
+        return [block for block in found if block.span.holds(span)]
+
+
+class Survey:
+    """Judges records without asking anything. ``claims`` are the inventory's."""
+
+    def __init__(self, records: Sequence[Record], claims: Sequence[Claim], installations: Collection[str]) -> None:
+        self.records, self._claims, self._installations = records, claims, installations
+        self._blocks = _Blocks(records)
+
+    def _is_ours(self, record: Record) -> bool:
+        return bool(record.hash and record.mark and record.mark.installation in self._installations)
+
+    def _around(self, record: Record) -> list[Record]:
+        return [b for b in self._blocks.holding(record.span) if b.vrf_id == record.vrf_id and b.span != record.span]
+
+    @cached_property
+    def _named(self) -> set[Record]:
+        """The parents that the inventory names, or that a selector chose."""
+        sources = {(c.source.kind, c.source.span, c.vrf) for c in self._claims if c.source and c.source.span}
+        named = {
+            block
+            for kind, span, vrf in sources
+            for block in self._blocks.holding(span)
+            if (block.kind, block.span) == (kind, span) and block.in_vrf(vrf)
+        }
+        for record in filter(self._is_ours, self.records):
+            if record.mark and (chosen := record.mark.parent):
+                named.update(block for block in self._around(record) if block.row.get("prefix") == chosen)
+        return named
+
+    @cached_property
+    def parents(self) -> set[Record]:
+        """A claim that this run's inventory does not explain is taken to come from the narrowest prefix around it."""
+        found = set(self._named)
+        for around in map(self._around, filter(self._is_ours, self.records)):
+            prefixes = [block for block in around if block.kind is PREFIX]
+            if prefixes and self._named.isdisjoint(around):
+                found.add(min(prefixes, key=lambda prefix: prefix.span.size))
+        return found
+
+    @property
+    def watched_spans(self) -> list[Span]:
+        return [record.span for record in (*self.parents, *filter(self._is_ours, self.records))]
+
+    def holdings(self) -> Iterator[Holding]:
+        for kind in KINDS:
+            records = [record for record in self.records if record.kind is kind]
+            lost = losers(record for record in records if record.hash)
+            yield from (self._holding(r) for r in records if r.id not in lost and not r.unconfirmed)
+
+    def _holding(self, record: Record) -> Holding:
+        claim = f", claim {record.claim}" if record.claim else ""
+        return Holding(
+            kind=record.kind.name,
+            span=record.span,
+            label=f"NetBox {record.kind.name} {record} (id {record.id}{claim})",
+            tenant=record.mark.tenant if record.mark else None,
+            vrf=(record.vrf_id, str(record.vrf)) if record.vrf_id else None,
+            watched=self._is_ours(record)
+            or record in self.parents
+            or not self.parents.isdisjoint(self._around(record)),
+            shareable=dig(record.row, "role", "value") in _SHAREABLE_ROLES,
+            is_parent=record in self._named,
+        )
+
+    def usage(self, server: str) -> Iterator[Usage]:
+        """Counted in addresses. A child prefix, and a claimed or populated range, uses all of its own."""
+        blocks = _Blocks(self.parents)
+        contents: dict[Record, list[Record]] = {parent: [] for parent in self.parents}
+        for record in (r for r in self.records if r.kind is not RANGE or r.hash or r.row.get("mark_populated")):
+            for parent in blocks.holding(record.span):
+                in_scope = record.vrf_id == parent.vrf_id or not parents.scope(parent)
+                if in_scope and (record.kind, record.span) != (parent.kind, parent.span):
+                    contents[parent].append(record)
+        for parent, inside in contents.items():
+            is_split = parent.kind is PREFIX and any(record.kind is PREFIX for record in inside)
+            whole = parent.span if is_split else parents.usable(parent)
+            used = whole.size - sum(gap.size for gap in space.gaps(whole, (record.span for record in inside)))
+            name = parent.kind.text(parent.span)
+            yield Usage("prefix" if parent.kind is PREFIX else "range", name, server, whole.size, used, vrf=parent.vrf)
+
+
+def read(context: Context, claims: Sequence[Claim], installations: Collection[str], pooled: Iterable[Span]) -> Survey:
+    """All prefixes, ranges and claimed addresses; other addresses only where they can clash or take up room."""
+    addresses = Table(context, ADDRESS)
+    lists = [Table(context, kind).where({}, _FIELDS[kind]) for kind in (PREFIX, RANGE)]
+    lists.append(addresses.hashed(fields=_FIELDS[ADDRESS]))
+    prefixes, ranges, claimed = context.map(lambda records: list(records), lists)
+    first_look = Survey([*prefixes, *ranges, *claimed], claims, installations)
+    near = addresses.among("parent", cover({*first_look.watched_spans, *pooled}), {}, _FIELDS[ADDRESS])
+    return Survey([*prefixes, *ranges, *{record.id: record for record in near}.values()], claims, installations)

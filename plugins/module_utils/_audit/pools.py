@@ -1,0 +1,103 @@
+"""A cluster's pools, as ``read_pools`` gives them, turned into holdings, usage and maps. Pure."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from ipaddress import ip_network
+from itertools import accumulate
+from typing import Any
+
+from .._netbox.space import Index, Span
+from . import duplicates
+from .duplicates import Holding
+from .model import Finding, PoolMap, Usage
+
+Pool = Mapping[str, Any]
+MOST_CELLS = 256
+
+
+def name_of(pool: Pool) -> str:
+    return f"{pool['kind']} {'/'.join(filter(None, (pool['namespace'], pool['name'])))}"
+
+
+def _span(pool: Pool, holder: Mapping[str, Any]) -> Span:
+    if pool["type"] == "prefix":
+        return Span.of(ip_network(holder["address"], strict=False))
+    return Span.between(holder["ip"], holder["ip"])
+
+
+def holdings(pool: Pool) -> Iterator[Holding]:
+    for holder in (holder for holder in pool["holders"] if holder["ip"] and not holder["pending"]):
+        label = f"IPAddress {holder['namespace']}/{holder['name']} from {name_of(pool)}"
+        yield Holding(pool["type"], _span(pool, holder), label, pool["part_of"])
+
+
+def invalid(pools: Sequence[Pool]) -> Iterator[Finding]:
+    """Such a pool has no figures, which must not pass for having room."""
+    for pool in (pool for pool in pools if pool["error"]):
+        tenants = (pool["part_of"],) if pool["part_of"] else ()
+        yield Finding("failed", "PoolInvalid", name_of(pool), pool["error"], tenants)
+
+
+def _runs(spans: Collection[Span]) -> list[Span]:
+    runs: list[Span] = []
+    for span in sorted(spans):
+        if runs and runs[-1].version == span.version and span.first <= runs[-1].last + 1:
+            runs[-1] = runs[-1]._replace(last=max(span.last, runs[-1].last))
+        else:
+            runs.append(span)
+    return runs
+
+
+def _shown(run: Span, slot_size: int) -> str:
+    """A run of addresses or blocks, by its first and its last."""
+    if len(run.cidrs) == 1 or run.size < slot_size:
+        return duplicates.text(run)
+    ends = run._replace(last=run.first + slot_size - 1), run._replace(first=run.last - slot_size + 1)
+    return " to ".join(map(duplicates.text, ends))
+
+
+def _cells(total: int, per_cell: int, used: Collection[int], clashing: Collection[int]) -> Iterator[str]:
+    filled, clashes = Counter(slot // per_cell for slot in used), {slot // per_cell for slot in clashing}
+    for cell, start in enumerate(range(0, total, per_cell)):
+        is_full = filled[cell] == min(per_cell, total - start)
+        yield "clash" if cell in clashes else "used" if is_full else "part" if filled[cell] else "free"
+
+
+def _notes(pool: Pool) -> Iterator[str]:
+    if pool["paused"]:
+        yield "It is paused."
+    if outside := pool["counts"]["out_of_range"]:
+        yield f"Held outside its ranges: {outside}."
+    if pool["overlap"]:
+        yield pool["overlap"]
+
+
+def chart(pool: Pool, server: str, clashing: Collection[str]) -> PoolMap:
+    """A valid pool's slots, laid end to end. The cost grows with its holders, not with its size.
+
+    ``clashing`` has the labels of the holdings that are duplicates.
+    """
+    total, is_blocks = pool["counts"]["total"], pool["type"] == "prefix"
+    slot_size = 1 << 128 - pool["prefix_length"] if is_blocks else 1
+    ranges = [Span.between(each["first"], each["last"]) for each in pool["ranges"]]
+    offsets = dict(zip(ranges, accumulate((span.size for span in ranges), initial=0), strict=False))
+    index = Index(ranges, lambda span: span)
+
+    def slots(spans: Collection[Span]) -> set[int]:
+        inside = ((span, home) for span in spans for home in index.overlapping(span) if home.holds(span))
+        return {(offsets[home] + span.first - home.first) // slot_size for span, home in inside}
+
+    held = [_span(pool, holder) for holder in pool["holders"] if holder["ip"]]
+    doubled = [holding.span for holding in holdings(pool) if holding.label in clashing]
+    per_cell = max(1, -(-total // MOST_CELLS))
+    unit = "blocks" if is_blocks else "addresses"
+    return PoolMap(
+        usage=Usage("pool", name_of(pool), server, total, total - pool["counts"]["free"], unit, tenant=pool["part_of"]),
+        ranges=tuple(_shown(span, slot_size) for span in ranges),
+        held=tuple(_shown(run, slot_size) for run in _runs(held)),
+        per_cell=per_cell,
+        cells=tuple(_cells(total, per_cell, slots(held), slots(doubled))),
+        notes=tuple(_notes(pool)),
+    )

@@ -1,0 +1,65 @@
+"""Prepare a cluster and a NetBox for Berth, once for each installation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from .._argocd import definitions as argocd
+from .._core import names, report
+from .._core.context import Context
+from .._core.errors import BerthError, InvalidInput, NotConfigured
+from .._core.kinds import SERVICE_ACCOUNT, Ref
+from .._core.options import Options
+from .._core.outcome import Outcome
+from .._ingress import definitions as ingress
+from .._memcached import definitions as memcached
+from .._netbox import definitions as netbox
+from .._netbox.field import ensure_hash_field
+from .._pools import definitions as pools
+from .._reconcile import registry
+from .._tenants import namespaces
+from . import definitions, rbac
+
+OPTIONS: Options = {
+    "parts": {"type": "list", "elements": "str", "choices": ["netbox", "definitions", "rbac"]},
+    "service_account": {"type": "str"},
+}
+DEFINITIONS = (*netbox.DEFINITIONS, *pools.DEFINITIONS, *argocd.DEFINITIONS)
+RULES = (*namespaces.RULES, *pools.RULES, *ingress.RULES, *argocd.RULES, *memcached.RULES)
+
+_Named = list[tuple[str, Outcome]]
+
+
+def _account(value: str | None) -> Ref | None:
+    if value is None:
+        return None
+    namespace, slash, name = value.partition("/")
+    if not slash:
+        raise InvalidInput("service_account must be written namespace/name, such as berth-system/berth.")
+    return SERVICE_ACCOUNT.ref(names.dns_label(namespace, "service_account"), names.dns_name(name, "service_account"))
+
+
+def run(context: Context) -> report.Result:
+    account = _account(context.params["service_account"])
+    roles = {"berth": RULES, "berth-reconcile": registry.rules(None)}
+    kinds = [definition["metadata"]["name"] for definition in DEFINITIONS]
+    parts: dict[str, Callable[[], _Named]] = {
+        "netbox": lambda: [("hash field", ensure_hash_field(context))],
+        "definitions": lambda: list(zip(kinds, definitions.install(context, DEFINITIONS), strict=True)),
+        "rbac": lambda: [("cluster roles", rbac.install(context, roles, account))],
+    }
+    named: _Named = []
+    skipped: dict[str, str] = {}
+    for part in context.params["parts"] or parts:
+        try:
+            named += parts[part]()
+        except BerthError as error:
+            if isinstance(error, NotConfigured) and not context.params["parts"]:
+                skipped[part] = error.msg
+            else:
+                named.append((part, Outcome.of(error)))
+    if not named:
+        raise NotConfigured(" ".join(dict.fromkeys(skipped.values())))
+    result = report.task(context, named)
+    result["warnings"] = [*result.get("warnings", ()), *(f"Left out {part}: {why}" for part, why in skipped.items())]
+    return result | {"objects": [report.item(context, name, outcome) for name, outcome in named]}

@@ -1,0 +1,44 @@
+"""Cluster roles with the least rights that Berth needs, and an account that has them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from .._core import steps
+from .._core.context import Context
+from .._core.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, NAMESPACE, Obj, Ref
+from .._core.outcome import Outcome
+from .._core.ownership import Owner
+from .._core.settle import Live, settle
+
+
+def condensed(rules: Iterable[Obj]) -> list[Obj]:
+    """The same rights in one sorted rule for each resource, which a reviewer can read."""
+    verbs: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for rule in rules:
+        for group in rule["apiGroups"]:
+            for resource in rule["resources"]:
+                verbs[group, resource].update(rule["verbs"])
+    return [{"apiGroups": [g], "resources": [r], "verbs": sorted(verbs[g, r])} for g, r in sorted(verbs)]
+
+
+def install(context: Context, roles: Mapping[str, Iterable[Obj]], account: Ref | None) -> Outcome:
+    suffix = "" if context.installation == "default" else f"-{context.installation.lower()}"
+    wanted: dict[Ref, Obj] = {}
+    for name, rules in roles.items():
+        role = CLUSTER_ROLE.ref(None, name + suffix)
+        wanted[role] = {"rules": condensed(rules)}
+        if account:
+            wanted[CLUSTER_ROLE_BINDING.ref(None, role.name)] = {
+                "roleRef": {"apiGroup": CLUSTER_ROLE.group, "kind": CLUSTER_ROLE.name, "name": role.name},
+                "subjects": [{"kind": account.kind.name, "name": account.name, "namespace": account.namespace}],
+            }
+    if_missing = [NAMESPACE.ref(None, account.namespace), account] if account else []
+    owner = Owner(context.installation, "installation", "rbac")
+
+    def plan(live: Live) -> list[steps.Step]:
+        todo: dict[Ref, Obj] = {ref: {} for ref in if_missing if not live.get(ref)} | wanted
+        return [step for ref, body in todo.items() for step in steps.ensure(ref, body, live.get(ref), owner)]
+
+    return settle(context.kube, context.kube.find([*if_missing, *wanted]), plan, lambda live: Outcome.ready())

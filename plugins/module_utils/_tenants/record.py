@@ -1,0 +1,61 @@
+"""What became of one tenant, and its form as ``tenant_result``."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .._core import report
+from .._core.context import Context
+from .._core.outcome import Outcome, Status
+from .._core.report import Result
+from .sections import Section
+from .tenant import Tenant
+
+
+@dataclass(frozen=True)
+class Entry:
+    field: str
+    """What the user knows it by: a variable's path, or an object's name."""
+    outcome: Outcome
+    section: Section | None = None
+    name: str = ""
+
+
+@dataclass
+class Record:
+    tenant: Tenant
+    context: Context
+    entries: list[Entry] = field(default_factory=list)
+
+    def having(self, *statuses: Status) -> list[Entry]:
+        return [entry for entry in self.entries if entry.outcome.status in statuses]
+
+    @property
+    def status(self) -> Status:
+        if self.having("failed"):
+            return "failed"
+        return "waiting" if self.having("waiting") else "absent" if self.tenant.absent else "ready"
+
+    def result(self) -> Result:
+        troubles = self.having("failed") or self.having("waiting")
+        sentences = (f"{entry.field}: {entry.outcome.msg}" if entry.field else entry.outcome.msg for entry in troubles)
+        result = report.task(self.context, [(entry.field, entry.outcome) for entry in self.entries])
+        result |= {
+            "name": self.tenant.name,
+            "namespace": self.tenant.namespace,
+            "status": self.status,
+            "failed": self.status == "failed" or (self.status == "waiting" and self.tenant.fail_on_waiting),
+            "reason": troubles[0].outcome.reason if troubles else self.status.capitalize(),
+            "msg": self.context.secrets.scrub("\n".join(sentences)) if troubles else "",
+        }
+        for entry in self.entries:
+            if entry.section is None:
+                continue
+            item = report.item(self.context, entry.name, entry.outcome)
+            if self.tenant.absent:
+                result.setdefault("removed", []).append({"section": entry.section.key, **item})
+            elif entry.section.by_name:
+                result.setdefault(entry.section.key, {})[entry.name] = item
+            else:
+                result[entry.section.key] = item
+        return result
