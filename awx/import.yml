@@ -1,0 +1,258 @@
+---
+# Set the three values marked CHANGE, then: awx import -f yaml < awx/import.yml
+credential_types:
+  - natural_key: {type: credential_type, name: Berth NetBox, kind: cloud}
+    name: Berth NetBox
+    description: The NetBox in which Berth claims addresses
+    kind: cloud
+    inputs:
+      fields:
+        - {id: url, label: URL, type: string, format: url}
+        - {id: token, label: API token, type: string, secret: true}
+        - &ca_cert
+          id: ca_cert
+          label: CA certificate
+          type: string
+          multiline: true
+          help_text: In PEM form. Leave it empty if a public CA signed the server's certificate.
+      required: [url, token]
+    injectors:
+      file:
+        template: "{{ ca_cert }}"
+      env:
+        NETBOX_URL: "{{ url }}"
+        NETBOX_TOKEN: "{{ token }}"
+        NETBOX_CA_CERT: "{{ tower.filename if ca_cert else '' }}"
+
+  - natural_key: {type: credential_type, name: Berth Argo CD, kind: cloud}
+    name: Berth Argo CD
+    description: Argo CD's REST API, for registrations that have no argocd_namespace
+    kind: cloud
+    inputs:
+      fields:
+        - {id: url, label: URL, type: string, format: url}
+        - {id: token, label: Account token, type: string, secret: true}
+        - *ca_cert
+      required: [url, token]
+    injectors:
+      file:
+        template: "{{ ca_cert }}"
+      env:
+        ARGOCD_URL: "{{ url }}"
+        ARGOCD_AUTH_TOKEN: "{{ token }}"
+        ARGOCD_CA_CERT: "{{ tower.filename if ca_cert else '' }}"
+
+execution_environments:
+  - natural_key: &image {type: execution_environment, name: Berth}
+    name: Berth
+    image: registry.example.com/YOUR_TEAM/berth:1.0.0 # CHANGE: the image that you built
+    pull: missing
+
+projects:
+  - natural_key: &project
+      type: project
+      name: Berth
+      organization: &organization {type: organization, name: Default} # CHANGE: an organization that exists
+    name: Berth
+    organization: *organization
+    scm_type: git
+    scm_url: https://git.example.com/YOUR_TEAM/tenants.git # CHANGE: your copy of awx/project
+    scm_update_on_launch: true
+    scm_update_cache_timeout: 60
+
+inventory:
+  - natural_key: &inventory {type: inventory, name: Berth tenants, organization: *organization}
+    name: Berth tenants
+    organization: *organization
+
+inventory_sources:
+  - natural_key: {type: inventory_source, name: Berth tenants, organization: *organization, inventory: *inventory}
+    name: Berth tenants
+    inventory: *inventory
+    source: scm
+    source_project: *project
+    source_path: inventory/hosts.yml
+    overwrite: true
+    overwrite_vars: true
+    update_on_launch: true
+    update_cache_timeout: 60
+
+# No question has a default: an answer is an extra variable, which would override the inventory.
+# The schedules start switched off, because the templates have no credentials yet.
+job_templates:
+  - <<: &common
+      project: *project
+      inventory: *inventory
+      execution_environment: *image
+      job_type: run
+    natural_key: {type: job_template, name: Berth setup, organization: *organization}
+    name: Berth setup
+    description: Prepare NetBox and the management cluster. Launch it once, with administrators' credentials.
+    playbook: setup.yml
+    timeout: 3600
+    ask_credential_on_launch: true
+    ask_job_type_on_launch: true
+    diff_mode: true
+    survey_enabled: true
+    related:
+      survey_spec:
+        name: Setup
+        description: ""
+        spec:
+          - variable: setup_service_account
+            question_name: Service account for the other jobs
+            question_description: Written namespace/name. It is made if missing, and bound to Berth's cluster roles.
+            type: text
+            required: false
+          - variable: setup_parts
+            question_name: Parts to set up
+            question_description: All of them, if you choose none.
+            type: multiselect
+            choices: [netbox, definitions, rbac]
+            required: false
+
+  - <<: *common
+    natural_key: &onboard {type: job_template, name: Berth onboard, organization: *organization}
+    name: Berth onboard
+    description: Bring every tenant in line with the inventory, in four slices.
+    playbook: onboard.yml
+    timeout: 3600
+    job_slice_count: 4
+    ask_job_type_on_launch: true
+    ask_diff_mode_on_launch: true
+    ask_tags_on_launch: true
+    related:
+      schedules:
+        - natural_key: {type: schedule, name: Hourly, unified_job_template: *onboard}
+          name: Hourly
+          rrule: DTSTART:20250101T001700Z RRULE:FREQ=HOURLY;INTERVAL=1
+          enabled: false
+
+  - <<: *common
+    natural_key: {type: job_template, name: Berth onboard one, organization: *organization}
+    name: Berth onboard one
+    description: Onboard the tenants that you name as the limit.
+    playbook: onboard.yml
+    timeout: 3600
+    diff_mode: true
+    ask_limit_on_launch: true
+    ask_job_type_on_launch: true
+    ask_tags_on_launch: true
+    survey_enabled: true
+    related:
+      survey_spec:
+        name: Onboard
+        description: ""
+        spec:
+          - variable: tenant_fail_on_waiting
+            question_name: Fail if the tenant is still waiting for something?
+            type: multiplechoice
+            choices: ["false", "true"]
+            required: false
+
+  # Never slice this one: a slice does not see the other slices' tenant_protected.
+  - <<: *common
+    natural_key: {type: job_template, name: Berth offboard, organization: *organization}
+    name: Berth offboard
+    description: Remove tenants and release their addresses. Choose the job type Check for a preview.
+    playbook: offboard.yml
+    timeout: 3600
+    job_slice_count: 1
+    diff_mode: true
+    ask_job_type_on_launch: true
+    survey_enabled: true
+    related:
+      survey_spec:
+        name: Offboard
+        description: ""
+        spec:
+          - variable: offboard_tenants
+            question_name: Tenants to remove
+            question_description: One on each line.
+            type: textarea
+            required: true
+
+  - <<: *common
+    natural_key: &reconcile {type: job_template, name: Berth reconcile, organization: *organization}
+    name: Berth reconcile
+    description: Serve the custom resources in the management cluster.
+    playbook: reconcile.yml
+    timeout: 900
+    ask_job_type_on_launch: true
+    ask_diff_mode_on_launch: true
+    survey_enabled: true
+    related:
+      survey_spec:
+        name: Reconcile
+        description: ""
+        spec:
+          - variable: reconcile_namespaces
+            question_name: Namespaces
+            question_description: Joined by commas. All of them, if you name none.
+            type: text
+            required: false
+          - variable: reconcile_kinds
+            question_name: Kinds
+            question_description: Joined by commas. The default kinds, if you name none.
+            type: text
+            required: false
+          - variable: reconcile_argocd_namespace
+            question_name: Namespace of Argo CD
+            question_description: Where ClusterRegistrations are written, unless an Argo CD credential is attached.
+            type: text
+            required: false
+          - variable: reconcile_duration
+            question_name: Seconds to keep watching
+            type: integer
+            min: 0
+            max: 600
+            required: false
+      schedules:
+        - natural_key: {type: schedule, name: Every five minutes, unified_job_template: *reconcile}
+          name: Every five minutes
+          rrule: DTSTART:20250101T000000Z RRULE:FREQ=MINUTELY;INTERVAL=5
+          enabled: false
+
+  # Never slice this one: a slice would take the other slices' tenants for gone.
+  - <<: *common
+    natural_key: &audit {type: job_template, name: Berth audit, organization: *organization}
+    name: Berth audit
+    description: Report drift, duplicates, full pools and expiry. It changes nothing, and fails when it finds something.
+    playbook: audit.yml
+    timeout: 3600
+    job_slice_count: 1
+    survey_enabled: true
+    related:
+      survey_spec:
+        name: Audit
+        description: ""
+        spec:
+          - variable: audit_usage_threshold
+            question_name: Report pools and prefixes from this usage, in percent
+            type: integer
+            min: 1
+            max: 100
+            required: false
+          - variable: audit_expiry_days
+            question_name: Report certificates and tokens that expire within this many days
+            type: integer
+            min: 0
+            max: 3650
+            required: false
+          - variable: audit_inventory_is_whole
+            question_name: Does the inventory list every tenant?
+            question_description: If so, objects of any other tenant are reported.
+            type: multiplechoice
+            choices: ["false", "true"]
+            required: false
+          - variable: audit_report_dir
+            question_name: Folder for the report's files
+            question_description: They outlive the job only on a mounted volume.
+            type: text
+            required: false
+      schedules:
+        - natural_key: {type: schedule, name: Nightly, unified_job_template: *audit}
+          name: Nightly
+          rrule: DTSTART:20250101T024300Z RRULE:FREQ=DAILY;INTERVAL=1
+          extra_data: {audit_inventory_is_whole: "true"}
+          enabled: false

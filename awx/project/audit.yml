@@ -1,0 +1,3 @@
+---
+- name: Audit tenants
+  ansible.builtin.import_playbook: berth.infra.audit

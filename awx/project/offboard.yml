@@ -1,0 +1,3 @@
+---
+- name: Offboard tenants
+  ansible.builtin.import_playbook: berth.infra.offboard

@@ -1,0 +1,3 @@
+---
+- name: Onboard tenants
+  ansible.builtin.import_playbook: berth.infra.onboard

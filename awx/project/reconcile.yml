@@ -1,0 +1,3 @@
+---
+- name: Serve custom resources
+  ansible.builtin.import_playbook: berth.infra.reconcile
