@@ -1,0 +1,108 @@
+"""Time a playbook, with its requests and the memory of its whole process tree."""
+
+import compileall
+import statistics
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tests.lab import programs
+from tests.lab.common import CHECKOUT, run
+from tests.support.playbook import family, start_playbook
+
+PEERS = ("netbox/netbox", "kubernetes/core", "community/crypto", "ansible/utils")
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    objects: int
+    requests: int
+    writes: int
+    mebibytes: float = 0
+    output: str = field(default="", repr=False)
+
+    @property
+    def each(self):
+        return self.seconds / self.objects
+
+
+def _install_peers(prefix):
+    pins = programs.PINS / "peers.txt"
+    run(
+        sys.executable,
+        "-m",
+        "uv",
+        "pip",
+        "install",
+        "--python",
+        sys.executable,
+        "--no-deps",
+        "--target",
+        prefix,
+        "-r",
+        pins,
+    )
+
+
+def _memory(pid):
+    """Proportional set sizes add up without counting the pages that forked workers share twice."""
+    total = 0
+    for member in family(pid):
+        with suppress(OSError, IndexError):
+            total += int(Path(f"/proc/{member}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
+    return total / 1024
+
+
+class Bench:
+    def __init__(self, lab):
+        self.lab = lab
+        self.servers = (lab.netbox, lab.management, lab.tenants["a"])
+        peers = programs.installed("peers", _install_peers)
+        for folder in (*(peers / "ansible_collections" / name for name in PEERS), CHECKOUT / ".dev"):
+            compileall.compile_dir(folder, quiet=2)
+        self.environment = {"PYTHONPATH": peers, "PYTHONDONTWRITEBYTECODE": None, "ANSIBLE_PIPELINING": "true"}
+        self.start = 0
+        self.start = statistics.median(self.playbook([{"meta": "noop"}], 1).seconds for _ in range(5))
+
+    def counted(self, work, objects):
+        """The cost of a function that talks to the lab's servers."""
+        marks = [server.mark() for server in self.servers]
+        began = time.monotonic()
+        work()
+        seconds = time.monotonic() - began
+        requests = [
+            r for server, mark in zip(self.servers, marks, strict=True) for r in server.requests(since=mark, agent="")
+        ]
+        requests = [request for request in requests if request.user != "system:apiserver"]
+        return Cost(seconds, objects, len(requests), sum(request.method != "GET" for request in requests))
+
+    def playbook(self, playbook, objects, inventory=None, extra_vars=None, args=(), env=None):
+        """The cost of a playbook, without that of starting ansible-playbook."""
+        peak, done, ran = [0.0], threading.Event(), {}
+
+        def sample(pid):
+            while not done.wait(0.5):
+                peak.append(_memory(pid))
+
+        def work():
+            with start_playbook(
+                self.lab, playbook, inventory, extra_vars, args, self.environment | (env or {})
+            ) as running:
+                began = time.monotonic()
+                threading.Thread(target=sample, args=[running.process.pid], daemon=True).start()
+                running.process.wait()
+                ran.update(seconds=time.monotonic() - began, result=running.wait())
+                done.set()
+
+        cost = self.counted(work, objects)
+        if ran["result"].rc:
+            sys.exit(f"A benchmark's playbook failed:\n{ran['result'].output[-6000:]}")
+        return Cost(ran["seconds"] - self.start, objects, cost.requests, cost.writes, max(peak), ran["result"].output)
+
+    def twice(self, *args, **options):
+        """A first run and a rerun."""
+        return self.playbook(*args, **options), self.playbook(*args, **options)

@@ -1,0 +1,47 @@
+"""Figures beside their targets."""
+
+from dataclasses import dataclass
+
+from tests.benchmarks.measure import Cost
+
+
+def _verdict(met):
+    return "met" if met else "MISSED"
+
+
+def _cost(cost):
+    memory = f", {cost.mebibytes:.0f} MiB" if cost.mebibytes else ""
+    counts = f"{cost.objects} objects, {cost.requests} requests, {cost.writes} writes"
+    return f"{cost.each * 1000:.1f} ms each ({counts}{memory})"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    title: str
+    peer: tuple[Cost, Cost]
+    berth: tuple[Cost, Cost]
+    targets: tuple[int, int]
+    floor: Cost | None = None
+
+    def lines(self):
+        yield self.title
+        for run, peer, berth, target in zip(("first run", "rerun"), self.peer, self.berth, self.targets, strict=True):
+            ratio = peer.each / berth.each
+            yield f"  {run}: {ratio:.1f}x faster, target {target}x: {_verdict(ratio >= target)}"
+            yield f"    peer   {_cost(peer)}"
+            yield f"    Berth  {_cost(berth)}"
+        if self.floor:
+            ratio = self.berth[0].each / self.floor.each
+            yield f"  first run against the floor: {ratio:.2f}x, limit 2x: {_verdict(ratio <= 2)}"
+            yield f"    floor  {_cost(self.floor)}"
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    value: float
+    unit: str
+    limit: float
+
+    def lines(self):
+        yield f"{self.title}: {self.value:.1f}{self.unit}, limit {self.limit}: {_verdict(self.value <= self.limit)}"

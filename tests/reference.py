@@ -1,0 +1,83 @@
+"""Write docs/modules/ from what ansible-doc says. `make docs` runs it, and a test keeps the pages current."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.lab.common import CHECKOUT
+
+FOLDER = CHECKOUT / "docs/modules"
+NOTICE = "<!-- Generated from plugins/modules by `make docs`. -->"
+SHARED = {"common": "Every module", "kubernetes": "Kubernetes connection"}
+
+
+def _text(description):
+    text = " ".join([description] if isinstance(description, str) else description)
+    text = re.sub(r"\b[CEMOV]\(([^()]*)\)|\bRV\(([^()]*)\)", lambda match: f"`{match[1] or match[2]}`", text)
+    return text.replace("|", r"\|")
+
+
+def _details(option):
+    for key, label in (("choices", "One of"), ("aliases", "Also called")):
+        if option.get(key):
+            yield f"{label} {', '.join(f'`{value}`' for value in option[key])}."
+    if option.get("default") is not None:
+        yield f"Default `{json.dumps(option['default']).strip(chr(34))}`."
+    if option.get("required"):
+        yield "Required."
+
+
+def _rows(entries, path=""):
+    for name, entry in entries.items():
+        meaning = " ".join([_text(entry["description"]), *_details(entry)])
+        yield f"| `{path}{name}` | {entry.get('type', '')} | {meaning} |"
+        yield from _rows(entry.get("suboptions") or entry.get("contains") or {}, f"{path}{name}.")
+
+
+def _table(heading, entries):
+    return "\n".join([f"| {heading} | Type | Meaning |", "|---|---|---|", *_rows(entries)])
+
+
+def _shared_options():
+    import yaml
+
+    from ansible_collections.berth.infra.plugins.doc_fragments.common import ModuleDocFragment
+
+    fragments = {"common": ModuleDocFragment.DOCUMENTATION, "kubernetes": ModuleDocFragment.KUBERNETES}
+    return {SHARED[name]: yaml.safe_load(text)["options"] for name, text in fragments.items()}
+
+
+def _page(name, found, shared):
+    doc, options = found["doc"], dict(found["doc"]["options"])
+    links = []
+    for title, group in shared.items():
+        if all(options.get(key, {}).get("description") == option["description"] for key, option in group.items()):
+            options = {key: option for key, option in options.items() if key not in group}
+            links.append(f"[{title}](README.md#{title.lower().replace(' ', '-')})")
+    parts = [NOTICE, f"# berth.infra.{name}", *(_text(line) for line in doc["description"]), "## Options"]
+    parts += [_table("Option", options), *([f"It also takes the shared options: {', '.join(links)}."] if links else [])]
+    parts += ["## Examples", f"```yaml\n{found['examples'].strip()}\n```", "## Result", _table("Key", found["return"])]
+    return parts
+
+
+def pages():
+    names = sorted(path.stem for path in (CHECKOUT / "plugins/modules").glob("*.py"))
+    names = [name for name in names if not name.startswith("tenant_")]  # Parts of roles.
+    command = [Path(sys.executable).with_name("ansible-doc"), "--json", *(f"berth.infra.{name}" for name in names)]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    found = {name.rpartition(".")[2]: entry for name, entry in json.loads(done.stdout).items()}
+    shared = _shared_options()
+    listing = [f"| [{name}]({name}.md) | {_text(found[name]['doc']['short_description'])} |" for name in names]
+    index = [NOTICE, "# Module reference", "\n".join(["| Module | What it does |", "|---|---|", *listing])]
+    for title, options in shared.items():
+        index += [f"## {title}", _table("Option", options)]
+    parts = {"README": index} | {name: _page(name, found[name], shared) for name in names}
+    return {FOLDER / f"{name}.md": "\n\n".join(page) + "\n" for name, page in parts.items()}
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    for path, text in pages().items():
+        path.write_text(text)
