@@ -51,6 +51,16 @@ options:
     default: 300
 """
 
+    METADATA = r"""
+options:
+  labels:
+    description: Labels to set. Others' labels stay.
+    type: dict
+  annotations:
+    description: Annotations to set. Others' annotations stay.
+    type: dict
+"""
+
     KUBERNETES = r"""
 options:
   kubeconfig:

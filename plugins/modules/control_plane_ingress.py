@@ -17,6 +17,7 @@ extends_documentation_fragment:
   - berth.infra.common
   - berth.infra.common.item
   - berth.infra.common.kubernetes
+  - berth.infra.common.metadata
 options:
   name:
     description: Name of the Ingress or route. Required, here or in each item.
@@ -104,12 +105,6 @@ options:
           - Whether it is the route's controller. A route that it already controls needs no O(adopt).
           - True by default, but for a TenantControlPlane with the route's own name, as Kamaji deletes such a route.
         type: bool
-  labels:
-    description: Labels to set. Others' labels stay.
-    type: dict
-  annotations:
-    description: Annotations to set. Others' annotations stay.
-    type: dict
   ingresses:
     description: Many ingresses at once. Each is a dictionary of the options for one; the top-level ones are defaults.
     type: list

@@ -16,6 +16,7 @@ extends_documentation_fragment:
   - berth.infra.common
   - berth.infra.common.item
   - berth.infra.common.kubernetes
+  - berth.infra.common.metadata
 options:
   name:
     description: Name of the pool. Required, here or in each item.
@@ -64,12 +65,6 @@ options:
   paused:
     description: A paused pool neither allocates nor releases. If left out, a pause that someone else set stays.
     type: bool
-  labels:
-    description: Labels to set. Others' labels stay.
-    type: dict
-  annotations:
-    description: Annotations to set. Others' annotations stay.
-    type: dict
   pools:
     description: Many pools at once. Each is a dictionary of the options for one; the top-level ones are defaults.
     type: list

@@ -16,6 +16,7 @@ extends_documentation_fragment:
   - berth.infra.common
   - berth.infra.common.item
   - berth.infra.common.kubernetes
+  - berth.infra.common.metadata
 options:
   name:
     description: Name of the claim. Required, here or in each item.
@@ -41,12 +42,6 @@ options:
   cluster_name:
     description: A Cluster API Cluster in the same namespace. The claim waits while that is missing or paused.
     type: str
-  labels:
-    description: Labels to set. Others' labels stay.
-    type: dict
-  annotations:
-    description: Annotations to set. Others' annotations stay.
-    type: dict
   claims:
     description: Many claims at once. Each is a dictionary of the options for one; the top-level ones are defaults.
     type: list
