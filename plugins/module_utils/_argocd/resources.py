@@ -13,7 +13,7 @@ from .._core.kinds import Kind, Obj, Ref, dig, is_terminating, rule
 from .._core.options import as_text
 from .._core.outcome import Outcome
 from .._core.ownership import Owner
-from .._core.settle import Live, settle
+from .._core.settle import amend
 from .api import CLUSTERS
 from .definitions import REGISTRATION, RULES
 from .spec import COMPONENT, SecretKey, Source, Spec, cluster_name, secret_key
@@ -64,24 +64,12 @@ class _Resource:
     context: Context
     ref: Ref
     obj: Obj | None
-    uid: str
     outcome: Outcome
     spec: Spec | None = None
 
-    def _same(self, obj: Obj | None) -> Obj | None:
-        return obj if dig(obj, "metadata", "uid") == self.uid else None
-
     def _write(self, plan: Callable[[Obj], list[steps.Step]]) -> bool:
         """Write to the resource unless it is gone. A failure becomes the outcome, and gives False."""
-
-        def planned(live: Live) -> list[steps.Step]:
-            return plan(obj) if (obj := self._same(live.get(self.ref))) else []
-
-        def keep(live: Live) -> Outcome:
-            self.obj = self._same(live.get(self.ref))
-            return Outcome.ready()
-
-        written = settle(self.context.kube, {self.ref: self.obj}, planned, keep)
+        self.obj, written = amend(self.context.kube, self.ref, self.obj, lambda obj: plan(obj) if obj else [])
         changes = (*self.outcome.changes, *written.changes)
         self.outcome = replace(self.outcome if written.status == "ready" else written, changes=changes)
         return written.status == "ready"
@@ -112,14 +100,15 @@ class _Resource:
     def _undo_if_deleted(self) -> None:
         """Another pass may have let the resource go while this one was registering it."""
         if self.spec and self.spec.present and self.outcome.changes and not self.context.check:
-            self.obj = self._same(now := self.context.kube.get(self.ref))
+            now = self.context.kube.get(self.ref)
+            self.obj = now if dig(now, "metadata", "uid") == dig(self.obj, "metadata", "uid") else None
             if now is None or is_terminating(now):
                 (removed,) = CLUSTERS.serve(self.context, [replace(self.spec, present=False)])
                 self.outcome = removed.after(self.outcome.changes)
 
 
 def serve(context: Context, kind: Kind, objects: Sequence[Obj]) -> list[Outcome]:
-    resources = [_Resource(context, kind.ref_of(obj), obj, obj["metadata"]["uid"], Outcome.absent()) for obj in objects]
+    resources = [_Resource(context, kind.ref_of(obj), obj, Outcome.absent()) for obj in objects]
     context.map(_Resource.begin, resources)
     active = [(resource, resource.spec) for resource in resources if resource.spec]
     for (resource, _), outcome in zip(active, CLUSTERS.serve(context, [spec for _, spec in active]), strict=True):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -37,8 +36,7 @@ def _patiently() -> Iterator[None]:
     except BerthError as error:
         if error.reason not in ("Unreachable", "ServerError", "Throttled"):
             raise
-        # Without memory addresses the text stays the same, and so does a status that quotes it.
-        raise Waiting("TargetUnreachable", re.sub(" at 0x[0-9a-f]+", "", error.msg)) from None
+        raise Waiting("TargetUnreachable", error.msg) from None
 
 
 def _turns(context: Context) -> dict[str, threading.Lock]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 
 class BerthError(Exception):
     """A failure that the user can act on. Its text never holds a secret."""
@@ -37,6 +39,8 @@ class RequestFailed(BerthError):
     """A server refused a request, or gave no answer (``status`` 0)."""
 
     def __init__(self, status: int, msg: str, *, reason: str = "", retry_after: str | None = None) -> None:
+        # urllib3 quotes memory addresses. With them, a status that holds this text would be rewritten on every try.
+        msg = re.sub(" at 0x[0-9a-f]+", "", msg)
         super().__init__(reason or _REASONS.get(status, "ServerError" if status >= 500 else "Rejected"), msg)
         self.status = status
         self.retry_after = retry_after

@@ -6,9 +6,10 @@ import time
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from .errors import BerthError, RequestFailed
-from .kinds import Obj, Ref
+from .kinds import Obj, Ref, dig
 from .kube import Kube
 from .outcome import Change, Outcome
 from .retry import back_off
@@ -51,6 +52,26 @@ def settle(
         raise error or AssertionError
     except BerthError as failure:
         return Outcome.of(failure).after(changes)
+
+
+def amend(kube: Kube, ref: Ref, seen: Obj | None, plan: Callable[[Any], Sequence[Step]]) -> tuple[Obj | None, Outcome]:
+    """``settle`` for one object. Returns it as it is afterwards, or ``seen`` if the outcome is not ready.
+
+    If ``seen`` has gone or been replaced by a namesake, ``plan`` is not asked and the object counts as missing.
+    """
+    result = seen
+
+    def same(live: Live) -> Obj | None:
+        obj = live.get(ref)
+        return obj if seen is None or dig(obj, "metadata", "uid") == seen["metadata"].get("uid") else None
+
+    def keep(live: Live) -> Outcome:
+        nonlocal result
+        result = same(live)
+        return Outcome.ready()
+
+    outcome = settle(kube, {ref: seen}, lambda live: plan(same(live)) if seen is None or same(live) else [], keep)
+    return result, outcome
 
 
 def _send_all(

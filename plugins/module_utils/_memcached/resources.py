@@ -14,7 +14,7 @@ from .._core.kinds import SECRET, Kind, Obj, dig, is_terminating, rule
 from .._core.options import validate
 from .._core.outcome import Outcome
 from .._core.ownership import Owner, reference_to
-from .._core.settle import Live, settle
+from .._core.settle import amend
 from .apply import apply
 from .definitions import WRITE
 from .health import Health
@@ -125,9 +125,8 @@ def _record(context: Context, plane: Obj, outcome: Outcome, condition: Obj | Non
     """Write our two status fields. The image is reported only once every instance runs it."""
     ref = CONTROL_PLANE.ref_of(plane)
 
-    def plan(live: Live) -> list[steps.Step]:
-        now = live.get(ref)
-        if now is None or any(now["metadata"].get(k) != plane["metadata"].get(k) for k in ("uid", "generation")):
+    def plan(now: Obj) -> list[steps.Step]:
+        if now["metadata"].get("generation") != plane["metadata"].get("generation"):
             return []
         stored = dig(now, "status", "conditions") or []
         conditions = _conditions(stored, condition, clock.now())
@@ -136,7 +135,8 @@ def _record(context: Context, plane: Obj, outcome: Outcome, condition: Obj | Non
             fields["containerImages"] = {_IMAGE: image}
         return steps.set_status(ref, now, fields)
 
-    return settle(context.kube, {ref: plane}, plan, lambda live: replace(outcome, changes=())).after(outcome.changes)
+    _, written = amend(context.kube, ref, plane, plan)
+    return replace(outcome if written.status == "ready" else written, changes=(*outcome.changes, *written.changes))
 
 
 def _refuse(context: Context, plane: Obj, error: BerthError) -> Outcome:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -11,9 +10,9 @@ from typing import Any
 from .._core import clock, events, steps
 from .._core.context import Context
 from .._core.errors import BerthError
-from .._core.kinds import Obj, Ref, dig
+from .._core.kinds import Obj, Ref
 from .._core.outcome import Change, Outcome
-from .._core.settle import Live, settle
+from .._core.settle import amend
 from .._core.steps import Step
 from . import resource_status
 from .job import Job
@@ -50,8 +49,8 @@ class Pair:
         return self.reader.family.child.ref(self.namespace, self.name)
 
     def fail(self, problem: Outcome) -> None:
-        """The text goes into conditions, so it holds no secret and nothing that differs from try to try."""
-        msg = re.sub(r" at 0x[0-9a-f]+", "", self.context.secrets.scrub(reworded(problem.msg)))[:_LONGEST_ERROR]
+        """The text goes into conditions, so it holds no secret."""
+        msg = self.context.secrets.scrub(reworded(problem.msg))[:_LONGEST_ERROR]
         self.problem = self.problem or Outcome(problem.status, problem.reason, msg)
 
     @contextmanager
@@ -70,25 +69,10 @@ class Pair:
             self.fail(replace(outcome, status="waiting") if outcome.reason == "LockTimeout" else outcome)
 
     def write(self, ref: Ref, plan: Callable[[Any], Sequence[Step]]) -> bool:
-        """Send the steps for one of the two objects, and say whether there were any.
-
-        ``plan`` is not asked about an object that has gone or been replaced meanwhile; that one counts as missing.
-        """
+        """Send the steps for one of the two objects, and say whether there were any."""
         slot = "claim" if ref == self.claim_ref else "child"
-        before = getattr(self, slot)
-
-        def same(live: Live) -> Obj | None:
-            obj = live.get(ref)
-            return obj if before is None or dig(obj, "metadata", "uid") == before["metadata"].get("uid") else None
-
-        def planned(live: Live) -> Sequence[Step]:
-            return plan(same(live)) if before is None or same(live) else []
-
-        def keep(live: Live) -> Outcome:
-            setattr(self, slot, same(live))
-            return Outcome.ready()
-
-        outcome = settle(self.context.kube, {ref: before}, planned, keep)
+        obj, outcome = amend(self.context.kube, ref, getattr(self, slot), plan)
+        setattr(self, slot, obj)
         self.changes += outcome.changes
         if outcome.status != "ready":
             self.fail(outcome)

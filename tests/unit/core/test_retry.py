@@ -35,6 +35,11 @@ def test_a_write_that_may_have_happened_is_not_repeated(status, pauses):
     assert pauses == []
 
 
+def test_two_tries_fail_with_the_same_text():
+    first, second = object(), object()
+    assert RequestFailed(0, f"{first}: refused").msg == RequestFailed(0, f"{second}: refused").msg
+
+
 def test_a_throttled_write_is_repeated_but_not_beyond_the_timeout(pauses):
     assert retry.retrying(failing(RequestFailed(429, "")), is_read=False, timeout=30) == "answer"
     with pytest.raises(RequestFailed):
