@@ -1,7 +1,7 @@
 """When each resource of one kind is served next, during a watch. Pure: the time is passed in.
 
-A resource is in at most one batch at a time. Batches run in three lanes, so that nothing new queues
-behind routine work, and nothing at all behind a server that is timing out.
+A resource is in at most one batch at a time. Batches run in lanes, so that nothing new queues behind
+the backlog that the watch began with or behind routine work, and nothing at all behind a server that is timing out.
 """
 
 from __future__ import annotations
@@ -9,14 +9,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from .._core.kinds import Ref
 from .._core.outcome import Outcome
 from .feed import Sighting
 from .passes import is_stalled
 
-Lane = Literal["new", "again", "stalled"]
+Lane = Literal["new", "backlog", "again", "stalled"]
+_UNSERVED: tuple[Lane, ...] = ("new", "backlog")
 # How many batches a lane may run, and how old its latest must be before another starts beside it.
 _INDEPENDENT = (16, 0.2)
 _COMPETING = (2, 10.0)
@@ -40,15 +41,10 @@ class Batch:
 @dataclass(slots=True)
 class _Entry:
     seen: Sighting
-    new: bool = True
-    stalled: bool = False
+    lane: Lane
     served: float = -math.inf
     repeats: int = 0
     """Passes in a row that changed something, with no edit of the spec in between."""
-
-    @property
-    def lane(self) -> Lane:
-        return "new" if self.new else "stalled" if self.stalled else "again"
 
     @property
     def rested(self) -> float:
@@ -74,8 +70,8 @@ class Agenda:
     def holds(self, ref: Ref) -> bool:
         return ref in self._entries or ref in self._busy
 
-    def saw(self, change: str, seen: Sighting) -> None:
-        """An event on one of the kind's own resources."""
+    def saw(self, change: str, seen: Sighting, *, backlog: bool = False) -> None:
+        """An event on one of the kind's own resources. ``backlog`` marks those of the first list."""
         ref, entry = seen.ref, self._entries.get(seen.ref)
         if entry and change != "DELETED" and (entry.seen.uid, entry.seen.generation) == (seen.uid, seen.generation):
             self._wake([ref])
@@ -85,7 +81,8 @@ class Agenda:
             self._due.pop(ref, None)
             self._troubled.discard(ref)
         if change != "DELETED":
-            self._entries[ref], self._by_uid[seen.uid], self._due[ref] = _Entry(seen), ref, -math.inf
+            self._entries[ref] = _Entry(seen, "backlog" if backlog else "new")
+            self._by_uid[seen.uid], self._due[ref] = ref, -math.inf
 
     def saw_related(self, change: str, seen: Sighting) -> None:
         """An event on another kind. It wakes the object's owners, or else the resources that may refer to it."""
@@ -102,7 +99,7 @@ class Agenda:
     def _wake(self, refs: Iterable[Ref], rest: float = 0.0) -> None:
         for ref in refs:
             entry = self._entries[ref]
-            if not entry.stalled:
+            if entry.lane != "stalled":
                 self._schedule(ref, max(entry.rested, entry.served + rest))
 
     def _schedule(self, ref: Ref, moment: float) -> None:
@@ -124,7 +121,7 @@ class Agenda:
         """The batches to start now."""
         self._wake_many(now)
         due = [ref for ref, moment in self._due.items() if moment <= now and ref not in self._busy]
-        lanes: tuple[Lane, ...] = ("new",) if only_new or now < self._quiet_until else ("new", "again", "stalled")
+        lanes: tuple[Lane, ...] = _UNSERVED if only_new or now < self._quiet_until else get_args(Lane)
         for lane in lanes:
             running = [batch.started for batch in self.batches if batch.lane == lane]
             if len(running) >= self._width or now - max(running, default=-math.inf) < self._patience:
@@ -132,7 +129,7 @@ class Agenda:
             if refs := tuple(ref for ref in due if ref not in self._busy and self._entries[ref].lane == lane):
                 for ref in refs:
                     del self._due[ref]
-                    self._entries[ref].new, self._entries[ref].served = False, now
+                    self._entries[ref].lane, self._entries[ref].served = "again", now
                 self._busy.update(refs)
                 self.batches.append(batch := Batch(lane, refs, now))
                 yield batch
@@ -145,11 +142,11 @@ class Agenda:
             self._quiet_until = now + min(2 * (now - batch.started), _LONGEST_QUIET)
         for ref, outcome in outcomes.items():
             entry = self._entries.get(ref)
-            if entry is None or entry.new:
+            if entry is None or entry.lane in _UNSERVED:
                 continue
-            entry.served, entry.stalled = now, is_stalled(outcome)
+            entry.served, entry.lane = now, "stalled" if is_stalled(outcome) else "again"
             entry.repeats = entry.repeats + 1 if outcome.changes else 0
-            if entry.stalled:
+            if entry.lane == "stalled":
                 self._due.pop(ref, None)
             elif ref in self._due:
                 self._due[ref] = max(self._due[ref], entry.rested)

@@ -117,12 +117,13 @@ class Watch:
         self._inbox.put(partial(handle, *arguments))
 
     def _saw_own(self, agenda: Agenda, feed: Feed, events: list[Event], error: BerthError | None) -> None:
+        backlog = feed in self._unlisted
         self._unlisted.discard(feed)
         self._run.ledger.listed(feed.kind.name, feed.namespace, error)
         namespaces = self._run.spec.namespaces if feed.kind.namespaced else None
         for change, seen in events:
             if not namespaces or seen.ref.namespace in namespaces:
-                agenda.saw(change, seen)
+                agenda.saw(change, seen, backlog=backlog)
                 if not agenda.holds(seen.ref):
                     self._run.ledger.forget(seen.ref)
 

@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.berth.infra.plugins.module_utils._core.outcome import Outcome
 from ansible_collections.berth.infra.plugins.module_utils._ingress import resources
 from ansible_collections.berth.infra.plugins.module_utils._ingress.kinds import TENANT_CONTROL_PLANE
-from ansible_collections.berth.infra.plugins.module_utils._reconcile import feed, watch
+from ansible_collections.berth.infra.plugins.module_utils._reconcile import agenda, feed, watch
 from tests.support import eventually
 from tests.support.ingress import control_plane, define, give_service, path, plane_path, set_load_balancer
 from tests.support.proxy import Proxy
@@ -92,6 +92,29 @@ def test_a_resource_that_hangs_holds_up_no_other(account, scope, management, nam
         ("down", "waiting"),
         ("acme", "ready"),
     ]
+
+
+def test_an_arrival_is_served_while_the_first_pass_is_under_way(
+    account, scope, management, namespace, add, monkeypatch
+):
+    begun, release = threading.Event(), threading.Event()
+
+    def slow(context, kind, planes):
+        if planes[0]["metadata"]["name"] == "old":
+            begun.set()
+            release.wait(300)
+        return resources.serve(context, kind, planes)
+
+    monkeypatch.setattr(agenda, "_COMPETING", (1, 0))  # No second pass starts in one lane.
+    altered(monkeypatch, KIND, serve=slow, independent=False)
+    control_plane(management, namespace, "old")
+    with watching(account, **scope) as result:
+        try:
+            assert begun.wait(120)
+            add("acme")
+        finally:
+            release.set()
+    assert result["kinds"][KIND]["ready"] == 2
 
 
 def test_a_failure_is_retried_and_forgotten_with_its_resource(

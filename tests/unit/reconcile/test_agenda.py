@@ -72,6 +72,14 @@ def test_arrivals_gather_behind_a_pass_that_they_would_compete_with_but_not_for_
     assert next(now for now in range(60) if list(agenda.take(now))) == starts
 
 
+def test_an_arrival_does_not_wait_for_the_backlog_and_both_are_served_before_the_end():
+    agenda = Agenda(retry_after=10)
+    agenda.saw("ADDED", claim("old"), backlog=True)
+    assert [batch.lane for batch in agenda.take(0, only_new=True)] == ["backlog"]
+    agenda.saw("ADDED", claim("next"))
+    assert turn(agenda, 0) == ["next"]
+
+
 def test_a_related_object_wakes_its_owner_or_else_those_near_it():
     agenda = having(claim("x"), claim("y"), claim("far", namespace="b"))
     agenda.saw_related("MODIFIED", secret(owners=("x",)))
@@ -105,7 +113,7 @@ def test_no_resource_is_in_two_batches_and_no_event_is_lost():
             now += rng.random() if step < 300 else 5
             if step < 300:
                 change = rng.choice(["ADDED", "MODIFIED", "MODIFIED", "DELETED"])
-                agenda.saw(change, seen := claim(f"c{rng.randrange(6)}", rng.randrange(2)))
+                agenda.saw(change, seen := claim(f"c{rng.randrange(6)}", rng.randrange(2)), backlog=step < 3)
                 (unserved.discard if change == "DELETED" else unserved.add)(seen.ref)
             for batch in agenda.take(now):
                 unserved -= set(batch.refs)
