@@ -102,8 +102,8 @@ class Desk:
         assert not result.get("failed"), result["msg"]
         return result
 
-    def watching(self):
-        return watching(self.account, **self.args)
+    def watching(self, **args):
+        return watching(self.account, **self.args | args)
 
     def until_ready(self, kind, count, timeout=120):
         eventually(lambda: len(self.values(kind)) == count, timeout, message=f"not all {count} {kind} claims are ready")

@@ -53,6 +53,7 @@ class Proxy:
         self.upstream = upstream
         self.before, self.after = before, after
         self.requests = []
+        self.connections = 0
         self.retry_after = "0"
         self._faults, self._errors, self._sockets = [], [], set()
         self._lock = threading.Lock()
@@ -140,6 +141,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.proxy = self.server.proxy
         self.far = self.proxy._connect()
         self.proxy._sockets.add(self.connection)
+        self.proxy.connections += 1
         with suppress(OSError, HTTPException):  # Either side may go away, which tests do on purpose.
             super().handle()
         self.proxy._sockets -= {self.connection, self.far.sock}

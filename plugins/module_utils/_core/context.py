@@ -52,6 +52,7 @@ class Context:
         if not 1 <= self.concurrency <= 256:
             raise InvalidInput("concurrency must be from 1 to 256.")
         self._shared: dict[object, Any] = {}
+        self._origin: Context | None = None
         self._lock = threading.RLock()
         self._last_said = time.monotonic()
 
@@ -66,15 +67,19 @@ class Context:
                 self._shared[make] = make(self)
             return cast(T, self._shared[make])
 
+    def lasting(self, make: Callable[[Context], T]) -> T:
+        """Like ``shared``, and also shared with each ``fresh`` context. Connections are kept this way."""
+        return self._origin.lasting(make) if self._origin else self.shared(make)
+
     @property
     def kube(self) -> Kube:
         """The cluster that the task's connection options name."""
         return self.shared(_task_cluster)
 
     def fresh(self) -> Context:
-        """A context that shares this one's cluster connection and remembers nothing else, for a long run's passes."""
+        """A context that shares this one's connections and remembers nothing else, for a long run's passes."""
         other = Context(self.params, self.mode, self.secrets)
-        other._shared[_task_cluster] = Kube(self.kube.transport)
+        other._origin = self
         return other
 
     def transport(self, endpoint: Endpoint) -> Transport:
@@ -113,4 +118,8 @@ class Context:
 
 
 def _task_cluster(context: Context) -> Kube:
-    return context.connect(connection.resolve(context.params))
+    return Kube(context.lasting(_task_transport))
+
+
+def _task_transport(context: Context) -> Transport:
+    return context.transport(connection.resolve(context.params))

@@ -80,12 +80,13 @@ def _verification(params: Params) -> bool | str:
     return path or True
 
 
-def _session(url: str) -> Any:
+def _session(context: Context) -> Any:
+    """One for a whole watch: a new connection costs a handshake, and may reach a worker that has yet to warm up."""
     session = requests.Session()
     session.headers.update({"User-Agent": "berth", "Accept-Language": "en"})
     session.auth = lambda request: request  # Or an entry in ~/.netrc would replace the token.
     try:
-        host = str(urlsplit(url).hostname)
+        host = str(urlsplit(_base_url(context.params)).hostname)
     except ValueError:
         raise InvalidInput("netbox_url has no valid host name.") from None
     if host in ("localhost", "::1") or host.startswith("127."):
@@ -130,7 +131,7 @@ class NetBox:
             context.secrets.add_url(from_environment(name))
         self._timeout, self._read_only = context.timeout, context.check
         self._verify = _verification(context.params)
-        self._session = _session(self.url)
+        self._session = context.lasting(_session)
         self._slots = threading.Semaphore(_AT_ONCE)
 
     def list(self, path: str, fields: str, query: Mapping[str, Any] | None = None) -> Iterator[Row]:

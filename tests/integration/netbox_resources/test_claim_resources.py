@@ -229,6 +229,15 @@ def test_a_watch_serves_and_releases_a_new_claim(desk):
     assert not result.get("failed") and desk.records("range", parent) == []
 
 
+def test_the_passes_of_a_watch_share_their_connections_to_netbox(desk):
+    parent = desk.parent()
+    with Proxy(desk.netbox) as proxy, desk.watching(netbox_url=proxy.url):
+        for number in range(5):
+            desk.add("address", f"c{number}", parent)
+            desk.until_ready("address", number + 1)
+    assert 1 <= proxy.connections <= 3  # One for each lane.
+
+
 def test_200_claims_take_a_few_netbox_requests(desk):
     parent = desk.parent()
     for number in range(200):
