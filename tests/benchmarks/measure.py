@@ -14,6 +14,7 @@ from tests.lab.common import CHECKOUT, run
 from tests.support.playbook import family, start_playbook
 
 PEERS = ("netbox/netbox", "kubernetes/core", "community/crypto", "ansible/utils")
+WARM_UP = 100  # Requests, each on a connection of its own, so that every worker gets some.
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,12 @@ def _memory(pid):
     return total / 1024
 
 
+def _warm_up(netbox):
+    """Each of NetBox's workers stalls on its first requests, which would count against whoever is measured first."""
+    for _ in range(WARM_UP):
+        netbox.send("GET", "ipam/ip-addresses/", None, {"Connection": "close"})
+
+
 class Bench:
     def __init__(self, lab):
         self.lab = lab
@@ -65,6 +72,7 @@ class Bench:
         for folder in (*(peers / "ansible_collections" / name for name in PEERS), CHECKOUT / ".dev"):
             compileall.compile_dir(folder, quiet=2)
         self.environment = {"PYTHONPATH": peers, "PYTHONDONTWRITEBYTECODE": None, "ANSIBLE_PIPELINING": "true"}
+        _warm_up(lab.netbox)
         self.start = 0
         self.start = statistics.median(self.playbook([{"meta": "noop"}], 1).seconds for _ in range(5))
 

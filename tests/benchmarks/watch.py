@@ -45,7 +45,7 @@ def watch(bench):
         ):
             for number in range(SAMPLES + 1):
                 samples.append(_latency(cluster, collection, manifest, f"new-{number}", field) * 1000)
-                time.sleep(0.5 if number else 3)
+                time.sleep(0.5)
         del samples[0]  # It waited for the playbook to start.
         yield Figure(f"A new {title} claim, median of {SAMPLES}", statistics.median(samples), " ms", 1000)
         yield Figure(f"A new {title} claim, slowest", max(samples), " ms", 1000)
