@@ -65,7 +65,11 @@ class Client(ABC):
         if not response.ok:
             raise ApiError(response)
         is_json = response.content and "json" in response.headers.get("Content-Type", "")
-        return response.json() if is_json else response.text
+        return response.json(object_hook=self._decode) if is_json else response.text
+
+    def _decode(self, record: dict[str, Any]) -> dict[str, Any]:
+        """Sees each JSON object of a reply."""
+        return record
 
     def get(self, path: str, **query: Any) -> Any:
         """Return the object, or None on 404."""

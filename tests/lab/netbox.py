@@ -22,6 +22,12 @@ class NetBox(Client):
         self.access_log = folder / "access.jsonl"
         super().__init__(f"{self.url}/api/", self.token, self.access_log)
 
+    def _decode(self, record: dict[str, Any]) -> dict[str, Any]:
+        """Leave out unset custom fields: one that a parallel test defines appears on every record, as null."""
+        if fields := record.get("custom_fields"):
+            record["custom_fields"] = {name: value for name, value in fields.items() if value is not None}
+        return record
+
     def items(self, path: str, **query: Any) -> list[dict[str, Any]]:
         """Every record that matches, from all pages."""
         if (page := self.get(path, **{"limit": 1000, **query})) is None:

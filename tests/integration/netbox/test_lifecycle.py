@@ -113,7 +113,7 @@ def test_tags_custom_fields_and_interface_converge_and_others_stay(claims):
     record = claims.get("address", first)
     assert (record["dns_name"], record["assigned_object"]) == ("", None)
     assert [tag["id"] for tag in record["tags"]] == [theirs["id"]]
-    kept = {name: value for name, value in record["custom_fields"].items() if value is not None and name != HASH}
+    kept = {name: value for name, value in record["custom_fields"].items() if name != HASH}
     assert kept == {"test_integer": 1, "test_text": "theirs"}
 
     assert "test_integer" in claims.refused(

@@ -101,7 +101,7 @@ def test_the_operators_record_loses_a_dropped_field_and_goes_with_its_child(desk
     desk.cluster.delete(desk.path("address", "b", "child"))
     desk.ok()
     assert [
-        (record["address"], record["custom_fields"]["test_text"]) for record in desk.records("address", parent)
+        (record["address"], record["custom_fields"].get("test_text")) for record in desk.records("address", parent)
     ] == [(host(parent, 1), None)]
 
 
