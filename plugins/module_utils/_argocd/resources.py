@@ -70,8 +70,7 @@ class _Resource:
     def _write(self, plan: Callable[[Obj], list[steps.Step]]) -> bool:
         """Write to the resource unless it is gone. A failure becomes the outcome, and gives False."""
         self.obj, written = amend(self.context.kube, self.ref, self.obj, lambda obj: plan(obj) if obj else [])
-        changes = (*self.outcome.changes, *written.changes)
-        self.outcome = replace(self.outcome if written.status == "ready" else written, changes=changes)
+        self.outcome = self.outcome.then(written)
         return written.status == "ready"
 
     def begin(self) -> None:

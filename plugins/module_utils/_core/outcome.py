@@ -45,5 +45,9 @@ class Outcome:
         """This outcome, preceded by these changes."""
         return replace(self, changes=(*changes, *self.changes))
 
+    def then(self, write: Outcome) -> Outcome:
+        """This outcome, followed by a write's changes. A write that did not succeed takes its place."""
+        return replace(self if write.status == "ready" else write, changes=(*self.changes, *write.changes))
+
     def warn(self, *warnings: str) -> Outcome:
         return replace(self, warnings=tuple(dict.fromkeys((*self.warnings, *warnings))))

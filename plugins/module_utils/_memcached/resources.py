@@ -136,7 +136,7 @@ def _record(context: Context, plane: Obj, outcome: Outcome, condition: Obj | Non
         return steps.set_status(ref, now, fields)
 
     _, written = amend(context.kube, ref, plane, plan)
-    return replace(outcome if written.status == "ready" else written, changes=(*outcome.changes, *written.changes))
+    return outcome.then(written)
 
 
 def _refuse(context: Context, plane: Obj, error: BerthError) -> Outcome:
