@@ -41,6 +41,33 @@ def add(management, namespace):
     return add_one
 
 
+@pytest.fixture
+def arrive_beside(account, scope, management, namespace, add, monkeypatch):
+    """The result of a watch in which the pass over `name` hangs until acme is served, and then goes on as `finish`."""
+
+    def run(name, finish, **changes):
+        hanging, release = threading.Event(), threading.Event()
+
+        def slow(context, kind, planes):
+            if planes[0]["metadata"]["name"] != name:
+                return resources.serve(context, kind, planes)
+            hanging.set()
+            release.wait(300)
+            return finish(context, kind, planes)
+
+        altered(monkeypatch, KIND, serve=slow, **changes)
+        control_plane(management, namespace, name)
+        with watching(account, **scope) as result:
+            try:
+                assert hanging.wait(120)
+                add("acme")
+            finally:
+                release.set()
+        return result
+
+    return run
+
+
 def is_own_list(request):
     return not request.is_watch and request.path.endswith(TENANT_CONTROL_PLANE.plural)
 
@@ -70,50 +97,17 @@ def test_it_falls_silent_once_all_is_served(account, scope, management, namespac
     assert len(management.writes(namespace=namespace)) == 2 and served["acme"] <= 6
 
 
-def test_a_resource_that_hangs_holds_up_no_other(account, scope, management, namespace, add, monkeypatch):
-    hanging, release = threading.Event(), threading.Event()
-
-    def slow(context, kind, planes):
-        if planes[0]["metadata"]["name"] == "down":
-            hanging.set()
-            release.wait(300)
-            return [Outcome("waiting", "Unreachable")]
-        return resources.serve(context, kind, planes)
-
-    altered(monkeypatch, KIND, serve=slow)
-    control_plane(management, namespace, "down")
-    with watching(account, **scope) as result:
-        try:
-            assert hanging.wait(120)
-            add("acme")
-        finally:
-            release.set()
+def test_a_resource_that_hangs_holds_up_no_other(arrive_beside):
+    result = arrive_beside("down", lambda *_: [Outcome("waiting", "Unreachable")])
     assert [(entry["name"], entry["status"]) for entry in result["resources"]] == [
         ("down", "waiting"),
         ("acme", "ready"),
     ]
 
 
-def test_an_arrival_is_served_while_the_first_pass_is_under_way(
-    account, scope, management, namespace, add, monkeypatch
-):
-    begun, release = threading.Event(), threading.Event()
-
-    def slow(context, kind, planes):
-        if planes[0]["metadata"]["name"] == "old":
-            begun.set()
-            release.wait(300)
-        return resources.serve(context, kind, planes)
-
+def test_an_arrival_is_served_while_the_first_pass_is_under_way(arrive_beside, monkeypatch):
     monkeypatch.setattr(agenda, "_COMPETING", (1, 0))  # No second pass starts in one lane.
-    altered(monkeypatch, KIND, serve=slow, independent=False)
-    control_plane(management, namespace, "old")
-    with watching(account, **scope) as result:
-        try:
-            assert begun.wait(120)
-            add("acme")
-        finally:
-            release.set()
+    result = arrive_beside("old", resources.serve, independent=False)
     assert result["kinds"][KIND]["ready"] == 2
 
 
