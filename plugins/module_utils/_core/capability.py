@@ -35,6 +35,8 @@ class Owned(Generic[S]):
     namespace: str
     name: str
     removal: S
+    forced: S | None = None
+    """The removal under ``offboard_force``, where that overrides something."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,11 @@ class Capability(Generic[S]):
     """All that this installation holds for tenants, for offboarding and the audit."""
     needs: tuple[str, ...] = ()
     """Libraries besides those of the clients."""
+    obstacles: Callable[[Context, Sequence[S]], Sequence[Outcome]] | None = None
+    """What would stop these removals, each a part of its whole tenant's. Sends no write.
+
+    One outcome for each spec, in order: ``absent`` if nothing stands in the way, otherwise failed with every obstacle.
+    """
 
     def run(self, context: Context, items: Sequence[Any], defaults: Params | None = None) -> list[Outcome]:
         """An outcome for each item, given as raw options."""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import traceback
+from pathlib import Path
 
 
 class BerthError(Exception):
@@ -30,6 +32,22 @@ class NotConfigured(BerthError):
 
 class Waiting(BerthError):
     """Nothing is wrong, but only a later run can finish the item."""
+
+
+class Bug(BerthError):
+    """An exception that Berth did not expect. Its own text is left out, as it may quote a secret."""
+
+    def __init__(self, error: Exception) -> None:
+        frames = traceback.extract_tb(error.__traceback__)
+        name = type(error).__name__
+        place = f" in {Path(frames[-1].filename).name}, line {frames[-1].lineno}" if frames else ""
+        super().__init__("InternalError", f"This is a bug in Berth: {name}{place}. Please report it; -vvv shows more.")
+        self.traceback = "".join(["Traceback (most recent call last):\n", *frames.format(), name])
+
+
+def as_failure(error: Exception) -> BerthError:
+    """Any exception as something that an item can report."""
+    return error if isinstance(error, BerthError) else Bug(error)
 
 
 _REASONS = {0: "Unreachable", 401: "Unauthorized", 403: "Forbidden", 404: "NotFound", 409: "Conflict", 429: "Throttled"}

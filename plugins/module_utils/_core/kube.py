@@ -7,12 +7,13 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from .errors import RequestFailed, Waiting
-from .kinds import Kind, Obj, Ref
+from .kinds import Kind, Obj, Ref, dig
 from .transport import JSON, Transport
 
 PAGE = 500
 _FEW = 4  # Up to this many objects of one kind are read by name; more are picked from a list.
 _METADATA = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+_ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 
 
 class Kube:
@@ -61,6 +62,18 @@ class Kube:
             if resource["kind"] == name and "/" not in resource["name"]:
                 return Kind(group, version, resource["name"], name, resource["namespaced"])
         return None
+
+    def lacks_right(self, error: RequestFailed, kind: Kind, verb: str) -> bool:
+        """Whether a refusal is the cluster's word that the account lacks this right across namespaces.
+
+        A check is skipped only then. A 403 from a gateway or a passing fault must not let a removal through.
+        """
+        if error.status != 403:
+            return False
+        attributes = {"group": kind.group, "resource": kind.plural, "verb": verb}
+        review = {"spec": {"resourceAttributes": attributes}}
+        answer = self.transport.request("POST", _ACCESS_REVIEWS, review, is_read=True)
+        return dig(answer, "status", "allowed") is False
 
     def get(self, ref: Ref) -> Obj | None:
         return self._read(ref.path)

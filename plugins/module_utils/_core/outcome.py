@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from .errors import BerthError, Waiting
+from .errors import Bug, Waiting, as_failure
 
 Status = Literal["ready", "waiting", "absent", "failed"]
 
@@ -28,6 +28,8 @@ class Outcome:
     values: Mapping[str, Any] = field(default_factory=dict)
     changes: tuple[Change, ...] = ()
     warnings: tuple[str, ...] = ()
+    traceback: str = ""
+    """Where a bug of Berth's own struck."""
 
     @classmethod
     def ready(cls, **values: Any) -> Outcome:
@@ -38,8 +40,11 @@ class Outcome:
         return cls("absent", "Absent", values=values)
 
     @classmethod
-    def of(cls, error: BerthError, **values: Any) -> Outcome:
-        return cls("waiting" if isinstance(error, Waiting) else "failed", error.reason, error.msg, values)
+    def of(cls, error: Exception, **values: Any) -> Outcome:
+        failure = as_failure(error)
+        status: Status = "waiting" if isinstance(failure, Waiting) else "failed"
+        traceback = failure.traceback if isinstance(failure, Bug) else ""
+        return cls(status, failure.reason, failure.msg, values, traceback=traceback)
 
     def after(self, changes: Iterable[Change]) -> Outcome:
         """This outcome, preceded by these changes."""
