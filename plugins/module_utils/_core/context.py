@@ -34,6 +34,8 @@ class Mode:
     check: bool = False
     diff: bool = False
     say: Callable[[str], None] = lambda line: None
+    exact: bool = False
+    """No earlier task makes what is missing, so check mode fails wherever the real run would."""
 
 
 class Context:
