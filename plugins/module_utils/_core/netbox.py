@@ -6,16 +6,18 @@ import json
 import os
 import re
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
 from urllib.parse import quote_plus, urlsplit
 
 from .context import Context
-from .errors import InvalidInput, NotConfigured, RequestFailed
+from .errors import BerthError, InvalidInput, NotConfigured, RequestFailed
 from .libraries import optional, require
 from .options import Options, Params, from_environment
 from .retry import retrying
@@ -133,6 +135,19 @@ class NetBox:
         self._verify = _verification(context.params)
         self._session = context.lasting(_session)
         self._slots = threading.Semaphore(_AT_ONCE)
+        self._latest_date: tuple[str, float] | None = None  # An answer's Date header, and when it arrived.
+
+    def now(self) -> datetime:
+        """The time on NetBox's clock, which its records' times are on. It lags by up to a second, and never leads."""
+        if self._latest_date is None:
+            self._call("GET", "ipam", lambda request: list(request.get()))
+        date, arrived = self._latest_date or ("", 0.0)
+        try:
+            stated = parsedate_to_datetime(date)
+        except ValueError:
+            msg = f"{self.url} sends no valid Date header, so NetBox's time is unknown. Let its web server send one."
+            raise BerthError("NoServerTime", msg) from None
+        return stated.replace(tzinfo=stated.tzinfo or UTC) + timedelta(seconds=time.monotonic() - arrived)
 
     def list(self, path: str, fields: str, query: Mapping[str, Any] | None = None) -> Iterator[Row]:
         """Every matching row, by rising id. Offsets would skip a row when another is deleted between pages."""
@@ -193,6 +208,7 @@ class NetBox:
             raise RequestFailed(0, f"No answer from {self.url} to {method} {path}: {cause}", reason=reason) from None
         if stated := response.headers.get("API-Version"):
             self.version = tuple(map(int, re.findall(r"[0-9]+", stated)))
+            self._latest_date = (response.headers.get("Date", ""), time.monotonic())
         if 300 <= response.status_code < 400 or (response.status_code == 404 and not stated):
             raise self._wrong_server(f"{method} {path}")
         if not response.ok:
