@@ -17,6 +17,7 @@
       ansible.builtin.add_host:
         name: "{{ item }}"
         groups: [tenants, berth_offboarding]
+        _berth_unlisted: "{{ true if item in berth_named.unlisted else omit }}" # Their stored protection decides.
       loop: "{{ berth_named.tenants }}"
       changed_when: false
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..module_utils._core.errors import BerthError, InvalidInput
@@ -40,7 +41,7 @@ class ActionModule(PlayAction):
         others = {*groups, *groups["all"], "localhost"}.difference(groups.get("tenants", ()))
         if wrong := others.intersection(tenants):
             raise InvalidInput(f"offboard_tenants names {', '.join(sorted(wrong))}, which is a group or no tenant.")
-        return {"tenants": tenants}
+        return {"tenants": tenants, "unlisted": [name for name in tenants if name not in groups.get("tenants", ())]}
 
     def _select(self, params: Params, task_vars: Mapping[str, Any]) -> Result:
         self.leave(f"stage {params['stage']}", True)
@@ -49,7 +50,7 @@ class ActionModule(PlayAction):
     def _serve(self, params: Params, task_vars: Mapping[str, Any]) -> Result:
         stages = [stage for stage in STAGES if self.take(f"stage {stage}")]
         with self.task_environment():
-            records = fleet.gather(self.hosts(task_vars), self.mode)
+            records = fleet.gather(self.hosts(task_vars), replace(self.mode, exact=True))
             fleet.serve(records, stages)
         results = [record.result() for record in records]
         for result in results:

@@ -148,7 +148,7 @@ def run(settings: Settings, hosts: _Hosts, known: Collection[str], mode: Mode, c
 
     Check mode is forced here, and in it the clients refuse to send any write.
     """
-    mode = replace(mode, check=True)
+    mode = replace(mode, check=True, exact=True)
     records = fleet.gather(hosts, mode)
     audit = Audit(settings, clock.now(), [record.tenant.name for record in records], len(known))
     fleet.serve(records, STAGES)
