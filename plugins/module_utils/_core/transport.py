@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote, urlencode, urlsplit
 
-from . import login
+from . import clock, login
 from .errors import InvalidInput, RequestFailed
 from .kubeconfig import Endpoint
 from .libraries import optional, require
@@ -67,6 +67,7 @@ class Transport:
         self.timeout = timeout
         self.read_only = read_only
         self._secrets = secrets
+        self.clock = clock.ServerClock()
         self._log_in()
 
     def _log_in(self) -> None:
@@ -146,6 +147,7 @@ class Transport:
                 preload_content=False,
             )
             try:
+                self.clock.set(response.headers.get("Date", ""))
                 if response.status >= 300:
                     raise self._refusal(response, f"{method} {path}")
                 yield response
