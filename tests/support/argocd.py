@@ -200,8 +200,13 @@ class Argo:
         self.entries()
         self.api("POST", f"/api/v1/clusters/{quote(tenant.server, safe='')}/rotate-auth")
 
-    def add_application(self, name, /, **destination):
+    def add_application(self, name, /, generated=False, **destination):
         body = {"metadata": {"name": name}, "spec": {"project": "default", "destination": destination}}
+        if generated:
+            head = {"apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationSet"}
+            owner = self.management.post(f"{self.applications[:-1]}sets", head | {"metadata": {"name": name}})
+            reference = {"name": name, "uid": owner["metadata"]["uid"], "controller": True}
+            body["metadata"]["ownerReferences"] = [head | reference]
         self.management.post(self.applications, {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application"} | body)
         eventually(lambda: name in str(self.api("GET", "/api/v1/applications")), 60, 0.05)
 

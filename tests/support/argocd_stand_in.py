@@ -91,8 +91,7 @@ class _Api:
 
     def answer(self, method, path, query, body):
         if path == "/api/v1/applications":
-            path = f"/apis/argoproj.io/v1alpha1/namespaces/{self.namespace}/applications"
-            return {"items": self.management.items(path)}
+            return {"items": self._applications(query) or None}
         stored = {
             cluster_of(s)["server"]: s for s in self.management.items(self.secrets, labelSelector=f"{TYPE}=cluster")
         }
@@ -111,6 +110,13 @@ class _Api:
             return self._rotate(secret)
         fields = [field for field in query.get("updatedFields", FIELDS) if field in FIELDS]
         return self._update(secret, cluster_of(secret) | {field: body[field] for field in fields})
+
+    def _applications(self, query):
+        found = self.management.items(f"/apis/argoproj.io/v1alpha1/namespaces/{self.namespace}/applications")
+        if "fields" in query:  # The original cannot select owner references.
+            for each in found:
+                each["metadata"].pop("ownerReferences", None)
+        return [each for each in found if "name" not in query or [each["metadata"]["name"]] == query["name"]]
 
     def _probe(self, cluster):
         try:

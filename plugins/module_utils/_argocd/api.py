@@ -129,8 +129,17 @@ def owned(context: Context) -> list[Owned[Spec]]:
         owner, place = entry.owner, dig(entry.secret, "metadata", "namespace")
         if owner and owner.tenant and (owner.installation, owner.component) == (context.installation, COMPONENT):
             namespace = entry.record.namespace if entry.record else ""
-            found[place, owner] = Owned(owner.tenant, namespace, owner.item, Spec(owner.item, owner, place))
+            removal = Spec(owner.item, owner, place)
+            found[place, owner] = Owned(owner.tenant, namespace, owner.item, removal, replace(removal, force=True))
     return list(found.values())
+
+
+def obstacles(context: Context, specs: Sequence[Spec]) -> list[Outcome]:
+    def look(pair: tuple[Spec, Store | BerthError]) -> Outcome:
+        spec, store = pair
+        return Outcome.of(store) if isinstance(store, BerthError) else Removal(context, store, spec, None).look()
+
+    return context.each(look, list(zip(specs, _stores(context, specs), strict=True)))
 
 
 CLUSTERS = Capability(
@@ -142,4 +151,5 @@ CLUSTERS = Capability(
     converge=converge,
     returns=("server", "backend", "secret", "token_expires_at"),
     owned=owned,
+    obstacles=obstacles,
 )

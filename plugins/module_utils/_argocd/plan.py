@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,14 +14,6 @@ from .._core.merge import compact
 from .entry import Entry
 from .record import RECORD, Record
 from .spec import Spec
-
-_NAMED_APPLICATIONS = 5
-
-
-class Application(NamedTuple):
-    name: str
-    server: str | None
-    cluster: str | None
 
 
 class Match(NamedTuple):
@@ -68,21 +60,6 @@ def to_remove(spec: Spec, server: str | None, entries: Sequence[Entry]) -> list[
     if len({entry.server for entry in taken}) > 1:
         raise BerthError("NameTaken", f"Argo CD has {len(taken)} clusters named {spec.name}. Give the kubeconfig.")
     return taken
-
-
-def refuse_if_used(entry: Entry, applications: Iterable[Application], action: str, *, by_name_only: bool) -> None:
-    users = sorted(
-        application.name
-        for application in applications
-        if application.cluster == entry.name or (application.server == entry.server and not by_name_only)
-    )
-    if users:
-        more = f" and {len(users) - _NAMED_APPLICATIONS} more" if len(users) > _NAMED_APPLICATIONS else ""
-        raise BerthError(
-            "InUse",
-            f"{entry} is the destination of the Applications {', '.join(users[:_NAMED_APPLICATIONS])}{more}. "
-            f"Change or delete them first, or set force: true to {action} it all the same.",
-        )
 
 
 def holder_for(spec: Spec, argocd: str, entry: Entry | None) -> str:

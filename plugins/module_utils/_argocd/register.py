@@ -70,9 +70,9 @@ class Registration:
     def _guard(self, extras: Sequence[Entry]) -> None:
         for entry in filter(None, (self.entry, *extras)):
             if entry.server != self.admin.server:
-                self.store.guard(self.spec, entry, "move")
+                self.store.guard(self.spec, entry, "move", self.journal)
             elif entry.name != self.spec.name:
-                self.store.guard(self.spec, entry, "rename")
+                self.store.guard(self.spec, entry, "rename", self.journal)
 
     def _store(self, record: Record, config: Obj, *, listed: bool = True) -> None:
         wanted = replace(plan.wanted(self.spec, self.admin.server, self.entry, record, config), listed=listed)

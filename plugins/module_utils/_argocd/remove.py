@@ -46,15 +46,28 @@ class Removal:
     def run(self) -> Outcome:
         return self.journal.run(self._attempt, self._reread)
 
+    def look(self) -> Outcome:
+        """What would stop ``run``, from Argo CD alone."""
+
+        def attempt() -> Outcome:
+            self._removable()
+            return Outcome.absent()
+
+        return self.journal.run(attempt, self._reread)
+
     def _reread(self) -> None:
         self.known = self.store.reread(self.known, self.server)
 
-    def _attempt(self) -> Outcome:
+    def _removable(self) -> list[Entry]:
         entries = plan.to_remove(self.spec, self.server, self.known)
         for entry in entries:
             if isinstance(self.admin, BerthError) and not plan.is_ours(self.spec, entry):
                 raise self.admin  # The kubeconfig was to say which cluster is meant, and this may be a namesake.
-            self.store.guard(self.spec, entry, "remove")
+            self.store.guard(self.spec, entry, "remove", self.journal)
+        return entries
+
+    def _attempt(self) -> Outcome:
+        entries = self._removable()
         if not self.cleaned:
             self._clean(entries[0] if entries else None)
             self.cleaned = True

@@ -14,9 +14,9 @@ from .._core.kinds import Obj, dig
 from .._core.kubeconfig import Endpoint
 from .._core.options import Options, Params, from_environment
 from .._core.transport import Transport
+from .applications import Application
 from .entry import Entry, pruned, stored_config
-from .plan import Application
-from .store import Store, application
+from .store import Store
 
 ARGOCD_OPTIONS: Options = {
     "argocd_url": {"type": "str"},
@@ -25,6 +25,7 @@ ARGOCD_OPTIONS: Options = {
     "argocd_ca_cert": {"type": "path"},
 }
 _CLUSTERS = "/api/v1/clusters"
+_APPLICATIONS = "/api/v1/applications"
 _PROBE_FAILED = re.compile("server version|the server has asked for the client to provide credentials")
 
 
@@ -109,9 +110,13 @@ class RestStore(Store):
         return [entry for each in sorted(filter(None, servers)) for entry in self._list(each)]
 
     def _list_applications(self) -> list[Application]:
-        return [
-            application(obj) for obj in self._items("/api/v1/applications", fields="items.metadata.name,items.spec")
-        ]
+        fields = "items.metadata.name,items.metadata.namespace,items.spec"
+        return [Application.of(obj) for obj in self._items(_APPLICATIONS, fields=fields)]
+
+    def _is_generated(self, application: Application) -> bool:
+        """Owner references are not among the fields that a list can select, and a whole list can be huge."""
+        found = self._items(_APPLICATIONS, name=application.name, appNamespace=application.namespace)
+        return any(Application.of(obj).generated for obj in found)
 
     def _send(self, old: Entry | None, new: Entry | None) -> Entry | None:
         # The API has no conditional write. Looking again just before is the nearest thing.

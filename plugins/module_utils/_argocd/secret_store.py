@@ -14,10 +14,10 @@ from .._core import merge, ownership
 from .._core.errors import RequestFailed
 from .._core.kinds import SECRET, Kind, Obj, dig
 from .._core.kube import Kube
+from .applications import Application
 from .entry import Entry, pruned, stored_config
-from .plan import Application
 from .spec import COMPONENT, LAST_APPLIED, MANAGED_BY, TYPE_LABEL
-from .store import Store, application
+from .store import Store
 
 APPLICATION = Kind("argoproj.io", "v1alpha1", "applications", "Application")
 _ARGOCD = "argocd.argoproj.io"
@@ -116,14 +116,20 @@ class SecretStore(Store):
         """An Application in another namespace is this Argo CD's once its controller has said so."""
         try:
             return [
-                application(obj)
+                Application.of(obj)
                 for obj in self._kube.list(APPLICATION)
                 if self.place in (obj["metadata"]["namespace"], dig(obj, "status", "controllerNamespace"))
             ]
         except RequestFailed as error:
-            if error.status != 403:
+            if not self._kube.lacks_right(error, APPLICATION, "list"):
                 raise
-        return [application(obj) for obj in self._kube.list(APPLICATION, self.place)]
+        if not self._kube.serves(APPLICATION):
+            return []
+        self._unchecked.append(
+            f"This account may not list Applications outside {self.place}, so none there was checked. "
+            "The role that setup installs may."
+        )
+        return [Application.of(obj) for obj in self._kube.list(APPLICATION, self.place)]
 
     def _send(self, old: Entry | None, new: Entry | None) -> Entry | None:
         if old and old.secret:

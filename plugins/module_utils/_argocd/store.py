@@ -9,18 +9,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from .._core.errors import BerthError, RequestFailed
-from .._core.kinds import Obj, dig
-from . import plan
+from .applications import Application, in_use, left_to_their_sets
 from .entry import Entry, change
 from .journal import Again, Journal
-from .plan import Application
 from .spec import Spec
-
-
-def application(obj: Obj) -> Application:
-    destination = dig(obj, "spec", "destination") or {}
-    server = str(destination.get("server") or "").rstrip("/")
-    return Application(obj["metadata"]["name"], server or None, destination.get("name"))
 
 
 class Store(ABC):
@@ -36,6 +28,8 @@ class Store(ABC):
         self._index: dict[tuple[str, str], list[Entry]] = defaultdict(list)
         self._lock = threading.Lock()
         self._applications: list[Application] | BerthError | None = None
+        self._unchecked: list[str] = []
+        """Warnings about Applications that this account may not list."""
 
     def load(self) -> Store:
         self.entries = list(self._list())
@@ -50,20 +44,35 @@ class Store(ABC):
         keys = (("item", spec.owner.item), ("name", spec.name), ("server", server or ""))
         return list({id(entry): entry for key in keys for entry in self._index.get(key, ())}.values())
 
-    def guard(self, spec: Spec, entry: Entry, action: str) -> None:
-        """Refuse to ``move``, ``rename`` or ``remove`` a cluster from under its Applications."""
+    def guard(self, spec: Spec, entry: Entry, action: str, journal: Journal) -> None:
+        """Refuse to ``move``, ``rename`` or ``remove`` a cluster from under its Applications.
+
+        Those of an ApplicationSet do not stop a removal: it makes them anew for as long as the entry is there.
+        """
         if spec.force or not entry.listed:
             return
+        try:
+            users = [each for each in self._all_applications() if each.targets(entry, by_name_only=action == "rename")]
+            generated = [each for each in users if action == "remove" and self._is_generated(each)]
+        except BerthError as error:
+            msg = f"Cannot tell whether Applications use the cluster, a check that force skips: {error.msg}"
+            raise BerthError(error.reason, msg) from None
+        journal.warnings += self._unchecked
+        if generated:
+            journal.warnings.append(left_to_their_sets(entry, generated))
+        if obstacles := [each for each in users if each not in generated]:
+            raise in_use(entry, obstacles, action)
+
+    def _all_applications(self) -> list[Application]:
         with self._lock:
             if self._applications is None:
                 try:
                     self._applications = self._list_applications()
                 except BerthError as error:
-                    msg = f"Cannot tell whether Applications use the cluster, which force: true would skip: {error.msg}"
-                    self._applications = BerthError(error.reason, msg)
+                    self._applications = error
         if isinstance(self._applications, BerthError):
             raise self._applications
-        plan.refuse_if_used(entry, self._applications, action, by_name_only=action == "rename")
+        return self._applications
 
     def write(self, old: Entry | None, new: Entry | None, journal: Journal) -> Entry | None:
         """Create, change or delete an entry. Raises ``Again`` if it is no longer ``old``, or the reply is lost."""
@@ -85,6 +94,9 @@ class Store(ABC):
         with suppress(BerthError):
             return self.reread(known, new.server if new else None) != known
         return False
+
+    def _is_generated(self, application: Application) -> bool:
+        return application.generated
 
     @abstractmethod
     def reread(self, known: Sequence[Entry], server: str | None) -> list[Entry]:

@@ -7,7 +7,7 @@ from tests.support.installed import install_definitions
 
 @pytest.fixture(scope="session")
 def with_applications(management):
-    install_definitions(management, ARGOCD_DEFINITIONS[:1])
+    install_definitions(management, ARGOCD_DEFINITIONS[:2])
     return management
 
 
