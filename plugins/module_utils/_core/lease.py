@@ -1,7 +1,8 @@
-"""Take turns through a Kubernetes Lease. A Lease saves retries; no guarantee rests on it."""
+"""Take turns through a Kubernetes Lease, by the server's clock. A Lease saves retries; no guarantee rests on it."""
 
 from __future__ import annotations
 
+import math
 import os
 import random
 import threading
@@ -9,21 +10,38 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from . import clock
 from .errors import BerthError, RequestFailed
 from .kinds import Obj, Ref, dig
 from .kube import Kube
 
+_MOST_SKEW = 300  # Seconds by which a holder's clock may lead the server's.
+_LONGEST = 3600
+
 
 def holder_of(lease: Obj | None, now: datetime) -> str | None:
     """Who holds the Lease, unless it is free or has run out."""
-    spec = dig(lease, "spec") or {}
-    if not (spec.get("holderIdentity") and spec.get("renewTime")):
-        return None
-    ends = datetime.fromisoformat(spec["renewTime"]) + timedelta(seconds=spec.get("leaseDurationSeconds", 0))
-    return str(spec["holderIdentity"]) if ends > now else None
+    holder = dig(lease, "spec", "holderIdentity")
+    return str(holder)[:200] if holder and _age(lease, now) < _duration(lease) else None
+
+
+def is_plausible(lease: Obj | None, now: datetime) -> bool:
+    """Whether a real holder could have written its times. Others would keep it held long after anyone renews it."""
+    return _age(lease, now) >= -_MOST_SKEW and _duration(lease) <= _LONGEST
+
+
+def _age(lease: Obj | None, now: datetime) -> float:
+    """Seconds since its renewal."""
+    try:
+        return (now - datetime.fromisoformat(dig(lease, "spec", "renewTime") or "")).total_seconds()
+    except ValueError:  # Never renewed, or in the year 0, which Kubernetes accepts.
+        return math.inf
+
+
+def _duration(lease: Obj | None) -> int:
+    return dig(lease, "spec", "leaseDurationSeconds") or 0
 
 
 class _Turn:
@@ -36,15 +54,19 @@ class _Turn:
         deadline = time.monotonic() + wait
         while True:
             lease = self.kube.get(self.ref)
-            holder = holder_of(lease, clock.now())
+            now = self.kube.transport.clock.now()
+            holder = holder_of(lease, now) if is_plausible(lease, now) else None
             if holder == self.identity or (holder is None and self._claim(lease)):
                 return
             if time.monotonic() >= deadline:
                 raise BerthError("LockTimeout", f"{self.ref} is still held by {holder or 'others'} after {wait:g} s.")
             time.sleep(random.uniform(0.05, 0.3))
 
+    def stamp(self) -> str:
+        return clock.stamp(self.kube.transport.clock.now(), micro=True)
+
     def _claim(self, lease: Obj | None) -> bool:
-        now = clock.stamp(clock.now(), micro=True)
+        now = self.stamp()
         spec = {
             "holderIdentity": self.identity,
             "leaseDurationSeconds": self.seconds,
@@ -69,9 +91,7 @@ class _Turn:
             with suppress(BerthError):
                 lease = self.kube.get(self.ref)
                 if lease and dig(lease, "spec", "holderIdentity") == self.identity:
-                    self.kube.patch(
-                        self.ref, lease, {"spec": {"renewTime": clock.stamp(clock.now(), micro=True), **spec}}
-                    )
+                    self.kube.patch(self.ref, lease, {"spec": {"renewTime": self.stamp(), **spec}})
                 return
 
     def renew(self) -> None:
@@ -94,4 +114,4 @@ def held(kube: Kube, ref: Ref, *, seconds: int, wait: float, metadata: Obj | Non
     finally:
         turn.over.set()
         renewer.join()
-        turn.update(holderIdentity="", leaseDurationSeconds=1, acquireTime=clock.stamp(clock.now(), micro=True))
+        turn.update(holderIdentity="", leaseDurationSeconds=1, acquireTime=turn.stamp())
