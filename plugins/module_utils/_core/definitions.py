@@ -8,17 +8,29 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .kinds import Kind, Obj
+from .kinds import Kind, Obj, dig
+
+_ANY_FIELDS = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+
+
+def is_compact(stored: Obj) -> bool:
+    """Only the schema tells, as Berth's label outlasts an upstream definition that is applied over this one."""
+    return all(dig(version, "schema", "openAPIV3Schema") == _ANY_FIELDS for version in stored["spec"]["versions"])
 
 
 def definition(
-    stored: Kind, *, also_served: tuple[str, ...] = (), status: bool = True, columns: Mapping[str, str] | None = None
+    stored: Kind,
+    *,
+    also_served: tuple[str, ...] = (),
+    status: bool = True,
+    columns: Mapping[str, str] | None = None,
+    labels: Mapping[str, str] | None = None,
 ) -> Obj:
     """``columns`` maps a heading of ``kubectl get`` to a JSONPath."""
     printed = [{"name": name, "type": "string", "jsonPath": path} for name, path in (columns or {}).items()]
     version = {
         "served": True,
-        "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}},
+        "schema": {"openAPIV3Schema": dict(_ANY_FIELDS)},
         "subresources": {"status": {}} if status else {},
         "additionalPrinterColumns": [
             *printed,
@@ -28,7 +40,7 @@ def definition(
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{stored.plural}.{stored.group}"},
+        "metadata": {"name": f"{stored.plural}.{stored.group}", "labels": dict(labels or {})},
         "spec": {
             "group": stored.group,
             "scope": "Namespaced" if stored.namespaced else "Cluster",

@@ -1,4 +1,4 @@
-"""Install resource definitions where the cluster has none. One that is there is never touched."""
+"""Install resource definitions where the cluster has none. Berth's own get newer labels; no other is touched."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from .._core import steps
 from .._core.context import Context
+from .._core.definitions import is_compact
 from .._core.errors import BerthError
-from .._core.kinds import CRD, Obj, dig
+from .._core.kinds import CRD, Obj, Ref, dig
 from .._core.outcome import Outcome
 from .._core.ownership import INSTALLATION
 from .._core.settle import Live, settle
@@ -19,7 +20,8 @@ def install(context: Context, definitions: Sequence[Obj]) -> list[Outcome]:
 
     def one(definition: Obj) -> Outcome:
         ref = CRD.ref_of(definition)
-        body = definition | {"metadata": {"labels": {INSTALLATION: context.installation}}}
+        labels = definition["metadata"].get("labels", {})
+        body = definition | {"metadata": {"labels": {**labels, INSTALLATION: context.installation}}}
 
         def report(live: Live) -> Outcome:
             deadline = time.monotonic() + context.timeout
@@ -30,11 +32,30 @@ def install(context: Context, definitions: Sequence[Obj]) -> list[Outcome]:
             return Outcome.ready()
 
         def plan(live: Live) -> list[steps.Step]:
-            return [] if live.get(ref) else [steps.Step("create", ref, body=body)]
+            stored = live.get(ref)
+            return _relabel(ref, stored, labels) if stored else [steps.Step("create", ref, body=body)]
 
-        return settle(context.kube, present, plan, report)
+        stored = present.get(ref)
+        if stored and _missing_labels(stored, labels):
+            stored = context.kube.get(ref)  # The list left out its schema.
+        return settle(context.kube, {ref: stored}, plan, report)
 
     return context.each(one, definitions)
+
+
+def _missing_labels(stored: Obj, labels: Obj) -> Obj:
+    """Those that a definition from an earlier release of Berth lacks."""
+    have = stored["metadata"].get("labels") or {}
+    if INSTALLATION not in have:
+        return {}
+    return {key: value for key, value in labels.items() if key not in have}
+
+
+def _relabel(ref: Ref, stored: Obj, labels: Obj) -> list[steps.Step]:
+    missing = _missing_labels(stored, labels)
+    if not (missing and is_compact(stored)):
+        return []
+    return [steps.Step("patch", ref, stored, {"metadata": {"labels": missing}})]
 
 
 def _is_served(definition: Obj | None) -> bool:
