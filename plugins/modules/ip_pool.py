@@ -11,6 +11,7 @@ description:
   - Keeps one of the pools of Cluster API's in-cluster IPAM, with its finalizer and counts. No controller is needed.
   - Give O(addresses) for an address pool, or O(prefixes) for a pool of IPv6 blocks.
   - A pool cannot be deleted or shrunk while that would drop an address in use. Pools that overlap get a warning.
+  - To adopt a pool, repeat its gateway, exclusions and other settings. Leaving one out is refused.
 author: The Berth maintainers
 extends_documentation_fragment:
   - berth.infra.common

@@ -10,6 +10,7 @@ version_added: 1.0.0
 description:
   - Keeps an IPAddressClaim and gives it the lowest free address of its pool, which stays with it until it is released.
   - Any number of runs can claim from one pool at once, and a run can be killed at any point.
+  - An address is not released while a LoadBalancer Service in the claim's namespace uses it.
   - While the in-cluster IPAM provider is running, the module only creates and deletes claims, and waits for it.
 author: The Berth maintainers
 extends_documentation_fragment:
@@ -42,6 +43,10 @@ options:
   cluster_name:
     description: A Cluster API Cluster in the same namespace. The claim waits while that is missing or paused.
     type: str
+  force:
+    description: Release the address even though a LoadBalancer Service in the claim's namespace uses it.
+    type: bool
+    default: false
   claims:
     description: Many claims at once. Each is a dictionary of the options for one; the top-level ones are defaults.
     type: list

@@ -10,7 +10,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import NamedTuple
 
 from .errors import BerthError, RequestFailed
-from .kinds import SERVICE, Obj, Ref, dig, rule
+from .kinds import SERVICE, Obj, Ref, dig, is_terminating, rule
 from .kube import Kube
 
 RULE = rule(SERVICE, "list")
@@ -32,6 +32,7 @@ UNREAD = (
 class Use(NamedTuple):
     service: Ref
     address: IPv4Address | IPv6Address
+    terminating: bool = False
 
     def __str__(self) -> str:
         return f"LoadBalancer {self.service} uses {self.address}"
@@ -63,7 +64,8 @@ def uses(kube: Kube, namespaces: Collection[str]) -> dict[str, list[Use]] | None
     try:
         for service in kube.list_in(SERVICE, namespaces):
             ref = SERVICE.ref_of(service)
-            found[ref.namespace] += [Use(ref, address) for address in sorted(addresses_of(service), key=str)]
+            addresses = sorted(addresses_of(service), key=str)
+            found[ref.namespace] += [Use(ref, address, is_terminating(service)) for address in addresses]
     except RequestFailed as error:
         if not kube.lacks_right(error, SERVICE, "list"):
             raise

@@ -7,10 +7,10 @@ from .._core.errors import BerthError, Waiting
 from .._core.kinds import Obj, dig, is_terminating
 from .._core.outcome import Outcome
 from .._core.steps import Step
-from . import kinds, objects
+from . import adoption, kinds, objects
 from .jobs import Plan, Writes, applied
 from .ledger import Holder, Ledger
-from .release import await_sweep, left_to_provider, pause_of, pool_paused
+from .release import await_sweep, left_to_provider, pause_of, pool_paused, running_provider
 from .spec import ClaimSpec, Request
 from .world import World
 
@@ -75,7 +75,7 @@ class Allocation:
         if self.ledger.paused:
             raise pool_paused(self.ledger)
         if self.world.provider and self.holder:
-            raise left_to_provider()
+            raise left_to_provider(self.world)
 
     def _check_pool_serves(self) -> None:
         if self.ledger.pool is None:
@@ -91,12 +91,12 @@ class Allocation:
     def _propose(self) -> Plan:
         self._check_pool_serves()
         if self.world.provider and self._request:
-            msg = f"address cannot be granted while {kinds.PROVIDER} is running, as it takes no requests. Leave it out."
+            msg = f"address is not granted by {running_provider(self.world)}, which takes no requests. Leave it out."
             raise BerthError("RequestUnsupported", msg)
         first = self.ledger.take(self.spec.key, self._request)
         claim = yield from applied(self.marks, self.claim)
         if self.world.provider:
-            return Outcome.ready() if self.world.check and not self.claim else Outcome.of(left_to_provider())
+            return Outcome.ready() if self.world.check and not self.claim else Outcome.of(left_to_provider(self.world))
         yield objects.propose(self.world, self.ledger, claim, first)
         return None
 
@@ -127,7 +127,7 @@ class Allocation:
         except Waiting:
             if self.world.provider and not self.claim:
                 yield from applied(self.marks)
-                return Outcome.of(left_to_provider())
+                return Outcome.of(left_to_provider(self.world))
             if not kinds.is_bound(self.claim):
                 raise
             if self.spec.owner:
@@ -139,12 +139,12 @@ class Allocation:
         return (yield from self._bind(holder))
 
     def _check_sound(self, holder: Holder) -> None:
-        if holder.span is None:
+        if holder.span is None or holder.values["prefix_length"] is None:
             raise BerthError("AddressInvalid", f"{holder} holds no valid address. Delete it.")
         if twin := next((rival for rival in self.ledger.rivals.get(holder.key, ()) if not rival.pending), None):
             msg = f"{holder} and {twin} both hold {holder.values['ip']}. Release the one that is not in use."
             raise BerthError("DuplicateAddress", msg)
-        if is_terminating(holder.obj) and not kinds.has_finalizer(holder.obj, kinds.PROTECT_ADDRESS):
+        if holder.is_let_go:
             raise Waiting("Terminating", f"{holder} is still being deleted.")
         if not _grants(holder, self.spec.request):
             msg = f"{self.ref} holds {holder.values['address']}, not {self.spec.request}. Release it to change that."
@@ -155,6 +155,8 @@ class Allocation:
         yield from applied(objects.confirm(self.world, self.ledger, claim, holder))
         yield from applied(objects.bind(self.world, claim, fence=holder.pending))
         outcome = Outcome.ready(**holder.values)
+        if not kinds.is_bound(claim) and (holder.has_other_controller or self.world.is_reservation(holder)):
+            return outcome.warn(adoption.of_address(holder))
         if holder.pending and kinds.is_bound(claim):
             return outcome.warn(f"{holder} had been removed by force. Its claim now has {holder.values['address']}.")
         return outcome
@@ -162,8 +164,8 @@ class Allocation:
     def _refuse(self, refusal: BerthError, *, paused: bool) -> Plan:
         if refusal.reason in _NO_ROOM and self.ledger.freeing:
             return None
-        if self.world.check and not self.claim and refusal.reason in ("PoolNotFound", "ClusterNotFound"):
-            yield from applied(self.marks)  # An earlier task may be about to make what is missing.
+        if self.world.hopeful and not self.claim and refusal.reason in ("PoolNotFound", "ClusterNotFound"):
+            yield from applied(self.marks)
             return Outcome.ready()
         if self.claim and not paused and not self.world.provider:
             if self.spec.owner is None:

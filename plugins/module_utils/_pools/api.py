@@ -10,7 +10,7 @@ from .._core.context import Context
 from .._core.kinds import Kind, Obj
 from .._core.outcome import Outcome
 from .._core.ownership import Owner
-from . import kinds, pools
+from . import kinds, obstacles, pools
 from .claims import Batch
 from .spec import CLAIM_OPTIONS, POOL_OPTIONS, ClaimSpec, PoolSpec, parse_claim, parse_pool
 from .store import Store
@@ -41,18 +41,21 @@ def _owned_pools(context: Context) -> list[Owned[PoolSpec]]:
 
 
 def _owned_claims(context: Context) -> list[Owned[ClaimSpec]]:
-    """The claims, and the addresses that a stalled run made after their claim was gone."""
+    """The claims, and the addresses that have none: a stalled run made them, or a restore brought them back."""
     store = Store(context)
     marked = _marked(context, store.claim_kind, kinds.CLAIM_COMPONENT)
     found = {kinds.key_of(obj): (tenant, owner) for tenant, owner, obj in marked}
     loose = {
         key: (tenant, Owner(context.installation, kinds.CLAIM_COMPONENT, key[1], tenant))
         for tenant, _, obj in _marked(context, store.address_kind, kinds.ADDRESS_COMPONENT)
-        if (key := kinds.key_of(obj)) not in found and obj["metadata"].get("ownerReferences")
+        if (key := kinds.key_of(obj)) not in found
     }
     taken_over = store.find_named(store.claim_kind, loose)
     found |= {key: marks for key, marks in loose.items() if key not in taken_over}
-    return [Owned(tenant, *key, ClaimSpec(key, owner)) for key, (tenant, owner) in found.items()]
+    return [
+        Owned(tenant, *key, ClaimSpec(key, owner), ClaimSpec(key, owner, force=True))
+        for key, (tenant, owner) in found.items()
+    ]
 
 
 POOLS: Capability[PoolSpec] = Capability(
@@ -64,6 +67,7 @@ POOLS: Capability[PoolSpec] = Capability(
     converge=lambda context, specs: pools.converge(Store(context), specs),
     returns=("namespace", "kind", "counts"),
     owned=_owned_pools,
+    obstacles=obstacles.of_pools,
     needs=("netaddr",),
 )
 
@@ -76,5 +80,6 @@ CLAIMS: Capability[ClaimSpec] = Capability(
     converge=_converge_claims,
     returns=("namespace", "pool", "address", "ip", "prefix_length", "gateway"),
     owned=_owned_claims,
+    obstacles=obstacles.of_claims,
     needs=("netaddr",),
 )

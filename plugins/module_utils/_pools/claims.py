@@ -5,22 +5,21 @@ from __future__ import annotations
 import hashlib
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
-from .._core import lease
+from .._core import balancers, lease
 from .._core.errors import BerthError
 from .._core.kinds import LEASE, Obj, Ref, is_terminating
 from .._core.outcome import Outcome
 from .._core.ownership import not_owned, reference_to
-from .._core.steps import Step
-from . import jobs, kinds, objects, upkeep
+from . import adoption, jobs, kinds, objects, upkeep
 from .allocate import Allocation
 from .jobs import Job, Plan
 from .kinds import Key
 from .ledger import Holder, Ledger
-from .release import LEFT_TO_PROVIDER, await_sweep, left_to_provider, release
+from .release import LEFT_TO_PROVIDER, await_sweep, in_foreign_pool, release
 from .spec import ClaimSpec
 from .store import Store
 from .world import World, observe
@@ -28,6 +27,7 @@ from .world import World, observe
 LEASE_SECONDS = 15
 PROVIDER_PATIENCE = 10.0
 _MOST_LEASES = 4
+_LEASE_PATIENCE = 60.0  # For all of a batch's Leases together: a tenant can hold the one in its namespace.
 
 
 def plan(spec: ClaimSpec, world: World) -> Plan:
@@ -40,7 +40,7 @@ def plan(spec: ClaimSpec, world: World) -> Plan:
     if claim and _is_foreign(spec, claim) and not spec.present:
         return Outcome.absent()
     if pool is None:
-        raise BerthError("NotOwned", f"{world.claim_kind.ref(*spec.key)} is in another provider's pool.")
+        raise in_foreign_pool(world, world.claims[spec.key])
     if claim is None or (spec.present and not is_terminating(claim)):
         return (yield from Allocation(spec, world, world.ledgers[pool]).plan())
     if _is_foreign(spec, claim):
@@ -66,9 +66,20 @@ def _discarding(world: World, holder: Holder) -> Plan:
     return None
 
 
-def _writing(steps: Iterable[Step]) -> Plan:
-    yield from jobs.applied(steps)
+def _counting(world: World, ledger: Ledger) -> Plan:
+    yield from jobs.applied(upkeep.count(world, ledger, ledger.pool))
     return Outcome.ready()
+
+
+def _warnings(spec: ClaimSpec, world: World) -> Iterator[str]:
+    """What to say if this round's view leads to a write."""
+    if spec.adopt and spec.present:
+        yield from adoption.former_owner(world.claim_kind.ref(*spec.key), world.claims.get(spec.key), spec.owner)
+    if spec.key in world.evidence.unchecked:
+        yield balancers.UNREAD
+    if world.doubted and not world.provider:
+        ignored = world.doubted[0]
+        yield f"{ignored.ref} is not taken for {kinds.PROVIDER}, as {ignored.doubt}. Find out who wrote it."
 
 
 class Batch:
@@ -82,6 +93,7 @@ class Batch:
         """For each pool, the removal of an address by its key, and under None the counts."""
         self.unsettled: set[Ref] = set()
         self.leased: set[Ref] = set()
+        self.lease_patience = _LEASE_PATIENCE
 
     def run(self, claims: dict[Key, Obj] | None = None) -> None:
         with ExitStack() as leases:
@@ -91,9 +103,9 @@ class Batch:
                     return
                 try:
                     collided = self._round(specs, observe(self.store, specs, self.unsettled, claims))
-                except BerthError as error:
-                    for spec in specs:
-                        self.jobs[spec.key].outcome = Outcome.of(error)
+                except Exception as error:
+                    for job in (self.jobs[spec.key] for spec in specs):
+                        job.outcome = job.outcome or Outcome.of(error)
                     return
                 claims = None
                 self._take_turns(leases, collided)
@@ -106,7 +118,7 @@ class Batch:
                 fewest, deadline = len(left), time.monotonic() + PROVIDER_PATIENCE
             if time.monotonic() > deadline:
                 return
-            self.store.context.progress(f"{len(left)} to go. {left_to_provider().msg}")
+            self.store.context.progress(f"{len(left)} to go. {left[0].result.msg}")
             time.sleep(pause)
             pause = min(pause * 1.5, 2.0)
             for job in left:
@@ -118,13 +130,14 @@ class Batch:
         ledgers = self._pools_in_use(specs, world)
         wanted = {(spec.key, world.pool_for(spec)) for spec in specs if spec.present and spec.owner}
         removals = []
-        for ledger in ledgers:
-            for holder in upkeep.litter(world, ledger, wanted):
-                if (chore := self.chores[ledger.ref].setdefault(holder.key, Job())).outcome is None:
-                    ledger.freeing = True
-                    removals.append((chore, _discarding(world, holder)))
-                elif holder.key in self.jobs:
-                    self.jobs[holder.key].outcome = chore.outcome
+        for ledger in list(ledgers):
+            try:
+                removals += self._removals(world, ledger, wanted)
+            except Exception as error:
+                ledgers.remove(ledger)
+                self._fail_pool(ledger.ref, error)
+        for spec in specs:
+            self.jobs[spec.key].warnings += _warnings(spec, world)
         open_ = (spec for spec in specs if self.jobs[spec.key].outcome is None)
         ordered = sorted(open_, key=lambda spec: _turn(spec, world))
         started = jobs.start([*removals, *((self.jobs[spec.key], plan(spec, world)) for spec in ordered)])
@@ -133,6 +146,21 @@ class Batch:
             self._count(world, [ledger for ledger in ledgers if ledger.ref not in self.unsettled])
         jobs.finish(self.store, started)
         return [ledger for ledger in ledgers if any(loser.key in self.jobs for loser in ledger.losers)]
+
+    def _removals(self, world: World, ledger: Ledger, wanted: Collection[tuple[Key, object]]) -> list[tuple[Job, Plan]]:
+        removals = []
+        for holder in upkeep.litter(world, ledger, wanted):
+            if (chore := self.chores[ledger.ref].setdefault(holder.key, Job())).outcome is None:
+                ledger.freeing = True
+                chore.warnings += [balancers.UNREAD] if holder.key in world.evidence.unchecked else []
+                removals.append((chore, _discarding(world, holder)))
+            elif holder.key in self.jobs:
+                self.jobs[holder.key].outcome = chore.outcome
+        return removals
+
+    def _fail_pool(self, pool: Ref, error: Exception) -> None:
+        for job in (self.jobs[key] for key, ref in self.pools.items() if ref == pool):
+            job.outcome = job.outcome or Outcome.of(error)
 
     def _pools_in_use(self, specs: Sequence[ClaimSpec], world: World) -> list[Ledger]:
         refs = set(self.unsettled)
@@ -146,7 +174,7 @@ class Batch:
 
     def _count(self, world: World, ledgers: Sequence[Ledger]) -> None:
         chores = {ledger: self.chores[ledger.ref].setdefault(None, Job()) for ledger in ledgers}
-        plans = ((chore, _writing(upkeep.count(world, ledger, ledger.pool))) for ledger, chore in chores.items())
+        plans = ((chore, _counting(world, ledger)) for ledger, chore in chores.items())
         for chore in chores.values():
             chore.outcome = None
         jobs.finish(self.store, jobs.start(plans))
@@ -161,9 +189,11 @@ class Batch:
                 self.leased.add(ledger.ref)
                 owner = reference_to(ledger.ref.kind, ledger.pool, controller=False) | {"blockOwnerDeletion": False}
                 ref, metadata = lease_of(ledger.ref), {"ownerReferences": [owner]}
+                started, wait = time.monotonic(), max(0.0, self.lease_patience)
                 with suppress(BerthError):
-                    turn = lease.held(self.store.kube, ref, seconds=LEASE_SECONDS, wait=60, metadata=metadata)
+                    turn = lease.held(self.store.kube, ref, seconds=LEASE_SECONDS, wait=wait, metadata=metadata)
                     leases.enter_context(turn)
+                self.lease_patience -= time.monotonic() - started
 
     def outcomes(self) -> list[Outcome]:
         """A pool's chores are reported with one of its claims, a changed one if there is any."""
@@ -185,7 +215,9 @@ def lease_of(pool: Ref) -> Ref:
 def _with_chore(outcome: Outcome, pool: Ref, chore: Job) -> Outcome:
     if chore.outcome and chore.outcome.status == "failed":
         outcome = outcome.warn(f"The upkeep of {pool} is left to a later run: {chore.outcome.msg}")
-    return replace(outcome, changes=(*outcome.changes, *chore.changes))
+    result = chore.result
+    traceback = outcome.traceback or result.traceback
+    return replace(outcome, changes=(*outcome.changes, *result.changes), traceback=traceback).warn(*result.warnings)
 
 
 def _described(outcome: Outcome, spec: ClaimSpec, pools: Mapping[Key, Ref]) -> Outcome:

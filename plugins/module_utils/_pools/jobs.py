@@ -12,7 +12,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from .._core.errors import BerthError, RequestFailed
+from .._core.errors import RequestFailed
 from .._core.kinds import Obj
 from .._core.outcome import Change, Outcome
 from .._core.retry import back_off
@@ -31,6 +31,8 @@ class Job:
     """One item across the rounds."""
 
     outcome: Outcome | None = None
+    warnings: list[str] = field(default_factory=list)
+    """About its writes, so they are reported only if it made any."""
     _changes: dict[tuple[str, bool], Change] = field(default_factory=dict)
     _unanswered: Change | None = None
     _faults: int = 0
@@ -45,30 +47,32 @@ class Job:
     @property
     def result(self) -> Outcome:
         msg = f"Other writers kept changing the same objects for {_ROUNDS} rounds. Run again."
-        return (self.outcome or Outcome("failed", "Contended", msg)).after(self.changes)
+        outcome = (self.outcome or Outcome("failed", "Contended", msg)).after(self.changes)
+        return outcome.warn(*self.warnings) if outcome.changes else outcome
 
     def advance(self, plan: Plan, answer: Obj | None = None) -> Step | None:
         try:
             return plan.send(answer)
         except StopIteration as end:
             self.outcome = end.value
-        except BerthError as error:
+        except Exception as error:
             self.outcome = Outcome.of(error)
         return None
 
     def carry_out(self, store: Store, plan: Plan, step: Step | None) -> None:
         while step:
             try:
+                change = step.change
                 answer = store.apply(step)
-            except BerthError as error:
+            except Exception as error:
                 self._stumble(step, error)
                 return
-            change, key = step.change, (str(step.ref), step.verb == "status")
+            key = (str(step.ref), step.verb == "status")
             after = change.after if answer else None
             self._changes[key] = Change(change.title, self._changes.get(key, change).before, after)
             step = self.advance(plan, answer)
 
-    def _stumble(self, step: Step, error: BerthError) -> None:
+    def _stumble(self, step: Step, error: Exception) -> None:
         if isinstance(error, RequestFailed) and error.uncertain:
             self._unanswered = step.change
             self._faults += 1

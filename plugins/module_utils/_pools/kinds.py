@@ -29,6 +29,10 @@ RELEASE_ADDRESS = f"{GROUP}/ReleaseAddress"
 SKIP_DELETE_CHECK = f"{GROUP}/skip-validate-delete-webhook"
 PAUSED = "cluster.x-k8s.io/paused"
 CLUSTER_NAME = "cluster.x-k8s.io/cluster-name"
+# clusterctl move sees a kind by the first label, takes an object by the second, and all that it owns by the third.
+CLUSTERCTL = "clusterctl.cluster.x-k8s.io"
+MOVE = f"{CLUSTERCTL}/move"
+MOVE_HIERARCHY = f"{CLUSTERCTL}/move-hierarchy"
 
 PENDING = "berth.infra/pending"
 REQUESTED = "berth.infra/requested-address"

@@ -22,6 +22,7 @@ from .spans import Span
 from .spec import Request
 
 _STATUS_CAP = 2**63 - 1
+_MOST_RIVALS = 16
 
 
 @dataclass(frozen=True)
@@ -57,18 +58,40 @@ class Holder:
         return self.claim_uid is None and controller_of(self.obj) is not None
 
     @property
+    def is_let_go(self) -> bool:
+        """Whether it is released, and only someone else's finalizer still holds it."""
+        return is_terminating(self.obj) and not kinds.has_finalizer(self.obj, kinds.PROTECT_ADDRESS)
+
+    @property
     def rank(self) -> tuple[bool, str, Key]:
         """The lowest wins a collision. Every run must come to the same verdict."""
         return self.pending, self.obj["metadata"]["creationTimestamp"], self.key
 
     @property
     def values(self) -> dict[str, Any]:
-        spec = self.obj.get("spec") or {}
-        ip, length = spans.text(self.span.first) if self.span else spec.get("address"), spec.get("prefix")
-        return {"address": f"{ip}/{length}", "ip": ip, "prefix_length": length, "gateway": spec.get("gateway") or None}
+        """A field of the wrong type counts as missing, since a compact definition stores anything."""
+        ip = spans.text(self.span.first) if self.span else self._field("address", str)
+        length, gateway = self._field("prefix", int), self._field("gateway", str)
+        return {"address": f"{ip}/{length}", "ip": ip, "prefix_length": length, "gateway": gateway or None}
+
+    def _field(self, name: str, type_: type) -> Any:
+        value = dig(self.obj, "spec", name)
+        return value if type(value) is type_ else None
 
     def __str__(self) -> str:
         return f"IPAddress {'/'.join(self.key)}"
+
+
+def _deciding(holders: list[Holder]) -> list[Holder]:
+    """The best ranked, and the best ranked that are not being deleted. No verdict depends on the rest.
+
+    Without this limit, n copies of one address would take memory for n * n pairs.
+    """
+    if len(holders) <= _MOST_RIVALS:
+        return holders
+    ranked = sorted(holders, key=lambda holder: holder.rank)
+    standing = [holder for holder in ranked[_MOST_RIVALS:] if not is_terminating(holder.obj)]
+    return ranked[:_MOST_RIVALS] + standing[:2]
 
 
 class Ledger:
@@ -94,16 +117,26 @@ class Ledger:
 
     @cached_property
     def rivals(self) -> dict[Key, list[Holder]]:
-        """For each holder that shares an address, those that it shares with."""
-        found: dict[Key, list[Holder]] = defaultdict(list)
-        open_: list[tuple[Span, Holder]] = []
-        for span, holder in sorted(((h.span, h) for h in self.holders if h.span), key=lambda pair: pair[0]):
-            open_ = [pair for pair in open_ if pair[0].last >= span.first]
-            for _, other in open_:
-                found[holder.key].append(other)
-                found[other.key].append(holder)
-            open_.append((span, holder))
-        return dict(found)
+        """For each holder that shares an address, those that it shares with: of very many, the ones that decide."""
+        sharing: dict[Span, list[Holder]] = defaultdict(list)
+        for holder in self.holders:
+            if holder.span:
+                sharing[holder.span].append(holder)
+        own = {span: _deciding(holders) for span, holders in sharing.items()}
+        met = {span: list(holders) for span, holders in own.items()}
+        open_: list[Span] = []
+        for span in sorted(sharing):
+            open_ = [other for other in open_ if other.last >= span.first]
+            for other in open_:
+                met[span] += own[other]
+                met[other] += own[span]
+            open_.append(span)
+        found: dict[Key, list[Holder]] = {}
+        for span, holders in sharing.items():
+            if len(met[span]) > 1:
+                deciding = _deciding(met[span])
+                found |= {holder.key: [rival for rival in deciding if rival is not holder] for holder in holders}
+        return found
 
     @cached_property
     def losers(self) -> list[Holder]:

@@ -52,7 +52,9 @@ def confirm(world: World, ledger: Ledger, claim: Obj, holder: Holder) -> list[St
         metadata["ownerReferences"] = list((owners | {(owner["kind"], owner["name"]): owner for owner in new}).values())
     if not kinds.has_finalizer(holder.obj, kinds.PROTECT_ADDRESS):
         metadata["finalizers"] = [*have.get("finalizers", ()), kinds.PROTECT_ADDRESS]
-    if not merge.covers(have.get("labels"), labels := _labels(claim, kinds.CLUSTER_NAME)):
+    # Offboarding finds an address without a claim by its tenant, which changes when the claim is adopted.
+    labels = _labels(claim, kinds.CLUSTER_NAME) | (_labels(claim, TENANT) if world.made(holder) else {})
+    if not merge.covers(have.get("labels"), labels):
         metadata["labels"] = labels
     return [Step("patch", world.address_kind.ref(*holder.key), holder.obj, {"metadata": metadata})] if metadata else []
 
@@ -83,13 +85,19 @@ def explain(world: World, claim: Obj, error: BerthError) -> list[Step]:
 
 
 def _ready(claim: Obj) -> Obj | None:
-    return next((found for found in dig(claim, "status", "conditions") or () if found.get("type") == "Ready"), None)
+    return next((found for found in _conditions(claim) if found["type"] == "Ready"), None)
+
+
+def _conditions(claim: Obj, *path: str) -> list[Obj]:
+    """The well-formed ones. A compact definition stores anything."""
+    stored = dig(claim, "status", *path, "conditions")
+    return [entry for entry in stored if dig(entry, "type")] if isinstance(stored, list) else []
 
 
 def _status(world: World, claim: Obj, condition: Obj, fields: Obj) -> Step:
     def conditions(extra: Obj, *path: str) -> Obj:
         ready = {"type": "Ready", **condition, **extra}
-        return {"conditions": with_condition(dig(claim, "status", *path, "conditions"), ready, world.now)}
+        return {"conditions": with_condition(_conditions(claim, *path), ready, world.now)}
 
     generation = {"observedGeneration": claim["metadata"].get("generation", 1)}
     if world.claim_kind.version == "v1beta1":

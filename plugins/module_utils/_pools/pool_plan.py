@@ -9,7 +9,7 @@ from .._core.errors import BerthError, Waiting
 from .._core.kinds import Obj, Ref, dig, is_terminating
 from .._core.outcome import Outcome
 from .._core.ownership import Owner
-from . import kinds, objects, upkeep
+from . import adoption, kinds, objects, upkeep
 from .jobs import Plan, applied
 from .layout import DEFAULT_LENGTH
 from .ledger import Holder, Ledger
@@ -26,7 +26,7 @@ def plan(spec: PoolSpec, world: World) -> Plan:
             yield from objects.discard(world, holder)
         return None
     if pool and ours and is_terminating(pool):
-        yield from _let_go(ledger, pool)
+        yield from _let_go(world, ledger, pool)
         return None if spec.wanted else Outcome.absent()
     if spec.owner and spec.wanted:
         return (yield from _ensure(spec, spec.owner, spec.wanted, world))
@@ -44,7 +44,9 @@ def _named(holders: Sequence[Holder]) -> str:
     return shown + (f" and {len(holders) - 5} more" if len(holders) > 5 else "")
 
 
-def _let_go(ledger: Ledger, pool: Obj) -> Plan:
+def _let_go(world: World, ledger: Ledger, pool: Obj) -> Plan:
+    if world.unlisted:
+        raise world.unlisted
     if ledger.holders:
         raise Waiting("PoolInUse", f"{ledger.ref} is being deleted, and waits for {_named(ledger.holders)}.")
     if pool := (yield from applied(upkeep.protect(ledger, pool), pool)):
@@ -54,6 +56,8 @@ def _let_go(ledger: Ledger, pool: Obj) -> Plan:
 
 def _delete(world: World, ledger: Ledger, pool: Obj) -> Plan:
     """The finalizer stays until a list made after the deletion is empty, so a claim in flight is not stranded."""
+    if world.unlisted:
+        raise world.unlisted
     if ledger.holders and not kinds.is_annotated(pool, kinds.SKIP_DELETE_CHECK):
         claims = [world.claims.get(holder.key) for holder in ledger.holders]
         if all(claim and is_terminating(claim) for claim in claims):
@@ -71,6 +75,8 @@ def _ensure(spec: PoolSpec, owner: Owner, wanted: Obj, world: World) -> Plan:
         new.layout = spec.layout
     wanted = {**wanted, "metadata": {**wanted["metadata"], "finalizers": [kinds.PROTECT_POOL]}}
     writes = steps.ensure(spec.ref, wanted, old.pool, owner, adopt=spec.adopt)
+    if old.pool and not owner.owns(old.pool):
+        adoption.check_complete(spec.ref, old.pool, wanted)
     reshaped = old.pool is not None and any("spec" in (step.body or {}) for step in writes)
     if reshaped:
         _check_change(spec.ref, old, new)

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from .._core.errors import BerthError, RequestFailed
+from .._core import balancers
+from .._core.errors import RequestFailed
 from .._core.kinds import Obj, Ref
 from .._core.outcome import Outcome
-from . import jobs, kinds, layout
+from . import adoption, evidence, jobs, kinds, layout
 from .jobs import Job
 from .layout import Layout
 from .pool_plan import plan
 from .spec import TYPES, PoolSpec
 from .store import Store
-from .world import look_up_claims, survey, suspects
+from .world import World, look_up_claims, survey, suspects
 
 
 def converge(store: Store, specs: Sequence[PoolSpec]) -> list[Outcome]:
@@ -43,12 +44,25 @@ def serve(store: Store, specs: Sequence[PoolSpec], pools: Mapping[Ref, Obj]) -> 
             leaving = (spec.ref for spec in open_ if spec.owner and not spec.wanted)
             blocking = (holder for ref in leaving for holder in world.ledgers[ref].holders)
             look_up_claims(store, world, [*suspects(world), *blocking])
-        except BerthError as error:
+            world.evidence = evidence.gather(store, list(world.orphans.values()))
+        except Exception as error:
             for spec in open_:
                 work[spec.ref].outcome = Outcome.of(error)
         else:
+            for spec in open_:
+                work[spec.ref].warnings += _warnings(spec, world)
             jobs.finish(store, jobs.start((work[spec.ref], plan(spec, world)) for spec in open_))
     return [_described(spec.ref, work[spec.ref].result) for spec in specs]
+
+
+def _warnings(spec: PoolSpec, world: World) -> Iterator[str]:
+    """What to say if this round's view leads to a write."""
+    ledger = world.ledgers[spec.ref]
+    if spec.adopt and spec.owner and spec.wanted and ledger.pool and not spec.owner.owns(ledger.pool):
+        yield from adoption.former_owner(spec.ref, ledger.pool, spec.owner)
+        yield from adoption.changes(spec.ref, ledger.pool, spec.wanted)
+    if any(holder.key in world.evidence.unchecked for holder in ledger.holders):
+        yield balancers.UNREAD
 
 
 def _namesakes(ref: Ref) -> list[Ref]:

@@ -13,7 +13,7 @@ from .._core.kinds import Obj, Ref
 from .._core.options import Options, Params, as_prefix_length
 from .._core.ownership import Owner
 from . import layout, spans
-from .kinds import CLAIM_COMPONENT, PAUSED, POOL_COMPONENT, POOL_KIND, REQUESTED, Key
+from .kinds import CLAIM_COMPONENT, MOVE, PAUSED, POOL_COMPONENT, POOL_KIND, REQUESTED, Key
 from .layout import Layout
 
 SCOPES = ["namespace", "cluster"]
@@ -44,9 +44,10 @@ CLAIM_OPTIONS: Options = _SHARED | {
     "pool_type": {"type": "str", "choices": TYPES},
     "address": {"type": "str"},
     "cluster_name": {"type": "str"},
+    "force": {"type": "bool", "default": False},
 }
 # For each type of pool, the option behind each field of its spec.
-_FIELDS = {
+FIELDS = {
     "address": {
         "addresses": "addresses",
         "prefix": "prefix",
@@ -104,6 +105,8 @@ class ClaimSpec:
     request: Request | None = None
     cluster_name: str | None = None
     metadata: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    force: bool = False
+    """Release the address even if a LoadBalancer Service uses it."""
 
 
 def _metadata(params: Params) -> Obj:
@@ -125,8 +128,8 @@ def _field(option: str, params: Params) -> object:
 
 
 def _pool_fields(pool_type: str, params: Params) -> Obj:
-    own = _FIELDS[pool_type]
-    for option in (option for fields in _FIELDS.values() for option in fields.values()):
+    own = FIELDS[pool_type]
+    for option in (option for fields in FIELDS.values() for option in fields.values()):
         if params[option] and option not in own.values():
             raise InvalidInput(f"{option} does not go with {next(iter(own))}: a pool hands out addresses or prefixes.")
     fields = {name: _field(option, params) for name, option in own.items()}
@@ -149,7 +152,7 @@ def parse_pool(params: Params) -> PoolSpec:
     if params["paused"] is not None:
         metadata["annotations"][PAUSED] = "true" if params["paused"] else None
     wanted = {"metadata": metadata, "spec": fields}
-    return PoolSpec(ref, owner, params["adopt"], wanted, layout.parse(kind, fields, _FIELDS[pool_type]))
+    return PoolSpec(ref, owner, params["adopt"], wanted, layout.parse(kind, fields, FIELDS[pool_type]))
 
 
 def parse_claim(params: Params) -> ClaimSpec:
@@ -161,6 +164,7 @@ def parse_claim(params: Params) -> ClaimSpec:
     types = [params["pool_type"]] if params["pool_type"] else TYPES
     request = params["address"] and Request.parse(params["address"].strip(), "address")
     metadata = _metadata(params)
+    metadata["labels"][MOVE] = ""  # An address moves only if its claim does.
     if request:
         metadata["annotations"][REQUESTED] = str(request)
     return ClaimSpec(
@@ -172,4 +176,5 @@ def parse_claim(params: Params) -> ClaimSpec:
         request=request,
         cluster_name=params["cluster_name"] and names.label_value(params["cluster_name"], "cluster_name"),
         metadata=metadata,
+        force=params["force"],
     )

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
 from functools import cached_property
 
-from .._core import clock, leaders
+from .._core import clock, leaders, names
 from .._core.context import Context
-from .._core.errors import BerthError, RequestFailed
+from .._core.errors import BerthError, InvalidInput, RequestFailed
 from .._core.kinds import Kind, Obj, Ref, is_terminating
 from .._core.settle import send
 from .._core.steps import Step
@@ -37,11 +38,22 @@ class Store:
     def cluster_kind(self) -> Kind:
         return self._served(kinds.CLUSTER_VERSIONS)
 
-    def provider_is_running(self) -> bool:
-        return bool(leaders.running(self.kube, [kinds.PROVIDER_LEASE]))
+    def now(self) -> datetime:
+        """The server's time, which its Leases and deletion timestamps are on."""
+        return self.kube.transport.clock.now()
+
+    def provider_leases(self) -> list[leaders.HeldLease]:
+        return leaders.held_leases(self.kube, [kinds.PROVIDER_LEASE])
+
+    def missing(self, kind: Kind) -> BerthError | None:
+        """The failure to report if the cluster does not serve this kind."""
+        if self.kube.serves(kind):
+            return None
+        msg = f"The cluster has no {kind.name} in {kind.api_version}. Install its definition (berth.infra.setup)."
+        return BerthError("KindNotInstalled", msg)
 
     def find(self, refs: Iterable[Ref]) -> dict[Ref, Obj]:
-        wanted = set(refs)
+        wanted = {ref for ref in refs if _can_exist(ref)}
         found = self.kube.find(wanted - self._planned.keys())
         return found | {ref: obj for ref in wanted if (obj := self._planned.get(ref))}
 
@@ -60,7 +72,7 @@ class Store:
     def apply(self, step: Step) -> Obj | None:
         """The object after the step, or None if it is gone."""
         try:
-            obj = _predicted(step) if self.context.check else send(self.kube, step)
+            obj = self._predict(step) if self.context.check else send(self.kube, step)
         except RequestFailed as error:
             if "failed calling webhook" in error.msg or "conversion webhook" in error.msg:
                 raise _dead_webhook(step.ref, error) from None
@@ -71,11 +83,20 @@ class Store:
             self._planned[step.ref] = obj
         return obj
 
+    def _predict(self, step: Step) -> Obj:
+        if self.context.mode.exact and step.verb == "create" and (error := self.missing(step.ref.kind)):
+            raise error
+        obj, now = step.predicted or step.seen or {}, clock.stamp(self.now())
+        filled = {"deletionTimestamp": now} if step.verb == "delete" else {"uid": "(new)", "creationTimestamp": now}
+        return {**obj, "metadata": filled | obj["metadata"]}
 
-def _predicted(step: Step) -> Obj:
-    obj, now = step.predicted or step.seen or {}, clock.stamp(clock.now())
-    filled = {"deletionTimestamp": now} if step.verb == "delete" else {"uid": "(new)", "creationTimestamp": now}
-    return {**obj, "metadata": filled | obj["metadata"]}
+
+def _can_exist(ref: Ref) -> bool:
+    """A stored claim can name anything, and the server refuses to look some names up, which would fail the batch."""
+    try:
+        return names.dns_name(ref.name, "name") == ref.name
+    except InvalidInput:
+        return False
 
 
 def _dead_webhook(ref: Ref, error: RequestFailed) -> BerthError:

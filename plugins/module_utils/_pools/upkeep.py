@@ -17,7 +17,8 @@ def litter(world: World, ledger: Ledger, wanted: Collection[tuple[Key, object]] 
     """Losers and orphans. A confirmed orphan stays if its name and pool are ``wanted``: the new claim adopts it."""
     if world.provider or ledger.paused:
         return []
-    orphans = (holder for holder in ledger.holders if holder.key in world.orphans)
+    unused = (holder for holder in ledger.holders if holder.key not in world.evidence.refusals)
+    orphans = (holder for holder in unused if holder.key in world.orphans)
     doomed = [holder for holder in orphans if holder.pending or (holder.key, holder.pool) not in wanted]
     return list({holder.key: holder for holder in (*doomed, *ledger.losers)}.values())
 

@@ -12,10 +12,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from .._core import clock
+from .._core.errors import BerthError
 from .._core.kinds import Kind, Obj, Ref, dig, is_terminating
-from .._core.ownership import Owner
-from . import kinds
+from .._core.leaders import HeldLease
+from .._core.ownership import TENANT, Owner
+from . import evidence, kinds
+from .evidence import Evidence
 from .kinds import Key
 from .ledger import Holder, Ledger
 from .spec import ClaimSpec
@@ -28,8 +30,14 @@ class World:
     address_kind: Kind
     installation: str
     check: bool
-    provider: bool
-    """Whether the upstream provider is running, and so does all allocating and releasing."""
+    hopeful: bool
+    """Whether this is a preview in which an earlier task may be about to make what is missing."""
+    provider: HeldLease | None
+    """The Lease that shows the upstream provider to be running. It then does all allocating and releasing."""
+    doubted: Sequence[HeldLease]
+    """Leases of the provider's name that do not show it."""
+    unlisted: BerthError | None
+    """Set if the cluster does not serve IPAddresses, so that finding none proves nothing."""
     now: datetime
     addresses: dict[Key, Holder]
     ledgers: dict[Ref, Ledger]
@@ -39,10 +47,25 @@ class World:
     """Claims that were made anew between two reads. They wait for the next round."""
     orphans: dict[Key, Holder] = field(default_factory=dict)
     """Addresses that Berth made for a claim that is gone."""
+    evidence: Evidence = field(default_factory=Evidence)
 
     def made(self, holder: Holder) -> bool:
         marks = Owner.of(holder.obj)
         return bool(marks and (marks.installation, marks.component) == (self.installation, kinds.ADDRESS_COMPONENT))
+
+    def address_of(self, claim: Obj) -> Holder | None:
+        """A namesake in another pool, under another controller, or reserved by hand is not the claim's.
+
+        A restore can drop the owner references and the claim's status. Berth's marks and the finalizer outlast it.
+        """
+        holder = self.addresses.get(kinds.key_of(claim))
+        if holder is None or holder.pool != kinds.pool_of(claim) or holder.has_other_controller:
+            return None
+        return holder if kinds.is_bound(claim) or not self.is_reservation(holder) else None
+
+    def is_reservation(self, holder: Holder) -> bool:
+        """Whether nothing shows that the address was ever given to a claim."""
+        return not (holder.claim_uid or self.made(holder) or kinds.has_finalizer(holder.obj, kinds.PROTECT_ADDRESS))
 
     def pool_for(self, spec: ClaimSpec) -> Ref | None:
         """The pool that the claim is in, or else the one that its options mean."""
@@ -56,7 +79,7 @@ def survey(store: Store, pools: Mapping[Ref, Obj | None], namespaces: Collection
     """List the addresses of these pools, which the caller has just read, and those in these namespaces."""
     everywhere = any(not ref.kind.namespaced for ref in pools)
     scope = None if everywhere else {*namespaces, *(ref.namespace for ref in pools)}
-    provider = store.provider_is_running()
+    leases = store.provider_leases()
     addresses = {holder.key: holder for holder in map(Holder.of, store.listed(store.address_kind, scope).values())}
     by_pool: dict[Ref | None, list[Holder]] = defaultdict(list)
     for holder in addresses.values():
@@ -64,14 +87,17 @@ def survey(store: Store, pools: Mapping[Ref, Obj | None], namespaces: Collection
     ledgers = {ref: Ledger(ref, pool, by_pool[ref]) for ref, pool in pools.items()}
     context = store.context
     return World(
-        store.claim_kind,
-        store.address_kind,
-        context.installation,
-        context.check,
-        provider,
-        clock.now(),
-        addresses,
-        ledgers,
+        claim_kind=store.claim_kind,
+        address_kind=store.address_kind,
+        installation=context.installation,
+        check=context.check,
+        hopeful=context.check and not context.mode.exact,
+        provider=next((lease for lease in leases if not lease.doubt), None),
+        doubted=[lease for lease in leases if lease.doubt],
+        unlisted=None if addresses else store.missing(store.address_kind),
+        now=store.now(),
+        addresses=addresses,
+        ledgers=ledgers,
     )
 
 
@@ -96,14 +122,38 @@ def look_up_claims(store: Store, world: World, holders: Iterable[Holder]) -> Non
 
 
 def _is_orphan(world: World, holder: Holder, claim: Obj | None) -> bool:
-    if is_terminating(holder.obj) and not kinds.has_finalizer(holder.obj, kinds.PROTECT_ADDRESS):
+    if holder.is_let_go:
         return False
     if holder.pending:
         return claim is None or claim["metadata"]["uid"] != holder.claim_uid
     if claim and kinds.pool_of(claim) == holder.pool:
         return False  # Even under another uid, as after a restore from a backup.
-    is_reservation = not holder.obj["metadata"].get("ownerReferences")
-    return world.made(holder) and not is_reservation and not holder.has_other_controller
+    if not holder.obj["metadata"].get("ownerReferences"):
+        return False  # A restore that is under way may yet bring its claim back.
+    return world.made(holder) and not holder.has_other_controller
+
+
+def _is_released_by_name(world: World, spec: ClaimSpec, holder: Holder) -> bool:
+    """Whether the item asks for the release of an address that Berth made, and that has lost its claim and owners."""
+    if spec.present or spec.owner is None or spec.key in world.claims or holder.pool is None:
+        return False
+    if holder.is_let_go or holder.has_other_controller or not world.made(holder):
+        return False
+    tenant = dig(holder.obj, "metadata", "labels", TENANT)
+    return spec.owner.tenant is None or tenant in (None, spec.owner.tenant)
+
+
+def _leaving(world: World, specs: Sequence[ClaimSpec]) -> list[Holder]:
+    """The addresses that this round may release."""
+    adopted = {(spec.key, world.pool_for(spec)) for spec in specs if spec.present and spec.owner}
+    found = [orphan for orphan in world.orphans.values() if (orphan.key, orphan.pool) not in adopted]
+    for spec in specs:
+        claim = world.claims.get(spec.key)
+        if claim is None or (spec.present and not is_terminating(claim)):
+            continue
+        if holder := world.address_of(claim):
+            found.append(holder)
+    return found
 
 
 def observe(
@@ -119,6 +169,10 @@ def observe(
     world.claims = claims
     matched = {h.key for h in named if h.key in claims and h.claim_uid == claims[h.key]["metadata"]["uid"]}
     look_up_claims(store, world, (holder for holder in (*named, *suspects(world)) if holder.key not in matched))
+    for spec in specs:
+        if (holder := world.addresses.get(spec.key)) and _is_released_by_name(world, spec, holder):
+            world.orphans[spec.key] = holder
+    world.evidence = evidence.gather(store, _leaving(world, specs), {spec.key for spec in specs if spec.force})
     linked = {cluster for spec in specs for cluster in _clusters(spec, world.claims.get(spec.key)) if cluster}
     world.clusters = store.find_named(store.cluster_kind, linked) if linked else {}
     return world

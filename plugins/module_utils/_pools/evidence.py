@@ -1,0 +1,52 @@
+"""Check that addresses may be released: the cluster shows their claims, and no LoadBalancer uses them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from .._core import balancers
+from .._core.balancers import Use
+from .._core.errors import BerthError, Waiting
+from . import spans
+from .kinds import Key
+from .ledger import Holder
+from .store import Store
+
+
+@dataclass
+class Evidence:
+    refusals: dict[Key, BerthError] = field(default_factory=dict)
+    """The addresses that must stay, and why."""
+    unchecked: set[Key] = field(default_factory=set)
+    """The addresses that go although the account may not list Services."""
+
+
+def gather(store: Store, leaving: Sequence[Holder], forced: Collection[Key] = ()) -> Evidence:
+    """Sends no request unless a confirmed address is leaving. A failed read stops only these releases."""
+    confirmed = [holder for holder in leaving if not holder.pending]
+    unforced = [holder for holder in confirmed if holder.key not in forced]
+    try:
+        if confirmed and (missing := store.missing(store.claim_kind)):
+            raise missing
+        uses = balancers.uses(store.kube, {holder.key[0] for holder in unforced})
+    except BerthError as error:
+        return Evidence({holder.key: error for holder in confirmed})
+    if uses is None:
+        return Evidence(unchecked={holder.key for holder in unforced})
+    found = {holder.key: [use for use in uses.get(holder.key[0], ()) if _holds(holder, use)] for holder in unforced}
+    return Evidence({key: _in_use(users) for key, users in found.items() if users})
+
+
+def _holds(holder: Holder, use: Use) -> bool:
+    with suppress(ValueError):
+        return holder.span is not None and holder.span.first <= spans.number(str(use.address)) <= holder.span.last
+    return False
+
+
+def _in_use(uses: Sequence[Use]) -> BerthError:
+    """A deleted Service keeps its address until its load balancer has let go, which takes no action of the user's."""
+    if all(use.terminating for use in uses):
+        return Waiting("InUse", f"{'; '.join(map(str, uses))}, and is still being deleted. Run again once it is gone.")
+    return balancers.in_use(uses)
