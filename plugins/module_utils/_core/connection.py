@@ -24,6 +24,7 @@ KUBE_OPTIONS: Options = {
     "no_proxy": {"type": "str"},
 }
 _POD_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
+_NONE_GIVEN = "No Kubernetes cluster is given. Set kubeconfig, or host and api_key, or export KUBECONFIG."
 
 
 def _with_environment(params: Params) -> dict[str, Any]:
@@ -53,13 +54,18 @@ def _base(settings: Params) -> Endpoint:
             ca=kubeconfig.read_file(f"{_POD_ACCOUNT}/ca.crt", "The pod's CA"),
             token_file=f"{_POD_ACCOUNT}/token",
         )
-    raise NotConfigured("No Kubernetes cluster is given. Set kubeconfig, or host and api_key, or export KUBECONFIG.")
+    raise NotConfigured(_NONE_GIVEN)
 
 
 def resolve(params: Params) -> Endpoint:
     """The endpoint that these connection options and the environment describe."""
     settings = _with_environment(params)
-    endpoint = _base(settings)
+    try:
+        endpoint = _base(settings)
+    except kubeconfig.Empty:
+        if params.get("kubeconfig") is not None or settings["host"]:
+            raise
+        raise NotConfigured(_NONE_GIVEN) from None  # As for kubectl, KUBECONFIG=/dev/null names no cluster.
     changes: dict[str, Any] = {name: settings[name] for name in ("proxy", "no_proxy") if settings[name]}
     if settings["host"]:
         changes["server"] = kubeconfig.server_url(settings["host"], "host")
@@ -70,4 +76,4 @@ def resolve(params: Params) -> Endpoint:
             changes[attribute] = pem
     if settings["validate_certs"] is not None:
         changes["insecure"] = not as_bool(settings["validate_certs"], "K8S_AUTH_VALIDATE_CERTS")
-    return replace(endpoint, **changes)
+    return replace(endpoint, of_tenant=False, **changes)

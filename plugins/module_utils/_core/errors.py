@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 import traceback
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 
 class BerthError(Exception):
@@ -51,17 +53,30 @@ def as_failure(error: Exception) -> BerthError:
 
 
 _REASONS = {0: "Unreachable", 401: "Unauthorized", 403: "Forbidden", 404: "NotFound", 409: "Conflict", 429: "Throttled"}
+TOO_LARGE, TOO_SLOW = PAST_A_LIMIT = ("ReplyTooLarge", "ReplyTooSlow")
 
 
 class RequestFailed(BerthError):
-    """A server refused a request, or gave no answer (``status`` 0)."""
+    """A server refused a request, or gave no answer (``status`` 0).
 
-    def __init__(self, status: int, msg: str, *, reason: str = "", retry_after: str | None = None) -> None:
+    ``server_status`` is the Kubernetes Status object that came with the refusal. A gateway's own answer has none.
+    """
+
+    def __init__(
+        self,
+        status: int,
+        msg: str,
+        *,
+        reason: str = "",
+        retry_after: str | None = None,
+        server_status: Mapping[str, Any] | None = None,
+    ) -> None:
         # urllib3 quotes memory addresses. With them, a status that holds this text would be rewritten on every try.
         msg = re.sub(" at 0x[0-9a-f]+", "", msg)
         super().__init__(reason or _REASONS.get(status, "ServerError" if status >= 500 else "Rejected"), msg)
         self.status = status
         self.retry_after = retry_after
+        self.server_status = server_status
 
     @property
     def uncertain(self) -> bool:
@@ -71,4 +86,4 @@ class RequestFailed(BerthError):
     @property
     def stale(self) -> bool:
         """Whether reading again and planning anew may get past this."""
-        return self.uncertain or self.reason in ("Conflict", "NotFound")
+        return self.reason not in PAST_A_LIMIT and (self.uncertain or self.reason in ("Conflict", "NotFound"))

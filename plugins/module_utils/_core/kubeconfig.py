@@ -22,6 +22,10 @@ _FILES = ("certificate-authority", "client-certificate", "client-key", "tokenFil
 _PLUGINS = ("exec", "auth-provider")
 
 
+class Empty(InvalidInput):
+    """A kubeconfig with no entry at all."""
+
+
 @dataclass(frozen=True)
 class Endpoint:
     """Where an API server is, and how to log in. Certificates and keys are PEM text."""
@@ -41,6 +45,8 @@ class Endpoint:
     password: str | None = field(default=None, repr=False)
     plugin: Mapping[str, Any] | None = field(default=None, repr=False)
     impersonate: tuple[str, tuple[str, ...]] | None = None
+    of_tenant: bool = field(default=False, compare=False)
+    """Whether a tenant may control the server. Its replies then have the lower limits."""
 
 
 def server_url(value: object, name: str) -> str:
@@ -111,6 +117,8 @@ def _merge(documents: Sequence[tuple[Any, str]], name: str) -> dict[tuple[str, s
 
 def _select(documents: Sequence[tuple[Any, str]], name: str, context: str | None, *, trusted: bool) -> Endpoint:
     entries = _merge(documents, name)
+    if not entries and not context:
+        raise Empty(f"{name} is empty, so it selects no context. Give a whole kubeconfig.")
 
     def entry(section: str, wanted: object) -> dict[str, Any]:
         if (section, str(wanted)) not in entries:
@@ -163,4 +171,5 @@ def _endpoint(cluster: Mapping[str, Any], user: Mapping[str, Any], name: str) ->
         password=text(user, "password"),
         plugin={"user": user, "cluster": cluster} if any(key in user for key in _PLUGINS) else None,
         impersonate=(str(user["as"]), groups) if "as" in user else None,
+        of_tenant=True,
     )

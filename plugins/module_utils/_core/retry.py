@@ -24,7 +24,7 @@ def _asked_pause(header: str | None) -> float:
         return 0.0
     try:
         return float(header) if header.strip().isdigit() else parsedate_to_datetime(header).timestamp() - time.time()
-    except ValueError:
+    except (ValueError, OverflowError):
         return 0.0
 
 

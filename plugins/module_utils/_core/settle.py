@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .errors import BerthError, RequestFailed
+from .errors import RequestFailed
 from .kinds import Obj, Ref, dig
 from .kube import Kube
 from .outcome import Change, Outcome
@@ -50,7 +50,7 @@ def settle(
                 return report(live).after(changes)
             time.sleep(back_off(attempt))
         raise error or AssertionError
-    except BerthError as failure:
+    except Exception as failure:
         return Outcome.of(failure).after(changes)
 
 
@@ -88,6 +88,8 @@ def _send_all(
             fresh[step.ref] = send(kube, step)
         except RequestFailed as error:
             if not error.stale:
+                if error.uncertain:  # The reply passed a limit, so the server is not asked what it did.
+                    changes.append(step.change)
                 raise
             fresh[step.ref] = now = kube.get(step.ref)
             if error.uncertain and _version(now) != _version(step.seen):

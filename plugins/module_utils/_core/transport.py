@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import json
+import time
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 from urllib.parse import unquote, urlencode, urlsplit
 
-from . import clock, login
-from .errors import InvalidInput, RequestFailed
+from . import clock, deadline, login, replies, writes
+from .errors import TOO_LARGE, TOO_SLOW, InvalidInput, RequestFailed
+from .kinds import dig
 from .kubeconfig import Endpoint
 from .libraries import optional, require
 from .options import from_environment
 from .redaction import Secrets
+from .replies import Allowance
 from .retry import retrying
 
 with optional():
@@ -22,6 +26,8 @@ with optional():
 
 JSON = "application/json"
 _KEPT_CONNECTIONS = 64
+_TIMEOUTS_PER_REQUEST = 3
+_LONGEST_QUOTE = 2000
 
 
 def _proxied_pool(endpoint: Endpoint, proxy: str) -> Any:
@@ -49,6 +55,7 @@ def _pool(endpoint: Endpoint, secrets: Secrets) -> Any:
     proxy = endpoint.proxy or (None if local else from_environment(variable.upper(), variable))
     secrets.add_url(proxy)
     pool = _proxied_pool(endpoint, proxy) if proxy else urllib3.PoolManager()
+    deadline.enforce_in(pool)
     pool.connection_pool_kw["maxsize"] = _KEPT_CONNECTIONS
     if server.scheme == "https":
         context = login.tls_context(endpoint)
@@ -67,6 +74,8 @@ class Transport:
         self.timeout = timeout
         self.read_only = read_only
         self._secrets = secrets
+        self._base, _, self._own_query = endpoint.server.partition("?")
+        self._visit = Allowance.of_tenant(timeout) if endpoint.of_tenant else None
         self.clock = clock.ServerClock()
         self._log_in()
 
@@ -89,23 +98,67 @@ class Transport:
         content_type: str = JSON,
         accept: str = JSON,
         is_read: bool = False,
+        logged: bool = True,
     ) -> Any:
-        """The decoded answer. ``is_read`` marks a POST that stores nothing, such as an access review."""
+        """The decoded answer, within three times the timeout for all tries together.
+
+        ``is_read`` marks a POST that stores nothing, such as an access review. A caller that turns ``logged`` off
+        notes its write itself.
+        """
         is_read = is_read or method == "GET"
         if self.read_only and not is_read:
             raise RuntimeError(f"Check mode tried to send {method} {path}.")
         payload = None if body is None else json.dumps(body).encode()
         headers = {"Accept": accept} | ({} if method == "GET" else {"Content-Type": content_type})
+        with self._limited(f"{method} {path}", _TIMEOUTS_PER_REQUEST * self.timeout) as until:
+            send = partial(self._send, method, path, query, headers, payload, until)
+            answer = self._persist(partial(deadline.wait_for, send, until), is_read=is_read)
+        if logged and not is_read:
+            writes.note(method, f"{self._base}{path}")
+        return answer
 
-        def send() -> Any:
-            with self._exchange(method, path, query, headers, payload, self.timeout) as response:
-                data = response.read()
-            try:
-                return json.loads(data) if data else {}
-            except ValueError:
-                msg = f"{self.endpoint.server} did not answer {method} {path} with JSON. Is it the API's address?"
-                raise RequestFailed(502, msg, reason="WrongServer") from None
+    def stream(self, path: str, query: Mapping[str, Any], *, seconds: float, accept: str = JSON) -> Iterator[Any]:
+        """Each line of an answer that the server ends after ``seconds``, decoded, as it arrives."""
+        request, headers = f"GET {path}", {"Accept": accept}
+        with (
+            self._limited(request, seconds + _TIMEOUTS_PER_REQUEST * self.timeout) as until,
+            self._exchange("GET", path, query, headers, None, seconds + self.timeout, until) as response,
+        ):
+            for line in replies.lines(response):
+                yield self._decoded(line, request)
 
+    def wrong_server(self, request: str) -> RequestFailed:
+        """The error for an answer that is not the API's own. Whatever gave it may have passed a write on."""
+        fix = "Check the URL, and any gateway in front of the server."
+        msg = f"{self._base} did not answer {request} as its API does. {fix}"
+        return RequestFailed(502, msg, reason="WrongServer")
+
+    def too_large(self, request: str, excess: str) -> RequestFailed:
+        msg = f"{self._base} passed Berth's limit at {request}: it sent {excess}. Check what runs at that address."
+        return RequestFailed(0, msg, reason=TOO_LARGE)
+
+    @property
+    def _allowance(self) -> Allowance:
+        return self._visit or Allowance()
+
+    @contextmanager
+    def _limited(self, request: str, seconds: float) -> Iterator[float]:
+        """Gives a request's deadline, and turns a limit that it passes into the item's failure."""
+        started, allowance = time.monotonic(), self._allowance
+        try:
+            if allowance.seconds <= 0:
+                raise deadline.Expired
+            yield started + min(seconds, allowance.seconds)
+        except deadline.Expired:
+            late = f"within {seconds:g} s" if seconds <= allowance.seconds else "in the time left for this cluster"
+            msg = f"{self._base} did not finish its answer to {request} {late}. Check it, or raise request_timeout."
+            raise RequestFailed(0, msg, reason=TOO_SLOW) from None
+        except replies.TooLarge as excess:
+            raise self.too_large(request, str(excess)) from None
+        finally:
+            allowance.seconds -= time.monotonic() - started
+
+    def _persist(self, send: Callable[[], Any], *, is_read: bool) -> Any:
         try:
             return retrying(send, is_read=is_read, timeout=self.timeout)
         except RequestFailed as error:
@@ -114,13 +167,24 @@ class Transport:
         self._log_in()  # A long run can outlive a short-lived token.
         return retrying(send, is_read=is_read, timeout=self.timeout)
 
-    def stream(self, path: str, query: Mapping[str, Any], *, silence: float, accept: str = JSON) -> Iterator[Any]:
-        """Each line of a long answer, decoded, as it arrives."""
-        with self._exchange("GET", path, query, {"Accept": accept}, None, silence) as response:
-            rest = b""
-            while chunk := response.read1(65536):
-                *lines, rest = (rest + chunk).split(b"\n")
-                yield from (json.loads(line) for line in lines if line.strip())
+    def _send(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, Any] | None,
+        headers: Mapping[str, str],
+        payload: bytes | None,
+        until: float,
+    ) -> Any:
+        with self._exchange(method, path, query, headers, payload, self.timeout, until) as response:
+            data = self._allowance.read(response)
+        return self._decoded(data, f"{method} {path}") if data else {}
+
+    def _decoded(self, data: bytes, request: str) -> Any:
+        try:
+            return self._allowance.parse(data)
+        except ValueError:
+            raise self.wrong_server(request) from None
 
     @contextmanager
     def _exchange(
@@ -131,21 +195,24 @@ class Transport:
         headers: Mapping[str, str],
         payload: bytes | None,
         silence: float,
+        until: float,
     ) -> Iterator[Any]:
-        base, _, own_query = self.endpoint.server.partition("?")
+        if time.monotonic() >= until:
+            raise deadline.Expired
         arguments = urlencode({key: value for key, value in (query or {}).items() if value is not None}, doseq=True)
-        search = "&".join(filter(None, (own_query, arguments)))
+        search = "&".join(filter(None, (self._own_query, arguments)))
         try:
-            response = self._pool.request(
-                method,
-                f"{base.rstrip('/')}{path}{'?' if search else ''}{search}",
-                body=payload,
-                headers=urllib3.HTTPHeaderDict([*self._headers, *headers.items()]),
-                timeout=urllib3.Timeout(connect=self.timeout, read=silence),
-                retries=False,
-                redirect=False,
-                preload_content=False,
-            )
+            with deadline.replies_until(until):
+                response = self._pool.request(
+                    method,
+                    f"{self._base.rstrip('/')}{path}{'?' if search else ''}{search}",
+                    body=payload,
+                    headers=urllib3.HTTPHeaderDict([*self._headers, *headers.items()]),
+                    timeout=urllib3.Timeout(connect=self.timeout, read=silence),
+                    retries=False,
+                    redirect=False,
+                    preload_content=False,
+                )
             try:
                 self.clock.set(response.headers.get("Date", ""))
                 if response.status >= 300:
@@ -156,12 +223,24 @@ class Transport:
                 response.release_conn()
         except (urllib3.exceptions.HTTPError, OSError) as error:
             reason = "UntrustedServer" if "CERTIFICATE_VERIFY_FAILED" in str(error) else ""
-            raise RequestFailed(0, f"No answer from {base} to {method} {path}: {error}", reason=reason) from None
+            msg = f"No answer from {self._base} to {method} {path}: {self._quoted(str(error))}"
+            raise RequestFailed(0, msg, reason=reason) from None
 
     def _refusal(self, response: Any, request: str) -> RequestFailed:
         try:
-            said = str(json.loads(response.read())["message"])[:2000]
-        except (ValueError, KeyError, TypeError):
-            said = response.reason or "no explanation"
-        msg = f"{self.endpoint.server} answered {response.status} to {request}: {said}"
-        return RequestFailed(response.status, msg, retry_after=response.headers.get("Retry-After"))
+            body = self._allowance.parse(self._allowance.read(response))
+        except ValueError:
+            body = None
+        message = dig(body, "message")
+        said = message if isinstance(message, str) else response.reason or "no explanation"
+        return RequestFailed(
+            response.status,
+            f"{self._base} answered {response.status} to {request}: {self._quoted(said)}",
+            retry_after=response.headers.get("Retry-After"),
+            server_status=body if dig(body, "kind") == "Status" else None,
+        )
+
+    def _quoted(self, said: str) -> str:
+        """A server's words, short and safe to print. Scrubbed first, as half a secret would not be recognised."""
+        short = self._secrets.scrub(said)[:_LONGEST_QUOTE]
+        return "".join(character if character.isprintable() else " " for character in short)
