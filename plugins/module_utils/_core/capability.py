@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from .context import Context
-from .errors import BerthError, InvalidInput
+from .errors import InvalidInput, as_failure
+from .isolation import isolated
 from .libraries import require
 from .options import Options, Params, as_dict, given, validate
 from .outcome import Outcome
@@ -74,15 +76,17 @@ class Capability(Generic[S]):
         outcomes: dict[int, Outcome] = {}
         specs: dict[int, S] = {}
         waits: dict[int, int] = {}
+        tenants: dict[int, str | None] = {}
         for index, item in enumerate(items):
             try:
                 params, specs[index] = self.read(context, as_dict(item, f"{self.plural}[{index}]"), defaults)
-            except BerthError as error:
+            except Exception as error:
                 outcomes[index] = Outcome.of(error)
             else:
+                tenants[index] = params["part_of"] and params["part_of"].strip()
                 if params["wait"] and not context.check:
                     waits[index] = params["wait_timeout"]
-        outcomes |= self._refuse_twins(specs)
+        outcomes |= self._refuse_twins(context, specs, tenants)
         batch = {index: spec for index, spec in specs.items() if index not in outcomes}
         outcomes |= self._converge_and_wait(context, batch, waits)
         blank = dict.fromkeys(self.returns)
@@ -96,22 +100,49 @@ class Capability(Generic[S]):
                 raise InvalidInput(f"{name} is required.")
         return params, self.parse({**params, "installation": context.installation})
 
-    def _refuse_twins(self, specs: Mapping[int, S]) -> dict[int, Outcome]:
-        """Neither of two items for one thing is served, as there is no telling which is meant."""
-        identities = {index: self.identity(spec) for index, spec in specs.items()}
-        counts = Counter(identities.values())
-        return {
-            index: Outcome("failed", "Duplicate", f"{identity} is listed {counts[identity]} times. Keep one.")
-            for index, identity in identities.items()
-            if counts[identity] > 1
-        }
+    def _refuse_twins(
+        self, context: Context, specs: Mapping[int, S], tenants: Mapping[int, str | None]
+    ) -> dict[int, Outcome]:
+        """Of several items for one thing, only that of the tenant who holds it is served.
+
+        Where nobody holds it, or one tenant lists it twice, there is no telling which is meant.
+        """
+        groups: dict[str, list[int]] = defaultdict(list)
+        for index, spec in specs.items():
+            groups[self.identity(spec)].append(index)
+        twins = {identity: group for identity, group in groups.items() if len(group) > 1}
+        contested = {identity for identity, group in twins.items() if len({tenants[index] for index in group}) > 1}
+        holders: dict[str, set[str]] = {}
+        doubt = ""
+        try:
+            holders = self._holders(context, contested) if contested else {}
+        except Exception as error:
+            doubt = f" Berth could not see who holds it: {as_failure(error).msg}"
+        refused: dict[int, Outcome] = {}
+        for identity, group in twins.items():
+            holding = [index for index in group if tenants[index] in holders.get(identity, ())]
+            if len(holding) == 1:
+                group.remove(holding[0])
+                msg = f"{identity} belongs to tenant {tenants[holding[0]]}. Choose another name or namespace."
+            else:
+                msg = f"{identity} is listed {len(group)} times. Keep one.{doubt}"
+            refused |= dict.fromkeys(group, Outcome("failed", "Duplicate", msg))
+        return refused
+
+    def _holders(self, context: Context, identities: Collection[str]) -> dict[str, set[str]]:
+        """The tenants that hold each of these things."""
+        holders: dict[str, set[str]] = defaultdict(set)
+        for owned in self.owned(context):
+            identity = self.identity(owned.removal)
+            # What was found says where it is ("Cluster a in argocd"). An item may leave that to a default.
+            for spelling in (identity, identity.rpartition(" in ")[0]):
+                if spelling in identities:
+                    holders[spelling].add(owned.tenant)
+        return holders
 
     def serve(self, context: Context, specs: Sequence[S]) -> Sequence[Outcome]:
-        """``converge``, where an error that hits the whole batch is every item's outcome."""
-        try:
-            return self.converge(context, specs) if specs else []
-        except BerthError as error:
-            return [Outcome.of(error)] * len(specs)
+        """``converge``, where a failure of the whole batch is every item's outcome and a bug only one item's."""
+        return isolated(partial(self.converge, context), specs, self.identity) if specs else []
 
     def _converge_and_wait(
         self, context: Context, specs: Mapping[int, S], waits: Mapping[int, int]

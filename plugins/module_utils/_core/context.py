@@ -6,11 +6,12 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
-from . import connection, names
-from .errors import BerthError, InvalidInput
+from . import connection, names, writes
+from .errors import InvalidInput
 from .kube import Kube
 from .kubeconfig import Endpoint
 from .options import Options, Params, from_environment
@@ -101,20 +102,22 @@ class Context:
         if len(items) <= 1:
             return [work(item) for item in items]
         results: list[R] = []
+        caller = copy_context()  # It holds the caller's log of writes.
         with ThreadPoolExecutor(min(self.concurrency, len(items))) as pool:
-            for result in pool.map(work, items):
+            for result in pool.map(lambda item: caller.copy().run(work, item), items):
                 results.append(result)
                 self.progress(f"{len(results)} of {len(items)} done")
         return results
 
     def each(self, work: Callable[[T], Outcome], items: Sequence[T]) -> list[Outcome]:
-        """Like ``map``, where one item's error is that item's outcome and stops no other."""
+        """Like ``map``, where one item's exception is that item's outcome, after its writes, and stops no other."""
 
         def guarded(item: T) -> Outcome:
-            try:
-                return work(item)
-            except BerthError as error:
-                return Outcome.of(error)
+            with writes.logged() as log:
+                try:
+                    return work(item)
+                except Exception as error:
+                    return Outcome.of(error).after(writes.changes(log))
 
         return self.map(guarded, items)
 

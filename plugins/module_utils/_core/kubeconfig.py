@@ -8,18 +8,28 @@ from __future__ import annotations
 
 import base64
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
 from .errors import BerthError, InvalidInput
-from .options import as_bool, is_unset, parse_yaml
+from .limits import check_value
+from .options import as_bool, as_path, as_text, is_unset
+from .redaction import quoted
+from .safe_yaml import parse_yaml
 
 MAX_BYTES = 4 * 1024 * 1024
 _SECTIONS = {"clusters": "cluster", "users": "user", "contexts": "context"}
 _FILES = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _PLUGINS = ("exec", "auth-provider")
+_HOST = re.compile(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-fA-F:.]*:[0-9a-fA-F:.]*(%[\w.-]+)?")
+_LONGEST_URL = 2048
+_LONGEST_LINE = 65536
+_MOST_GROUPS = 100
+_NAMES_SHOWN = 20
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")  # What Go refuses in a header.
 
 
 class Empty(InvalidInput):
@@ -49,15 +59,28 @@ class Endpoint:
     """Whether a tenant may control the server. Its replies then have the lower limits."""
 
 
+def _is_host(name: str) -> bool:
+    """Whether it is an address or a name that DNS and TLS can carry."""
+    try:
+        return len(name.encode("idna")) <= 254 and bool(_HOST.fullmatch(name))
+    except UnicodeError:
+        return False
+
+
+def _is_url(url: str, *schemes: str) -> bool:
+    if len(url) > _LONGEST_URL or " " in url or not url.isprintable():
+        return False
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in schemes and _is_host(parts.hostname or "") and parts.port != 0
+    except ValueError:
+        return False
+
+
 def server_url(value: object, name: str) -> str:
     """An http(s) URL without trailing slashes."""
     url = str(value).strip().rstrip("/")
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and "@" not in parts.netloc
-    except ValueError:
-        valid = False
-    if not valid or any(character.isspace() for character in url):
+    if not _is_url(url, "http", "https") or "@" in urlsplit(url).netloc:
         raise InvalidInput(f"{name} must be a URL such as https://host:6443, without a login in it.")
     return url
 
@@ -85,10 +108,11 @@ def decode(data: bytes, name: str) -> str:
 def load(source: Any, name: str, context: str | None = None) -> Endpoint:
     """The user's own kubeconfig: a dict, its text, or paths joined as in ``KUBECONFIG``."""
     if isinstance(source, str) and "\n" not in source.strip() and not source.lstrip().startswith("{"):
-        paths = [os.path.expanduser(path) for path in source.strip().split(os.pathsep) if path]
+        paths = [as_path(path, name) for path in source.strip().split(os.pathsep) if path]
         present = [path for path in paths if os.path.exists(path)] or paths[:1]
         documents = [(parse_yaml(read_file(path, name), name), os.path.dirname(path)) for path in present]
     else:
+        check_value(source, name)
         text = source if isinstance(source, str) else repr(source)
         decode(text.encode(errors="replace"), name)
         documents = [(parse_yaml(source, name) if isinstance(source, str) else source, "")]
@@ -109,10 +133,18 @@ def _merge(documents: Sequence[tuple[Any, str]], name: str) -> dict[tuple[str, s
                 for entry in (document or {}).get(plural) or ():
                     body = {key: value for key, value in (entry.get(section) or {}).items() if not is_unset(value)}
                     body |= {key: os.path.join(folder, body[key]) for key in _FILES if key in body}
-                    entries.setdefault((section, str(entry["name"])), body | {"folder": folder})
+                    own_name = _entry_name(entry["name"] or "", f"{name}: the name of a {section}")
+                    entries.setdefault((section, own_name), body | {"folder": folder})
         except (AttributeError, KeyError, TypeError):
             raise InvalidInput(f"{name} is not a kubeconfig: it needs lists of named clusters and contexts.") from None
     return entries
+
+
+def _entry_name(value: object, field: str) -> str:
+    """A list or a mapping is refused, as a message would quote whatever credential it holds."""
+    if isinstance(value, (Mapping, list, tuple, set, bytes)):
+        raise InvalidInput(f"{field} must be text. Check its indentation.")
+    return str(value)
 
 
 def _select(documents: Sequence[tuple[Any, str]], name: str, context: str | None, *, trusted: bool) -> Endpoint:
@@ -120,12 +152,13 @@ def _select(documents: Sequence[tuple[Any, str]], name: str, context: str | None
     if not entries and not context:
         raise Empty(f"{name} is empty, so it selects no context. Give a whole kubeconfig.")
 
-    def entry(section: str, wanted: object) -> dict[str, Any]:
-        if (section, str(wanted)) not in entries:
-            known = ", ".join(key[1] for key in entries if key[0] == section) or "none"
-            problem = f"has no {section} {wanted!r}" if wanted else f"selects no {section}"
+    def entry(section: str, reference: object) -> dict[str, Any]:
+        wanted = _entry_name(reference or "", f"{name}: the name of a {section}")
+        if (section, wanted) not in entries:
+            known = ", ".join([quoted(key[1])[1:-1] for key in entries if key[0] == section][:_NAMES_SHOWN]) or "none"
+            problem = f"has no {section} {quoted(wanted)}" if wanted else f"selects no {section}"
             raise InvalidInput(f"{name} {problem}. Its {section}s are: {known}.")
-        return entries[section, str(wanted)]
+        return entries[section, wanted]
 
     only = [key[1] for key in entries if key[0] == "context"]
     currents = (document.get("current-context") for document, _ in documents if document)
@@ -147,22 +180,43 @@ def _pem(entry: Mapping[str, Any], key: str, name: str) -> str | None:
         raise InvalidInput(f"{name}: {key}-data must be PEM text in base64.") from None
 
 
+def _line(value: object, field: str) -> str:
+    """Text that is safe in a request's header."""
+    text = as_text(value, field).strip()
+    if len(text) > _LONGEST_LINE or _CONTROL.search(text):
+        raise InvalidInput(f"{field} must be one line of at most {_LONGEST_LINE:,} characters.")
+    return text
+
+
+def _impersonation(user: Mapping[str, Any], name: str) -> tuple[str, tuple[str, ...]] | None:
+    if "as" not in user:
+        return None
+    groups = user.get("as-groups", [])
+    if not isinstance(groups, list) or len(groups) > _MOST_GROUPS:
+        raise InvalidInput(f"{name}: as-groups must be a list of at most {_MOST_GROUPS} names.")
+    return _line(user["as"], f"{name}: as"), tuple(_line(group, f"{name}: as-groups") for group in groups)
+
+
 def _endpoint(cluster: Mapping[str, Any], user: Mapping[str, Any], name: str) -> Endpoint:
     def text(entry: Mapping[str, Any], key: str) -> str | None:
-        return str(entry[key]).strip() if key in entry else None
+        return _line(entry[key], f"{name}: {key}") if key in entry else None
 
     insecure = as_bool(cluster.get("insecure-skip-tls-verify", False), f"{name}: insecure-skip-tls-verify")
     ca = _pem(cluster, "certificate-authority", name)
     if ca and insecure:
         raise InvalidInput(f"{name} has both certificate-authority-data and insecure-skip-tls-verify. Remove one.")
-    groups = tuple(map(str, user["as-groups"])) if isinstance(user.get("as-groups"), list) else ()
+    tls_server_name, proxy = text(cluster, "tls-server-name"), text(cluster, "proxy-url")
+    if tls_server_name and not _is_host(tls_server_name):
+        raise InvalidInput(f"{name}: tls-server-name must be a host name such as api.example.com.")
+    if proxy and not _is_url(proxy, "http", "https", "socks4", "socks4a", "socks5", "socks5h"):
+        raise InvalidInput(f"{name}: proxy-url must be a URL such as http://proxy.example.com:3128.")
     return Endpoint(
         server=server_url(cluster.get("server", ""), f"{name}: server"),
         ca=ca,
         insecure=insecure,
-        tls_server_name=text(cluster, "tls-server-name"),
+        tls_server_name=tls_server_name,
         disable_compression=as_bool(cluster.get("disable-compression", False), f"{name}: disable-compression"),
-        proxy=text(cluster, "proxy-url"),
+        proxy=proxy,
         cert=_pem(user, "client-certificate", name),
         key=_pem(user, "client-key", name),
         token=text(user, "token"),
@@ -170,6 +224,6 @@ def _endpoint(cluster: Mapping[str, Any], user: Mapping[str, Any], name: str) ->
         username=text(user, "username"),
         password=text(user, "password"),
         plugin={"user": user, "cluster": cluster} if any(key in user for key in _PLUGINS) else None,
-        impersonate=(str(user["as"]), groups) if "as" in user else None,
+        impersonate=_impersonation(user, name),
         of_tenant=True,
     )

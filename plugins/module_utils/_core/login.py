@@ -54,8 +54,13 @@ def headers(endpoint: Endpoint) -> list[tuple[str, str]]:
         result.append(("Authorization", f"Basic {pair}"))
     if endpoint.impersonate:
         user, groups = endpoint.impersonate
-        result += [("Impersonate-User", user), *(("Impersonate-Group", group) for group in groups)]
+        result += [("Impersonate-User", _utf8(user)), *(("Impersonate-Group", _utf8(group)) for group in groups)]
     return result
+
+
+def _utf8(text: str) -> str:
+    """kubectl sends a name as UTF-8, and Python writes each character of a header as one byte."""
+    return text.encode().decode("latin-1")
 
 
 def tls_context(endpoint: Endpoint) -> ssl.SSLContext:

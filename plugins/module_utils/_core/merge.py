@@ -12,6 +12,33 @@ from typing import Any
 
 from .kinds import Obj
 
+# The fields of a workload that Kubernetes stores even when they are false, zero or empty, because leaving one out
+# means something else. Most others it drops, as do the webhooks of custom resources.
+_KEPT_WHEN_EMPTY = frozenset(
+    {
+        "allowPrivilegeEscalation",
+        "automountServiceAccountToken",
+        "defaultMode",
+        "emptyDir",
+        "enableServiceLinks",
+        "fsGroup",
+        "hostUsers",
+        "labelSelector",
+        "maxUnavailable",
+        "minAvailable",
+        "namespaceSelector",
+        "privileged",
+        "readOnlyRootFilesystem",
+        "replicas",
+        "revisionHistoryLimit",
+        "runAsGroup",
+        "runAsNonRoot",
+        "runAsUser",
+        "terminationGracePeriodSeconds",
+        "tolerationSeconds",
+    }
+)
+
 
 def shape(value: Any) -> Any:
     """The keys of a value. A list is replaced whole, so a digest of its shape is enough."""
@@ -27,14 +54,20 @@ def compact(value: Any) -> str:
 
 
 def covers(live: Any, wanted: Any) -> bool:
-    """Whether ``live`` has all that is wanted. Servers leave out empty collections, zero and false."""
+    """Whether ``live`` has all that is wanted. Servers leave out most empty collections, zeros and falses."""
     if isinstance(wanted, dict):
         holder = {} if live is None else live
-        return isinstance(holder, dict) and all(covers(holder.get(key), entry) for key, entry in wanted.items())
+        return isinstance(holder, dict) and all(_has(holder, key, entry) for key, entry in wanted.items())
     if isinstance(wanted, list):
         entries = [] if live is None else live
         return isinstance(entries, list) and len(entries) == len(wanted) and all(map(covers, entries, wanted))
     return bool(live == wanted or (live is None and wanted in (None, 0)))
+
+
+def _has(live: Obj, key: str, wanted: Any) -> bool:
+    if key in _KEPT_WHEN_EMPTY and live.get(key) is None:
+        return wanted is None
+    return covers(live.get(key), wanted)
 
 
 def difference(live: Obj, wanted: Obj, last_shape: Any = None) -> Obj:
@@ -49,7 +82,7 @@ def difference(live: Obj, wanted: Obj, last_shape: Any = None) -> Obj:
         elif isinstance(want, dict) and isinstance(have, dict):
             if inner := difference(have, want, last.get(key)):
                 patch[key] = inner
-        elif not covers(have, want) or (isinstance(want, list) and key in last and last[key] != shape(want)):
+        elif not _has(live, key, want) or (isinstance(want, list) and key in last and last[key] != shape(want)):
             patch[key] = without_nulls(want)
     return patch
 

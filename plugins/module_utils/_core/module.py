@@ -8,14 +8,17 @@ from typing import Any
 
 from ansible.module_utils import basic
 
-from . import report
+from . import report, writes
 from .capability import Capability
 from .context import COMMON_OPTIONS, Context, Mode
-from .errors import BerthError
 from .libraries import require
 from .options import Options, Params, given, validate
+from .outcome import Outcome
 from .redaction import Secrets
 from .report import Result
+
+_LONGEST_NAME = 1000
+_NAME_BITS = 1024
 
 
 @dataclass(frozen=True)
@@ -45,17 +48,20 @@ class Module:
         return COMMON_OPTIONS | self.own_options
 
     def execute(self, args: Params, mode: Mode = Mode()) -> Result:  # noqa: B008  # Mode is frozen.
-        """Run with a task's raw arguments. Every expected failure comes back as a result."""
+        """Run with a task's raw arguments. Every exception comes back as a result, with the writes made until then."""
         secrets = Secrets()
-        try:
-            options = self.options
-            found = given(options, args)
-            secrets.add(*(str(value) for name, value in found.items() if options[name].get("no_log")))
-            require(*self.needs)
-            return self.run(Context(validate(options, found), mode, secrets))
-        except BerthError as error:
-            msg = secrets.scrub(error.msg)
-            return {"failed": True, "changed": False, "status": "failed", "reason": error.reason, "msg": msg}
+        with writes.logged() as log:
+            try:
+                options = self.options
+                found = given(options, args)
+                secrets.add(*(str(value) for name, value in found.items() if options[name].get("no_log")))
+                require(*self.needs)
+                return self.run(Context(validate(options, found), mode, secrets))
+            except Exception as error:
+                failure = Outcome.of(error)
+        result = {"failed": True, "changed": bool(log), "status": "failed", "reason": failure.reason}
+        result |= {"diff": report.diff(writes.changes(log))} if mode.diff and log else {}
+        return result | {"msg": secrets.scrub(failure.msg)} | report.exception([failure.traceback])
 
     def main(self) -> None:
         """Run as a shipped module."""
@@ -77,4 +83,6 @@ class Module:
 
 def _name(item: object, defaults: Params) -> str | None:
     name = (item.get("name") if isinstance(item, Mapping) else None) or defaults["name"]
-    return str(name) if isinstance(name, (str, int)) else None
+    if isinstance(name, int) and name.bit_length() <= _NAME_BITS:
+        return str(name)
+    return name[:_LONGEST_NAME] if isinstance(name, str) else None

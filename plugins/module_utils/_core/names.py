@@ -8,10 +8,12 @@ from typing import Any
 
 from .errors import InvalidInput
 from .options import as_text
+from .redaction import quoted
 
 _LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _VALUE = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _KEY = re.compile(rf"({_LABEL}(\.{_LABEL})*/)?{_VALUE}")
+_LONGEST_KEY = 253 + 1 + 63
 _ENDS = "starting and ending with a letter or digit"
 PREFIX = "berth.infra/"
 
@@ -19,9 +21,9 @@ PREFIX = "berth.infra/"
 def _checked(value: str, field: str, pattern: str, longest: int, made_of: str) -> str:
     value = value.strip()
     if len(value) > longest:
-        raise InvalidInput(f"{field} {value[:80]!r} has {len(value)} characters; use at most {longest}.")
+        raise InvalidInput(f"{field} {quoted(value)} has {len(value)} characters; use at most {longest}.")
     if not re.fullmatch(pattern, value):
-        raise InvalidInput(f"{field} {value!r} is not valid; use {made_of}, {_ENDS}.")
+        raise InvalidInput(f"{field} {quoted(value)} is not valid; use {made_of}, {_ENDS}.")
     return value
 
 
@@ -43,10 +45,10 @@ def annotation_map(raw: Mapping[str, Any] | None, field: str) -> dict[str, str]:
     """A map of text under valid keys. YAML's unquoted ``true`` means the text "true"."""
     result = {}
     for key, value in (raw or {}).items():
-        if not _KEY.fullmatch(key):
-            raise InvalidInput(f"{field} key {key!r} is not valid; write it like tier or example.com/tier.")
+        if len(key) > _LONGEST_KEY or not _KEY.fullmatch(key):
+            raise InvalidInput(f"{field} key {quoted(key)} is not valid; write it like tier or example.com/tier.")
         if key.startswith(PREFIX):
-            raise InvalidInput(f"{field} key {key!r} is reserved for Berth's own marks; use another prefix.")
+            raise InvalidInput(f"{field} key {quoted(key)} is reserved for Berth's own marks; use another prefix.")
         text = str(value).lower() if isinstance(value, bool) else "" if value is None else value
         result[key] = as_text(text, f"{field}.{key}")
     return result

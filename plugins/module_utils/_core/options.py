@@ -10,18 +10,19 @@ import difflib
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from datetime import date
 from typing import Any
 
 from .errors import InvalidInput
-from .libraries import optional, require
-
-with optional():
-    import yaml
+from .limits import check_value
+from .redaction import is_plain_name, quoted
+from .safe_yaml import parse_yaml
 
 Params = Mapping[str, Any]
 Options = dict[str, dict[str, Any]]
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def is_unset(value: object) -> bool:
@@ -37,30 +38,29 @@ def from_environment(*names: str) -> str | None:
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that helps with an unknown name."""
     names = sorted(known)
-    close = difflib.get_close_matches(word, names, n=1)
+    close = difflib.get_close_matches(word[:100], names, n=1)
     return f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(names)}."
 
 
-def parse_yaml(text: str, field: str) -> Any:
-    """Parse YAML or JSON. The parser's own message is dropped, because it quotes the text."""
-    require("yaml")
-    try:
-        return yaml.load(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except (yaml.YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise InvalidInput(f"{field} is not valid YAML{f' (line {mark.line + 1})' if mark else ''}.") from None
-
-
 def as_text(value: Any, field: str) -> str:
+    if isinstance(value, str) and _SURROGATE.search(value):
+        raise InvalidInput(f"{field} has a character that is not valid Unicode. Save it as UTF-8.")
     if isinstance(value, str) or type(value) is int:
         return str(value)
-    fix = " Put it in quotes." if isinstance(value, (bool, float)) else ""
+    fix = " Put it in quotes." if isinstance(value, (bool, float, date)) else ""
     raise InvalidInput(f"{field} must be text, not a {type(value).__name__}.{fix}")
 
 
+def as_path(value: Any, field: str) -> str:
+    path = as_text(value, field).strip()
+    if "\0" in path:
+        raise InvalidInput(f"{field} has a NUL character, which no path has. Remove it.")
+    return os.path.expanduser(path)
+
+
 def as_int(value: Any, field: str) -> int:
-    if re.fullmatch(r"[+-]?[0-9]{1,40}(\.0+)?", str(value).strip()):
-        return int(str(value).split(".")[0])
+    if re.fullmatch(r"[+-]?[0-9]{1,40}(\.0+)?", text := str(value).strip()):
+        return int(text.split(".")[0])
     raise InvalidInput(f"{field} must be a whole number, not {_shown(value)}.")
 
 
@@ -75,7 +75,7 @@ def as_dict(value: Any, field: str) -> dict[str, Any]:
     parsed = parse_yaml(value, field) if isinstance(value, str) else value
     if not isinstance(parsed, Mapping):
         raise InvalidInput(f"{field} must be a mapping such as {{key: value}}, not a {type(parsed).__name__}.")
-    return {as_text(key, f"The key {key} in {field}"): entry for key, entry in parsed.items()}
+    return {as_text(key, f"A key in {field}"): entry for key, entry in parsed.items()}
 
 
 def as_list(value: Any, field: str) -> list[Any]:
@@ -96,7 +96,7 @@ def as_prefix_length(value: Any, field: str) -> int:
 
 def _shown(value: object) -> str:
     short = isinstance(value, (str, int, float)) and len(str(value)) <= 20
-    return repr(value) if short else f"a {type(value).__name__}"
+    return (quoted(value) if isinstance(value, str) else repr(value)) if short else f"a {type(value).__name__}"
 
 
 _READERS: dict[str, Callable[[Any, str], Any]] = {
@@ -105,7 +105,7 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
     "bool": as_bool,
     "dict": as_dict,
     "list": as_list,
-    "path": lambda value, field: os.path.expanduser(as_text(value, field).strip()),
+    "path": as_path,
     "raw": lambda value, field: value,
 }
 
@@ -131,12 +131,33 @@ def given(options: Options, raw: Params, path: str = "") -> dict[str, Any]:
     for key, value in raw.items():
         name = key if key in options else next((n for n, o in options.items() if key in o.get("aliases", ())), None)
         if name is None:
-            raise InvalidInput(f"{path}{key} is not an option. {suggest(key, options)}")
+            raise _unknown(key, value, options, path)
         if is_unset(value):
             continue
-        if found.setdefault(name, value) != value:
+        if options[name].get("elements") != "raw":  # Those are items, and each is checked alone.
+            check_value(value, path + name)
+        if name in found and found[name] != value:
             raise InvalidInput(f"{path}{name} is given under two names, with different values. Keep one.")
+        found[name] = value
     return found
+
+
+def _unknown(key: object, value: object, options: Options, path: str) -> InvalidInput:
+    """A key is quoted only if it looks like a name: in ``{token:SECRET}``, YAML takes the secret for part of it."""
+    text = key if isinstance(key, str) else ""
+    if text.lower() in options or (is_plain_name(text) and (value is not None or _is_near(text, options))):
+        return InvalidInput(f"{path}{text} is not an option. {suggest(text.lower(), options)}")
+    start = re.split(r"\W", text, maxsplit=1)[0]
+    if start in options:
+        return InvalidInput(f"{path}{start} runs into its value. Write it as {start}: VALUE, with a colon and a space.")
+    place = f" in {path.rstrip('._')}" if path else ""
+    return InvalidInput(
+        f"A key{place} is not an option. It is not shown, as it may be a secret. {suggest('', options)}"
+    )
+
+
+def _is_near(word: str, known: Iterable[str]) -> bool:
+    return bool(difflib.get_close_matches(word, known, n=1, cutoff=0.8))
 
 
 def validate(options: Options, raw: Params, path: str = "") -> dict[str, Any]:

@@ -8,7 +8,20 @@ from urllib.parse import unquote, urlsplit
 
 HIDDEN = "********"
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
+_RUN_ON = re.compile(r"(token|password|api_key)([:=])[^\s'\"]+", re.IGNORECASE)  # YAML with a space or comma missing.
+_PLAIN_NAME = re.compile(r"[A-Za-z][a-z]{0,15}[0-9]{0,2}(([-_.][A-Za-z]?|[A-Z])[a-z]{1,15}[0-9]{0,2}){0,5}")
 _SHORTEST = 4  # Anything shorter would blank out parts of ordinary words.
+
+
+def is_plain_name(text: str) -> bool:
+    """Whether it is made of words, like ``parent_prefix`` or ``maxConn`` and unlike a generated credential."""
+    return len(text) <= 40 and bool(_PLAIN_NAME.fullmatch(text))
+
+
+def quoted(text: str, longest: int = 80) -> str:
+    """A wrong value for a message: short, and without a credential that has run into it."""
+    start = _LOGIN_IN_URL.sub(f"{HIDDEN}@", text)[:longest]
+    return repr(re.sub(r"(?is)((?:token|password|key|secret)[:=\s]).+", rf"\1{HIDDEN}", start))
 
 
 class Secrets:
@@ -20,7 +33,7 @@ class Secrets:
     def add(self, *values: str | None) -> None:
         for value in values:
             if value and len(value.strip()) >= _SHORTEST:
-                self._known.update((value.strip(), base64.b64encode(value.encode()).decode()))
+                self._known.update((value.strip(), base64.b64encode(value.encode(errors="replace")).decode()))
 
     def add_url(self, url: str | None) -> None:
         """Remember the password in a URL, if it has one."""
@@ -33,4 +46,4 @@ class Secrets:
     def scrub(self, text: str) -> str:
         for secret in sorted((known for known in tuple(self._known) if known in text), key=len, reverse=True):
             text = text.replace(secret, HIDDEN)
-        return _LOGIN_IN_URL.sub(f"{HIDDEN}@", text)
+        return _RUN_ON.sub(rf"\1\2{HIDDEN}", _LOGIN_IN_URL.sub(f"{HIDDEN}@", text))

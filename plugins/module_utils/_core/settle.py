@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from . import writes
 from .errors import RequestFailed
 from .kinds import Obj, Ref, dig
 from .kube import Kube
@@ -18,6 +19,7 @@ from .steps import Step
 # Read it with ``.get(ref)``: an object that does not exist is missing or None.
 Live = Mapping[Ref, Obj | None]
 _TRIES = 8
+_METHODS = {"create": "POST", "patch": "PATCH", "status": "PATCH", "delete": "DELETE"}
 
 
 def send(kube: Kube, step: Step) -> Obj | None:
@@ -94,6 +96,7 @@ def _send_all(
             fresh[step.ref] = now = kube.get(step.ref)
             if error.uncertain and _version(now) != _version(step.seen):
                 changes.append(step.change)
+                writes.note(_METHODS[step.verb], str(step.ref), f"{step.ref.namespace}/{step.ref.name}")
             return error
         written.add(step.ref)
         changes.append(step.change)

@@ -106,7 +106,7 @@ def _check_takeable(ref: Ref, live: Obj, owner: Owner, references: list[Obj], *,
 def _last_shape(live: Obj) -> Any:
     try:
         return json.loads(dig(live, "metadata", "annotations", FIELDS) or "{}")
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .._core.context import Context
+from .._core.errors import BerthError, Bug
 from .._core.report import Result
 from .ledger import Ledger
 from .metrics import Metrics
@@ -22,10 +23,15 @@ def serve(context: Context, spec: Spec) -> Result:
     found = survey(context.kube, spec)
     check_selector(context.kube, spec, found.targets)
     ledger.surveyed(found)
-    if spec.duration and not context.check:
-        Watch(Run(context, spec, ledger, metrics)).run(found)
-    else:
-        to_fixed_point(Run(context, spec, ledger, metrics), found.targets)
+    try:
+        if spec.duration and not context.check:
+            Watch(Run(context, spec, ledger, metrics)).run(found)
+        else:
+            to_fixed_point(Run(context, spec, ledger, metrics), found.targets)
+    except BerthError:
+        raise
+    except Exception as error:  # The ledger still tells what was served until then.
+        ledger.note_bug(Bug(error))
     named = {controller.versions[0].name for controller in spec.named}
     ledger.warn(*(f"{entry.kind} was not served. {entry.msg}" for entry in ledger.skipped if entry.kind in named))
     metrics.publish()

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .._core.errors import BerthError, RequestFailed
+from .._core.errors import BerthError, RequestFailed, as_failure
 from .._core.kinds import Kind, Obj, Ref
 from .._core.kube import Kube
 from .._core.ownership import INSTALLATION
@@ -67,9 +67,9 @@ class Feed:
                 if self._version is None:
                     post(self._list(), None)
                 self._watch(post, over, until)
-            except BerthError as error:
+            except Exception as error:
                 failures = 1 if time.monotonic() - started > _HEALTHY_AFTER else failures + 1
-                pause = self._after_failure(post, error, failures)
+                pause = self._after_failure(post, as_failure(error), failures)
             else:
                 failures, pause = 0, started + 1 - time.monotonic()
             if over.wait(max(0.0, pause)):
@@ -80,7 +80,7 @@ class Feed:
         status = error.status if isinstance(error, RequestFailed) else None
         if status in (404, 410):
             self._version = None
-        elif status == 403 or failures > 2 or self._version is None:
+        elif status in (403, None) or failures > 2 or self._version is None:
             self._version = None
             post([], error)
         return _REFUSED_PAUSE if status == 403 else back_off(min(failures - 1, 8))
@@ -103,7 +103,7 @@ class Feed:
         found: dict[Ref, Sighting] = {}
         version = None
         for page in self._kube.pages(self.kind, self.namespace, selector=self._selector, metadata_only=True):
-            version = page["metadata"]["resourceVersion"]
+            version = page["metadata"].get("resourceVersion")
             found |= {seen.ref: seen for seen in (Sighting.of(self.kind, obj["metadata"]) for obj in page["items"])}
         self._version = version
         events = [("DELETED", seen) for ref, seen in self._known.items() if ref not in found]

@@ -10,7 +10,7 @@ from typing import get_args
 
 from .._core import report
 from .._core.context import Context
-from .._core.errors import BerthError
+from .._core.errors import BerthError, Bug
 from .._core.kinds import Ref
 from .._core.outcome import Change, Outcome, Status
 from .._core.report import Result
@@ -20,6 +20,7 @@ NAMED = 200
 _DIFFS = 500
 _WARNINGS = 50
 _WRITES = 5
+_BUGS = 10
 _MESSAGE = 1000
 _COLUMNS = (*get_args(Status), "changed")
 
@@ -51,6 +52,7 @@ class Ledger:
         self._problems: dict[tuple[str, str | None], BerthError] = {}
         self._changes: list[Change] = []
         self._warnings: dict[str, None] = {}
+        self._bugs: dict[str, str] = {}  # By traceback.
         self.skipped: tuple[Skipped, ...] = ()
 
     def surveyed(self, survey: Survey) -> None:
@@ -66,6 +68,8 @@ class Ledger:
             msg = outcome.msg and self._context.secrets.scrub(outcome.msg)[:_MESSAGE]
             self._lines[ref] = Line(outcome.status, outcome.reason, msg, writes, outcome.values.get("counts"))
             self.warn(*outcome.warnings)
+            if outcome.traceback:
+                self._keep_bug(outcome.traceback, f"{ref}: {msg}")
             if self._context.mode.diff:
                 self._changes += outcome.changes
                 if len(self._changes) > _DIFFS:
@@ -83,10 +87,22 @@ class Ledger:
     def listed(self, kind: str, namespace: str | None, error: BerthError | None) -> None:
         """Note whether the latest try to read a kind worked."""
         with self._lock:
+            if isinstance(error, Bug):
+                self._keep_bug(error.traceback, f"{kind}: {error.msg}")
             if error:
                 self._problems[kind, namespace] = error
             else:
                 self._problems.pop((kind, namespace), None)
+
+    def note_bug(self, bug: Bug) -> None:
+        """A bug outside any resource's pass."""
+        with self._lock:
+            self._keep_bug(bug.traceback, bug.msg)
+
+    def _keep_bug(self, traceback: str, line: str) -> None:
+        """A bug fails the run even if a later pass gets past it, or nobody would ever hear of it."""
+        if len(self._bugs) < _BUGS:
+            self._bugs.setdefault(traceback, line)
 
     def warn(self, *warnings: str) -> None:
         with self._lock:
@@ -125,6 +141,7 @@ class Ledger:
             unread = [Skipped(kind, error.reason, scrub(error.msg)) for kind, error in self.unread().items()]
             failures = [f"{entry.kind}: {entry.msg}" for entry in unread]
             failures += [f"{ref}: {line.msg}" for ref, line in notable[:10] if line.status == "failed"]
+            failures += [line for line in self._bugs.values() if line not in failures]
             unnamed_past = sum(past["changed"] for past in self._past.values()) - len(self._departed)
             result: Result = {
                 "changed": any(total["changed"] for total in counts.values()),
@@ -136,6 +153,7 @@ class Ledger:
                 "skipped_kinds": [asdict(entry) for entry in (*unread, *self.skipped)],
             }
             result |= {"failed": True} if failures else {}
+            result |= report.exception(self._bugs)
             result |= {"warnings": list(self._warnings)} if self._warnings else {}
             return result | ({"diff": report.diff(self._changes)} if self._context.mode.diff else {})
 

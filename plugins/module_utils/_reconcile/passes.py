@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from .._core.context import Context
-from .._core.errors import BerthError
+from .._core.errors import PAST_A_LIMIT, as_failure
+from .._core.isolation import isolated
 from .._core.kinds import Kind, Obj, Ref
 from .._core.libraries import require
 from .._core.outcome import Outcome
@@ -41,32 +42,21 @@ class Run:
         if not resources:
             return {}
         started = time.monotonic()
-        outcomes = _isolated(self.context.fresh(), target, resources)
+        outcomes = isolated(partial(self._control, target), resources, lambda obj: str(target.kind.ref_of(obj)))
         self.metrics.observe(target.kind.name, time.monotonic() - started, outcomes)
         served = dict(zip(map(target.kind.ref_of, resources), outcomes, strict=True))
         for ref, outcome in served.items():
             self.ledger.record(ref, outcome)
         return served
 
-
-def _isolated(context: Context, target: Target, resources: Sequence[Obj]) -> Sequence[Outcome]:
-    """A definition may validate nothing, so a resource can hold anything. Halving finds one that breaks its pass."""
-    try:
+    def _control(self, target: Target, resources: Sequence[Obj]) -> Sequence[Outcome]:
         require(*target.controller.needs)
-        return target.controller.serve(context, target.kind, resources)
-    except BerthError as error:
-        return [Outcome.of(error)] * len(resources)
-    except Exception as error:
-        if len(resources) == 1:
-            msg = f"Berth cannot make sense of this resource; check its fields. {type(error).__name__}: {error}"
-            return [Outcome("failed", "Malformed", msg)]
-    half = len(resources) // 2
-    return [*_isolated(context, target, resources[:half]), *_isolated(context, target, resources[half:])]
+        return target.controller.serve(self.context.fresh(), target.kind, resources)
 
 
 def is_stalled(outcome: Outcome) -> bool:
-    """Whether another try is likely to cost a whole timeout."""
-    return "Unreachable" in outcome.reason
+    """Whether another try is likely to cost a whole timeout, or all that a limit allows."""
+    return "Unreachable" in outcome.reason or outcome.reason in PAST_A_LIMIT
 
 
 def to_fixed_point(run: Run, targets: Sequence[Target]) -> None:
@@ -92,8 +82,8 @@ def _pass(run: Run, target: Target, latest: dict[Ref, Outcome]) -> list[Ref]:
     """Serve a kind, keep ``latest`` up to date, and return the resources that needed a change."""
     try:
         found = {target.kind.ref_of(obj): obj for obj in run.selected(target.kind)}
-    except BerthError as error:
-        run.ledger.listed(target.kind.name, None, error)
+    except Exception as error:
+        run.ledger.listed(target.kind.name, None, as_failure(error))
         return []
     run.ledger.listed(target.kind.name, None, None)
     for ref in latest.keys() - found.keys():

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 
-from .._core.errors import BerthError
+from .._core.errors import BerthError, Bug
 from .._core.kinds import Kind, Obj, Ref
 from .._core.outcome import Outcome
 from .agenda import Agenda, Batch
@@ -75,7 +75,10 @@ class Watch:
 
     def _every(self, seconds: float, work: Callable[[], None]) -> None:
         while not self._over.wait(seconds):
-            work()
+            try:
+                work()
+            except Exception as error:
+                self._run.ledger.note_bug(Bug(error))
 
     def _survey(self) -> None:
         with suppress(BerthError):  # The feeds tell of a cluster that does not answer.
@@ -136,7 +139,7 @@ class Watch:
     def _serve(self, target: Target, batch: Batch) -> None:
         try:
             outcomes = self._run.serve(target, self._read(target.kind, batch.refs))
-        except BerthError as error:
+        except Exception as error:
             outcomes = dict.fromkeys(batch.refs, Outcome.of(error))
             for ref, outcome in outcomes.items():
                 self._run.ledger.record(ref, outcome)

@@ -82,7 +82,7 @@ def test_a_resource_that_breaks_its_pass_is_singled_out(account, scope, manageme
     for n in range(7):
         control_plane(management, namespace, f"t{n}")
     result = reconcile(account, **scope)
-    assert (result["resources"][0]["name"], result["resources"][0]["reason"]) == ("t3", "Malformed")
+    assert (result["resources"][0]["name"], result["resources"][0]["reason"]) == ("t3", "InternalError")
     assert len(management.items(INGRESS.path(namespace))) == result["kinds"][KIND]["ready"] == 6
 
 
