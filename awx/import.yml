@@ -150,7 +150,7 @@ job_templates:
             choices: ["false", "true"]
             required: false
 
-  # Never slice this one: a slice does not see the other slices' tenant_protected.
+  # Never slice this one: every slice would remove every named tenant, most without its variables.
   - <<: *common
     natural_key: {type: job_template, name: Berth offboard, organization: *organization}
     name: Berth offboard
@@ -171,6 +171,12 @@ job_templates:
             question_description: One on each line.
             type: textarea
             required: true
+          - variable: offboard_force
+            question_name: Remove them even if they seem to be in use?
+            question_description: This overrides a standing Cluster, a Service on a claimed address, and Applications.
+            type: multiplechoice
+            choices: ["false", "true"]
+            required: false
 
   - <<: *common
     natural_key: &reconcile {type: job_template, name: Berth reconcile, organization: *organization}

@@ -1,6 +1,6 @@
 ---
 - name: Choose the tenants to offboard
-  hosts: localhost:tenants
+  hosts: localhost:all # So that the names are checked whatever --limit leaves.
   connection: local
   gather_facts: false
   strategy: linear # noqa: run-once[play]
@@ -12,6 +12,8 @@
         tenants: "{{ offboard_tenants | default([]) }}"
       run_once: true # noqa: run-once[task]
       register: berth_named
+      vars:
+        tenant_state: absent # As below, to see whether anything overrides it.
 
     - name: Select them, also those that have left the inventory
       ansible.builtin.add_host:

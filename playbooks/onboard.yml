@@ -1,6 +1,6 @@
 ---
 - name: Onboard tenants
-  hosts: tenants
+  hosts: "{{ 'tenants' if groups.get('tenants') else 'localhost' }}" # With none, localhost says so.
   connection: local
   gather_facts: false
   strategy: linear # noqa: run-once[play]
@@ -11,3 +11,5 @@
       ansible.builtin.import_role:
         name: berth.infra.tenant
         rolespec_validate: false # The role checks its variables in one go; Ansible would add a task for each host.
+      vars:
+        _berth_group_expected: true

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..module_utils._audit import reports, survey
-from ..module_utils._audit.model import Settings
-from ..module_utils._core.errors import BerthError
+from ..module_utils._audit.model import Audit, Finding, Settings
+from ..module_utils._core.environment import applied
 from ..module_utils._core.report import Result
-from ..plugin_utils._play import PlayAction
-
-_GROUP = "tenants"
+from ..module_utils._tenants.selection import GROUP, inventory_problem
+from ..plugin_utils._local_action import failure
+from ..plugin_utils._play import Keywords, PlayAction
 
 
 class ActionModule(PlayAction):
@@ -20,21 +20,38 @@ class ActionModule(PlayAction):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
         try:
             return {"changed": False} | self._audit(Settings.parse(self.arguments), task_vars or {})
-        except BerthError as error:
-            return {"changed": False, "failed": True, "reason": error.reason, "msg": error.msg}
+        except Exception as error:
+            return self.finish(failure(error))
 
     def _audit(self, settings: Settings, task_vars: Mapping[str, Any]) -> Result:
         """Findings do not fail this task, as Ansible would drop its statistics. The role's next task does that."""
         reports.prepare(settings.report_dir)
-        # localhost is in the play only so that the task runs when no tenant is left.
-        known = {*task_vars["groups"].get(_GROUP, ()), *(set(task_vars["ansible_play_hosts_all"]) - {"localhost"})}
-        hosts = (host for host in self.hosts(task_vars) if host[0] in known)
-        with self.task_environment():
-            audit = survey.run(
-                settings, hosts, known, self.mode, lambda: self.group_variables(_GROUP).get("tenant_connection")
-            )
+        audit = self._survey(settings, task_vars)
         self.show(f"\n{reports.table(audit)}")
         files, summary = reports.write(audit), reports.summary(audit)
         self.show(f"Report: {files['html']}")
         stats = {"data": {"berth_audit": summary}, "per_host": False, "aggregate": False}
         return summary | {"msg": reports.sentence(audit), "files": files, "ansible_stats": stats}
+
+    def _survey(self, settings: Settings, task_vars: Mapping[str, Any]) -> Audit:
+        # localhost is in the play only so that the task runs when no tenant is left.
+        known = {*task_vars["groups"].get(GROUP, ()), *(set(task_vars["ansible_play_hosts_all"]) - {"localhost"})}
+        batches = self.batches([name for name in self._hosts_so_far(task_vars) if name in known], task_vars)
+        hosts = (host for keywords, names in batches.items() for host in self.hosts(names, keywords, task_vars))
+        environments = {name: dict(keywords.environment) for keywords, names in batches.items() for name in names}
+        mode = Keywords(no_log=bool(self._task.no_log)).mode
+
+        def connection() -> Any:
+            return self.group_variables(GROUP).get("tenant_connection")
+
+        with applied({} if batches else self.environment):
+            audit = survey.run(settings, hosts, known, mode, connection, environments)
+        if problem := inventory_problem(self.unparsed_sources, has_group=bool(known) or GROUP in task_vars["groups"]):
+            audit.findings.insert(0, Finding("unchecked", "InvalidInput", "the inventory", problem))
+        return audit
+
+    def _hosts_so_far(self, task_vars: Mapping[str, Any]) -> list[str]:
+        """Under ``serial`` each batch replaces the report, so the last one must cover them all."""
+        batch = [str(name) for name in task_vars["ansible_play_batch"]]
+        with self.notes.locked():
+            return list(dict.fromkeys([*self.notes.extend("audited", batch), *batch]))

@@ -2,73 +2,118 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..module_utils._core.errors import BerthError, InvalidInput
-from ..module_utils._core.names import label_value
+from ..module_utils._core.environment import applied
+from ..module_utils._core.errors import InvalidInput
 from ..module_utils._core.options import Params, validate
 from ..module_utils._core.report import Result
-from ..module_utils._tenants import fleet, summary
-from ..module_utils._tenants.sections import STAGES
+from ..module_utils._tenants import fleet, selection, summary
+from ..module_utils._tenants.selection import GROUP
 from ..modules.tenant_fleet import OPTIONS
-from ..plugin_utils._play import PlayAction
+from ..plugin_utils._local_action import failure
+from ..plugin_utils._play import Keywords, PlayAction
+from ..plugin_utils._variables import Variables
+
+_TaskVars = Mapping[str, Any]
 
 
 class ActionModule(PlayAction):
     _supports_async = False
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
-        steps = {
-            "name": self._name,
-            "select": self._select,
-            "serve": self._serve,
-            "result": self._result,
-            "table": self._table,
-        }
+        steps = {"name": self._name, "stages": self._stages, "serve": self._serve, "table": self._table}
         try:
             params = validate(OPTIONS, self.arguments)
-            return {"changed": False} | steps[params["step"]](params, task_vars or {})
-        except BerthError as error:
-            return {"failed": True, "reason": error.reason, "msg": error.msg}
+            return self.finish({"changed": False} | steps[params["step"]](params, task_vars or {}))
+        except Exception as error:
+            return self.finish(failure(error))
 
-    def _name(self, params: Params, task_vars: Mapping[str, Any]) -> Result:
-        if not params["tenants"]:
-            raise InvalidInput("offboard_tenants is empty. Name the tenants to remove: -e offboard_tenants=acme,globex")
-        groups = task_vars["groups"]
-        tenants = list(dict.fromkeys(label_value(name, "offboard_tenants entry") for name in params["tenants"]))
-        others = {*groups, *groups["all"], "localhost"}.difference(groups.get("tenants", ()))
-        if wrong := others.intersection(tenants):
-            raise InvalidInput(f"offboard_tenants names {', '.join(sorted(wrong))}, which is a group or no tenant.")
-        return {"tenants": tenants, "unlisted": [name for name in tenants if name not in groups.get("tenants", ())]}
+    def _name(self, params: Params, task_vars: _TaskVars) -> Result:
+        tenants = selection.to_offboard(params["tenants"], task_vars["groups"])
+        if Variables(lambda: dict(task_vars), self._templar)["tenant_state"] != "absent":
+            raise InvalidInput("tenant_state is set in a way that overrides offboarding, such as with -e. Unset it.")
+        listed = task_vars["groups"].get(GROUP, ())
+        unlisted = [name for name in tenants if name not in listed]
+        if unlisted != tenants and (problem := selection.inventory_problem(self.unparsed_sources, has_group=True)):
+            raise InvalidInput(problem)  # The inventory decides for a listed tenant, whose protection may be unread.
+        warnings = [selection.unlisted_warning(name, listed) for name in unlisted]
+        if left_out := [name for name in tenants if not self.is_within_limit(name, GROUP)]:
+            warnings.append(f"Not offboarded, as --limit leaves them out: {', '.join(left_out)}. Run without it.")
+        return {"tenants": tenants, "unlisted": unlisted, "warnings": warnings}
 
-    def _select(self, params: Params, task_vars: Mapping[str, Any]) -> Result:
-        self.leave(f"stage {params['stage']}", True)
-        return {}
+    def _stages(self, params: Params, task_vars: _TaskVars) -> Result:
+        return {"stages": self._selected_stages(task_vars)}
 
-    def _serve(self, params: Params, task_vars: Mapping[str, Any]) -> Result:
-        stages = [stage for stage in STAGES if self.take(f"stage {stage}")]
-        with self.task_environment():
-            records = fleet.gather(self.hosts(task_vars), replace(self.mode, exact=True))
-            fleet.serve(records, stages)
-        results = [record.result() for record in records]
-        for result in results:
-            self.leave(f"tenant {result['name']}", result)
-        # Ansible ignores the statistics of a failed task, so the last step publishes those tenants.
-        failed = summary.artifacts(result for result in results if result["failed"])
-        self.leave("table", {"table": summary.table(results), "ansible_stats": failed})
-        return {"stages": stages, "tenants": summary.counts(results)}
+    def _selected_stages(self, task_vars: _TaskVars) -> list[str]:
+        return [stage for stage, tags in selection.TAGS.items() if self.is_selected(tags, task_vars)]
 
-    def _result(self, params: Params, task_vars: Mapping[str, Any]) -> Result:
-        result = self.take(f"tenant {task_vars['inventory_hostname']}")
-        if result is None:
-            raise InvalidInput("This host was not served. The tenant role needs strategy: linear, and a `when` that "
-                               "holds for the play's first host; choose tenants with hosts or --limit.")  # fmt: skip
-        return self.finish(result) | {"ansible_stats": summary.artifacts([result])}
-
-    def _table(self, params: Params, task_vars: Mapping[str, Any]) -> Result:
-        result: Result = self.take("table") or {}
-        if result:
-            self.show(f"\n{result['table']}")
+    def _serve(self, params: Params, task_vars: _TaskVars) -> Result:
+        """This host's result. The first host to get here serves its companions too, and leaves theirs as notes."""
+        if task_vars.get("_berth_group_expected") and not task_vars["groups"].get(GROUP):
+            return self._without_tenants(task_vars)
+        own = f"tenant {task_vars['inventory_hostname']}"
+        with self.notes.locked():
+            result: Result | None = self.notes.take(own)
+            if result is None:
+                self._serve_companions(task_vars)
+                result = self.notes.take(own)
+        assert result is not None
         return result
+
+    def _without_tenants(self, task_vars: _TaskVars) -> Result:
+        if problem := selection.inventory_problem(self.unparsed_sources, has_group=GROUP in task_vars["groups"]):
+            raise InvalidInput(problem)
+        return {"warnings": [f"The group {GROUP} has no hosts, so no tenant was served."]}
+
+    def _serve_companions(self, task_vars: _TaskVars) -> None:
+        host, companions = task_vars["inventory_hostname"], self.companions(task_vars)
+        seen = set(self.notes.extend("seen", companions)) - {host}
+        names = [name for name in companions if name not in seen]
+        stages = self._selected_stages(task_vars)
+        tags = [*task_vars["ansible_run_tags"], *task_vars["ansible_skip_tags"]]
+        self.finish({"warnings": selection.tag_warnings(tags, stages)})
+
+        results: dict[str, Result] = {}
+        rows: dict[str, Result] = {}
+        batches = self.batches(names, task_vars)
+        for keywords, batch in batches.items():
+            for name, result in zip(batch, self._serve_batch(batch, keywords, stages, task_vars), strict=True):
+                results[name] = result | {"ansible_stats": summary.artifacts([result])}
+                rows[name] = summary.censored(result) if keywords.no_log else result | {"diff": []}
+        self.notes.extend("table", [rows[name] for name in names if name in rows])
+
+        # Ansible judges the table's task by the first host. If that one cannot run it, the table is shown now.
+        able = {name for keywords, batch in batches.items() if not keywords.error for name in batch}
+        if names[0] not in able:
+            _add_artifacts(results.values(), self._show_table())
+        for name, result in results.items():
+            self.notes.leave(f"tenant {name}", result)
+
+    def _serve_batch(
+        self, names: list[str], keywords: Keywords, stages: list[str], task_vars: _TaskVars
+    ) -> list[Result]:
+        with applied(dict(keywords.environment)):
+            records = fleet.gather(self.hosts(names, keywords, task_vars), keywords.mode)
+            fleet.serve(records, stages)
+        for record in records:
+            selection.note_unserved(record, stages)
+        return [summary.shorten(record.result()) for record in records]
+
+    def _table(self, params: Params, task_vars: _TaskVars) -> Result:
+        with self.notes.locked():
+            return {"ansible_stats": summary.artifacts(self._show_table())}
+
+    def _show_table(self) -> list[Result]:
+        """Print the tenants served since the last table. Return the failed, whose own statistics Ansible ignores."""
+        rows = self.notes.take("table") or []
+        if rows:
+            self.show(f"\n{summary.table(rows)}")
+        return [row for row in rows if row["failed"]]
+
+
+def _add_artifacts(results: Iterable[Result], failed: list[Result]) -> None:
+    """Let a tenant that has not failed publish those that have."""
+    if carrier := next((result for result in results if not result["failed"]), None):
+        carrier["ansible_stats"]["data"] |= summary.artifacts(failed)["data"]

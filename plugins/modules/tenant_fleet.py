@@ -16,10 +16,7 @@ options:
     description: The step to take.
     type: str
     required: true
-    choices: [name, select, serve, result, table]
-  stage:
-    description: The stage that V(select) switches on.
-    type: str
+    choices: [name, stages, serve, table]
   tenants:
     description: The tenants to offboard, which V(name) checks.
     type: list
@@ -34,15 +31,25 @@ EXAMPLES = r"""
 
 RETURN = r"""
 tenants:
-  description: The checked names, or how many tenants have each status.
-  returned: from the steps V(name) and V(serve)
-  type: raw
+  description: The checked names.
+  returned: from the step V(name)
+  type: list
+  elements: str
+unlisted:
+  description: Those of them that the inventory does not list.
+  returned: from the step V(name)
+  type: list
+  elements: str
+stages:
+  description: The stages that the run's tags select.
+  returned: from the step V(stages)
+  type: list
+  elements: str
 """
 
 from ..module_utils._core.options import Options
 
 OPTIONS: Options = {
-    "step": {"type": "str", "required": True, "choices": ["name", "select", "serve", "result", "table"]},
-    "stage": {"type": "str"},
+    "step": {"type": "str", "required": True, "choices": ["name", "stages", "serve", "table"]},
     "tenants": {"type": "list", "elements": "str"},
 }

@@ -1,65 +1,89 @@
 """Run a module inside Ansible's worker when its task is local, which spares shipping it and starting Python.
 
-The names that are private to ansible-core are used here and in ``_play.py`` only.
+The names that are private to ansible-core are used in this folder only.
 """
 
 from __future__ import annotations
 
 import encodings.idna  # noqa: F401  # Loaded before the fork, or each worker would load it for its first connection.
 import json
-import os
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
+from ansible import constants
 from ansible.plugins.action.normal import ActionModule as ShippingAction
+from ansible.plugins.callback import CallbackBase
 from ansible.utils.display import Display
 
 from ..module_utils._core.context import Mode
+from ..module_utils._core.environment import Environment, applied, as_environment
+from ..module_utils._core.errors import BerthError
+from ..module_utils._core.limits import check_value
 from ..module_utils._core.module import Module
+from ..module_utils._core.outcome import Outcome
 from ..module_utils._core.report import Result
 
 
-def plain(value: Any) -> Any:
+def plain(value: Any, field: str) -> Any:
     """Plain JSON types in place of Ansible's tagged strings, lazy containers and vaulted values."""
+    check_value(value, field)
     return json.loads(
         json.dumps(value, default=lambda other: dict(other) if isinstance(other, Mapping) else str(other))
     )
+
+
+def _plain_argument(value: Any, name: str) -> Any:
+    """The limits hold for each item of a list, as a task may list tens of thousands."""
+    if isinstance(value, list):
+        return [plain(item, f"{name}[{index}]") for index, item in enumerate(value)]
+    return plain(value, name)
+
+
+def progress(*, no_log: bool) -> Callable[[str], None]:
+    """Where a task's signs of life go."""
+    return (lambda line: None) if no_log else (lambda line: Display().display(f"  berth: {line}"))
+
+
+def failure(error: Exception) -> Result:
+    """The result of a task that this error has ended."""
+    outcome = Outcome.of(error)
+    result = {"failed": True, "changed": False, "status": "failed", "reason": outcome.reason, "msg": outcome.msg}
+    return result | ({"exception": outcome.traceback} if outcome.traceback else {})
 
 
 class InProcess(ShippingAction):
     """What an action needs in order to do a module's work itself."""
 
     @property
-    def mode(self) -> Mode:
-        say = (lambda line: None) if self._task.no_log else (lambda line: Display().display(f"  berth: {line}"))
-        return Mode(check=bool(self._task.check_mode), diff=bool(self._task.diff), say=say)
+    def arguments(self) -> dict[str, Any]:
+        return {name: _plain_argument(value, name) for name, value in self._task.args.items()}
 
     @property
-    def arguments(self) -> dict[str, Any]:
-        return dict(plain(self._task.args))
-
-    @contextmanager
-    def task_environment(self) -> Iterator[None]:
-        """Apply the task's ``environment``, and undo it: the items of a loop share a process."""
+    def environment(self) -> Environment:
         wanted: dict[str, Any] = {}
         self._compute_environment_string(wanted)  # type: ignore[no-untyped-call]
-        before = {name: os.environ.get(name) for name in wanted}
-        os.environ.update({str(name): "" if value is None else str(value) for name, value in wanted.items()})
-        try:
-            yield
-        finally:
-            for name, value in before.items():
-                if value is None:
-                    del os.environ[name]
-                else:
-                    os.environ[name] = value
+        return as_environment(wanted)
 
     @staticmethod
-    def finish(result: Result) -> Result:
+    def show(text: str) -> None:
+        """Print for people, unless a program is reading the output."""
+        if not str(getattr(constants, "DEFAULT_STDOUT_CALLBACK", "")).endswith(("json", "jsonl")):
+            Display().display(text)
+
+    def finish(self, result: Result) -> Result:
         for warning in result.pop("warnings", ()):
             Display().warning(warning)
+        return self._show_failure(result)
+
+    def _show_failure(self, result: Result) -> Result:
+        """Print what Ansible leaves out for a failed task: the diff of what it wrote and, from 2.19, a traceback."""
+        if not result.get("failed") or self._task.no_log:
+            return result
+        if result.get("diff"):
+            self.show(CallbackBase()._get_diff(result["diff"]))
+        if isinstance(result.get("exception"), str) and Display().verbosity >= 3:
+            self.show(result["exception"])
         return result
 
 
@@ -68,9 +92,14 @@ class LocalAction(InProcess):
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
         if self._must_ship(task_vars or {}):
-            return dict(super().run(tmp, task_vars))  # type: ignore[no-untyped-call]
-        with self.task_environment():
-            return self.finish(self.module.execute(self.arguments, self.mode))
+            return self._show_failure(dict(super().run(tmp, task_vars)))  # type: ignore[no-untyped-call]
+        say = progress(no_log=bool(self._task.no_log))
+        mode = Mode(check=bool(self._task.check_mode), diff=bool(self._task.diff), say=say)
+        try:
+            with applied(self.environment):
+                return self.finish(self.module.execute(self.arguments, mode))
+        except BerthError as error:
+            return failure(error)
 
     def _must_ship(self, task_vars: Mapping[str, Any]) -> bool:
         """Whether the task asks for another machine, user, process or Python than the worker's."""

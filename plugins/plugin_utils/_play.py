@@ -1,121 +1,184 @@
-"""Let one task work for all hosts of a play, since Ansible charges tens of milliseconds for each host of each task.
+"""Let one worker act for all hosts of a play, since Ansible charges tens of milliseconds for each host of each task.
 
-The names that are private to ansible-core are used here and in ``_local_action.py`` only.
+Ansible has worked out the task's keywords for that worker's host only, so they are worked out here for the others.
 """
 
 from __future__ import annotations
 
-import hashlib
-import json
-from collections.abc import Iterator, Mapping
+import copy
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ansible import constants, errors
 from ansible.inventory.host import Host
-from ansible.utils.display import Display
+from ansible.utils.path import unfrackpath
 
-from ..module_utils._core.errors import InvalidInput
-from ._local_action import InProcess, plain
+from ..module_utils._core.context import Mode
+from ..module_utils._core.environment import as_environment
+from ..module_utils._core.errors import BerthError, InvalidInput
+from ..module_utils._core.options import as_bool
+from ._local_action import InProcess, progress
+from ._notes import Notes
+from ._variables import Variables, unreadable
 
-# From ansible-core 2.19, a variable that is ``omit`` as a whole raises this.
-_OMITTED: Any = getattr(errors, "AnsibleValueOmittedError", ())
-
-
-class _Variables(Mapping[str, Any]):
-    """A host's variables, each templated when it is read."""
-
-    def __init__(self, raw: dict[str, Any], templar: Any) -> None:
-        self._raw = raw
-        self.templar = templar.copy_with_new_env(available_variables=raw)
-
-    def __getitem__(self, name: str) -> Any:
-        try:
-            return _without_omitted(plain(self.templar.template(self._raw[name])), self._raw.get("omit"))
-        except _OMITTED:
-            return None
-        except errors.AnsibleError as error:
-            # Ansible's message can quote the value, so only the name of what is undefined is kept.
-            undefined = next((line for line in str(error).split(": ") if line.endswith("is undefined")), None)
-            raise InvalidInput(f"{name} cannot be templated: {undefined or type(error).__name__}.") from None
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._raw
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._raw)
-
-    def __len__(self) -> int:
-        return len(self._raw)
+_IN_STEP = ("linear", "debug")  # The strategies that bring all hosts to a task together.
+_RESCUED = "ansible_failed_task"
 
 
-def _without_omitted(value: Any, omit: str | None) -> Any:
-    """Before ansible-core 2.19, ``omit`` is a placeholder text that the caller must remove."""
-    if omit is None:
-        return value
-    if isinstance(value, dict):
-        return {key: _without_omitted(entry, omit) for key, entry in value.items() if entry != omit}
-    return None if value == omit else value
+@dataclass(frozen=True)
+class Keywords:
+    """What Ansible's keywords come to for one host. Hosts with equal ones can be served together."""
+
+    environment: tuple[tuple[str, str], ...] = ()
+    check_mode: bool = False
+    diff: bool = False
+    no_log: bool = False
+    error: BerthError | None = None
+    """Why they cannot be worked out."""
+
+    @property
+    def mode(self) -> Mode:
+        return Mode(check=self.check_mode, diff=self.diff, say=progress(no_log=self.no_log), exact=True)
 
 
 class PlayAction(InProcess):
-    """An action for a ``run_once`` task that works for the whole play."""
+    """An action that works for the whole play. Its task sets no keyword but ``tags`` and ``run_once`` of its own."""
 
-    def hosts(self, task_vars: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:
-        """Each host that the task is meant for, with the variables that it would see itself."""
-        task: Any = self._task
-        manager, play = task.get_variable_manager(), task.get_play()
-        batch, everyone = list(task_vars["ansible_play_batch"]), list(task_vars["ansible_play_hosts_all"])
-        conditions: list[Any] = []
-        level = task
+    _task: Any
+
+    @property
+    def notes(self) -> Notes:
+        """Shared by the tasks of one block, so another use of the role in the same run has notes of its own."""
+        return Notes(self._task._parent._uuid)
+
+    @property
+    def _block(self) -> Any:
+        """The task's block, with all inherited keywords as they were written. The task has them templated."""
+        block = copy.copy(self._task._parent)
+        block._finalized = False  # Or it would inherit nothing.
+        return block
+
+    def companions(self, task_vars: Mapping[str, Any]) -> list[str]:
+        """The hosts that come to this task with this one, if their ``when`` holds. In doubt a host is left out."""
+        host = str(task_vars["inventory_hostname"])
+        batch = [str(name) for name in task_vars["ansible_play_batch"]]
+        in_step = str(self._task.get_play().strategy).endswith(_IN_STEP)
+        if host not in batch or not in_step or any(map(_may_differ_by_host, self._ancestors())):
+            return [host]
+        if not any(map(_has_rescue, self._ancestors())):
+            return batch
+        # A host that has failed stays in the batch, but it runs the rescue while the others run the block.
+        if _RESCUED in task_vars:
+            return [host]
+        return [name for name in batch if _RESCUED not in self._of(name, task_vars)]
+
+    def _ancestors(self) -> Iterator[Any]:
+        level = self._task._parent
         while level is not None:
-            conditions += level.when or []
+            yield level
             level = level._parent
-        for name in batch:
-            host = manager._inventory.get_host(name)
-            raw = manager.get_vars(play=play, host=host, task=task, _hosts=batch, _hosts_all=everyone)
-            variables = _Variables(raw, self._templar)
-            if all(self._holds(condition, variables.templar, raw) for condition in conditions):
-                yield str(name), variables
 
-    def group_variables(self, group: str) -> Mapping[str, Any]:
+    def batches(self, names: Iterable[str], task_vars: Mapping[str, Any]) -> dict[Keywords, list[str]]:
+        """Those of these hosts whose ``when`` holds, by their keywords."""
+        block = self._block
+        conditions = [*(when for level in self._ancestors() if _is_dynamic(level) for when in level.when), *block.when]
+        written = {name: getattr(block, name) for name in ("environment", "check_mode", "diff", "no_log")}
+        batches = defaultdict(list)
+        for name in names:
+            variables = self._of(name, task_vars)
+            try:
+                if name == task_vars["inventory_hostname"] or all(variables.holds(c, self._task) for c in conditions):
+                    batches[_keywords(written, variables)].append(name)
+            except BerthError as error:
+                batches[Keywords(error=error)].append(name)
+        return batches
+
+    def hosts(
+        self, names: Iterable[str], keywords: Keywords, task_vars: Mapping[str, Any]
+    ) -> Iterator[tuple[str, Variables]]:
+        """One batch's hosts with their variables, one at a time, as each host's variables list all hosts."""
+        for name in names:
+            yield name, unreadable(keywords.error) if keywords.error else self._of(name, task_vars)
+
+    def _of(self, name: str, task_vars: Mapping[str, Any]) -> Variables:
+        """The variables that this host would see itself."""
+
+        def gather() -> dict[str, Any]:
+            lists = {"_hosts": task_vars["ansible_play_batch"], "_hosts_all": task_vars["ansible_play_hosts_all"]}
+            return self._gather(self._inventory.get_host(name), **lists)
+
+        return Variables(gather, self._templar)
+
+    def group_variables(self, group: str) -> Variables:
         """What a host of this group would see, also when the group has none or does not exist."""
-        task: Any = self._task
-        manager, host = task.get_variable_manager(), Host("localhost")
-        groups = manager._inventory.groups
+        host, groups = Host("localhost"), self._inventory.groups
         host.add_group(groups.get(group, groups["all"]))
-        return _Variables(manager.get_vars(play=task.get_play(), host=host, task=task), self._templar)
+        return Variables(lambda: self._gather(host), self._templar)
 
-    def _holds(self, condition: Any, templar: Any, raw: dict[str, Any]) -> bool:
-        if hasattr(templar, "evaluate_conditional"):  # ansible-core 2.19 and later
-            return bool(templar.evaluate_conditional(condition))
-        task: Any = self._task
-        probe = task.copy(exclude_parent=True)
-        probe.when = [condition]
-        return bool(probe.evaluate_conditional(templar, raw))
+    def _gather(self, host: Host, **lists: Sequence[str]) -> dict[str, Any]:
+        manager = self._task.get_variable_manager()
+        return dict(manager.get_vars(play=self._task.get_play(), host=host, task=self._task, **lists))
 
-    @staticmethod
-    def _note(key: str) -> Path:
-        return Path(getattr(constants, "DEFAULT_LOCAL_TMP"), f"berth-{hashlib.sha256(key.encode()).hexdigest()}")  # noqa: B009
+    @property
+    def _inventory(self) -> Any:
+        return self._task.get_variable_manager()._inventory
 
-    def leave(self, key: str, value: Any) -> None:
-        """Leave a value without secrets for a later task, in the private folder that Ansible removes at its end.
+    @property
+    def unparsed_sources(self) -> list[str]:
+        """Inventory sources that are missing or did not parse. Ansible warns, and goes on with what it has of them."""
+        parsed = self._inventory._inventory.processed_sources
+        given = [
+            unfrackpath(source, follow=False) for source in self._inventory._sources if source and "," not in source
+        ]
+        return [source for source in given if not any(Path(path).is_relative_to(source) for path in parsed)]
 
-        A registered result would be copied to every host, which grows with the square of their number.
-        """
-        self._note(key).write_text(json.dumps(value), encoding="utf-8")
+    def is_within_limit(self, name: str, group: str) -> bool:
+        """Whether ``--limit`` would let a play reach this host, once it is in this group."""
+        inventory = self._inventory  # The worker's own copy.
+        inventory.add_group(group)
+        inventory.add_host(name, group)
+        inventory.reconcile_inventory()
+        return bool(inventory.get_hosts(name, ignore_restrictions=True))
 
-    def take(self, key: str) -> Any:
-        """What was left under this key, once; otherwise None."""
-        note = self._note(key)
-        if not note.exists():
-            return None
-        value = json.loads(note.read_text(encoding="utf-8"))
-        note.unlink()
-        return value
+    def is_selected(self, tags: Iterable[str], task_vars: Mapping[str, Any]) -> bool:
+        """Whether ``--tags`` and ``--skip-tags`` would run a task with these tags in this task's place."""
+        probe, play = self._task.copy(), self._task.get_play()
+        probe.tags = [*self._block.tags, *tags]
+        return bool(probe.evaluate_tags(play.only_tags, play.skip_tags, task_vars))
 
-    @staticmethod
-    def show(text: str) -> None:
-        """Print for people, unless a program is reading the output."""
-        if not str(getattr(constants, "DEFAULT_STDOUT_CALLBACK", "")).endswith(("json", "jsonl")):
-            Display().display(text)
+
+def _is_dynamic(level: Any) -> bool:
+    """Whether this is an ``include_role`` or ``include_tasks``, whose keywords its tasks do not inherit."""
+    return not getattr(level, "statically_loaded", True)
+
+
+def _may_differ_by_host(level: Any) -> bool:
+    """Whether this is an include that can take some hosts one way and some another, apart from its ``when``."""
+    if not _is_dynamic(level):
+        return False
+    is_handler = hasattr(level, "notified_hosts")
+    is_templated = any("{" in str(value) for name, value in level.args.items() if name != "apply")
+    return bool(is_handler or is_templated or level.loop or level.loop_with)
+
+
+def _has_rescue(level: Any) -> bool:
+    """As it was written: a task's parents are copies that hold no tasks."""
+    written = level.get_ds()
+    return isinstance(written, Mapping) and bool(written.get("rescue"))
+
+
+def _keywords(written: Mapping[str, Any], variables: Variables) -> Keywords:
+    def flag(name: str) -> bool:
+        value = variables.template(written[name], name) if isinstance(written[name], str) else written[name]
+        return value is not None and as_bool(value, name)
+
+    environment: dict[str, str] = {}
+    layers = written["environment"] or []
+    for layer in layers if isinstance(layers, list) else [layers]:
+        if isinstance(given := variables.template(layer, "environment"), dict):
+            environment |= as_environment(given)
+        elif given:
+            raise InvalidInput("environment must be a mapping of names to values.")
+    return Keywords(tuple(sorted(environment.items())), flag("check_mode"), flag("diff"), flag("no_log"))

@@ -18,7 +18,7 @@ OPTIONS: Options = {
     "report_dir": {"type": "path", "default": "berth-audit"},
 }
 KINDS = {
-    "unchecked": "Servers not checked",
+    "unchecked": "Not checked",
     "duplicate": "Duplicate addresses",
     "failed": "Failures",
     "expiry": "Near expiry",

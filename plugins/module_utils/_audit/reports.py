@@ -16,6 +16,7 @@ from .._core import table as text_table
 from .._core.errors import BerthError
 from .._core.libraries import require
 from .._core.report import Result
+from .._tenants.summary import cut
 from . import metrics, page
 from .findings import some
 from .model import Audit
@@ -24,10 +25,6 @@ FORMAT = 1
 _ROWS_OF_A_KIND = 8
 _LONGEST_SUBJECT = 64
 _LONGEST_DETAIL = 240
-
-
-def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
 def sentence(audit: Audit) -> str:
@@ -42,7 +39,7 @@ def table(audit: Audit) -> str:
         found = list(group)
         for finding in found[:_ROWS_OF_A_KIND]:
             detail = finding.msg + (f" [{some(finding.objects, 3)}]" if finding.objects else "")
-            rows.append([kind, _cut(finding.subject, _LONGEST_SUBJECT), _cut(detail, _LONGEST_DETAIL)])
+            rows.append([kind, cut(finding.subject, _LONGEST_SUBJECT), cut(detail, _LONGEST_DETAIL)])
         if len(found) > _ROWS_OF_A_KIND:
             rows.append([kind, "...", f"and {len(found) - _ROWS_OF_A_KIND} more in the report"])
     lines = [text_table.render([["FINDING", "SUBJECT", "DETAIL"], *rows]), ""] if rows else []

@@ -13,8 +13,40 @@ from .sections import SECTIONS
 
 _DETAILED = 20  # With more tenants than this, each gets one line.
 _MOST_ROWS = 1500
+_MOST_ITEMS = 200  # Rows of one tenant.
+_LONGEST_NAME = 100
 _LONGEST_NOTE = 240
+_LONGEST_MESSAGE = 4000
+_ALL_MESSAGES = 64_000  # What the items of one tenant may say together.
+_FOR_ANSIBLE = ("diff", "warnings", "exception")
 _VALUES = ("address", "prefix", "server", "endpoint")
+
+
+def _items(result: Result) -> Iterator[Result]:
+    yield from result.get("removed", ())
+    for section in (section for section in SECTIONS if section.key in result):
+        yield from result[section.key].values() if section.by_name else [result[section.key]]
+
+
+def shorten(result: Result) -> Result:
+    """Cut a tenant's messages, in place. They can quote its variables, or what its cluster said."""
+    speaking = [item for item in _items(result) if item["msg"]]
+    for item in speaking:
+        share = max(_LONGEST_NAME, _ALL_MESSAGES // len(speaking))
+        item["msg"] = cut(item["msg"], min(share, _LONGEST_MESSAGE))
+    result["msg"] = cut(result["msg"], _LONGEST_MESSAGE)
+    if "warnings" in result:
+        result["warnings"] = [cut(warning, _LONGEST_MESSAGE) for warning in result["warnings"]]
+    return result
+
+
+def cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
+def censored(result: Result) -> Result:
+    """What the table may say of a tenant under ``no_log``."""
+    return {key: result[key] for key in ("name", "status", "changed", "failed")} | {"msg": "hidden by no_log"}
 
 
 def counts(results: Sequence[Result]) -> dict[str, int]:
@@ -42,19 +74,21 @@ def _details(result: Result) -> Iterator[tuple[str, str]]:
 
 
 def _note(result: Result) -> str:
-    if result["status"] != "absent":
+    if result["msg"] or result["status"] != "absent":
         return str(result["msg"])
     removed = sum(item["changed"] for item in result.get("removed", ()))
     return f"{removed} removed" if result["changed"] else "nothing found to remove"
 
 
 def _rows(result: Result, *, detailed: bool) -> Iterator[list[str]]:
-    lead = [result["name"], result["status"], "yes" if result["changed"] else "no"]
+    lead = [cut(result["name"], _LONGEST_NAME), result["status"], "yes" if result["changed"] else "no"]
     lines = list(_details(result)) if detailed else []
+    if len(lines) > _MOST_ITEMS:
+        lines[_MOST_ITEMS:] = [("...", f"and {len(lines) - _MOST_ITEMS:,} more in tenant_result")]
     if not lines or (result["msg"] and not any(result["status"] in value for _, value in lines)):
         lines.append(("", _note(result)))
     for field, value in lines:
-        yield [*lead, *([field] if detailed else []), value if detailed else value[:_LONGEST_NOTE]]
+        yield [*lead, cut(field, _LONGEST_NAME), value] if detailed else [*lead, cut(value, _LONGEST_NOTE)]
         lead = ["", "", ""]
 
 
@@ -79,7 +113,7 @@ def artifact_key(tenant: str) -> str:
 def artifacts(results: Iterable[Result]) -> Result:
     """In the form that ``set_stats`` returns."""
     data = {
-        artifact_key(result["name"]): {key: value for key, value in result.items() if key not in ("diff", "warnings")}
+        artifact_key(result["name"]): {key: value for key, value in result.items() if key not in _FOR_ANSIBLE}
         for result in results
     }
     return {"data": data, "per_host": False, "aggregate": False}

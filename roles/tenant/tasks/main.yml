@@ -1,44 +1,21 @@
 ---
-# Ansible charges for every host of every task. So tags only switch stages on, one task serves all tenants, and one
-# more hands each host its result.
-- name: Choose the stages
-  run_once: true
-  block:
-    - name: Include NetBox claims
-      berth.infra.tenant_fleet: {step: select, stage: netbox}
-      tags: [addresses, netbox]
-
-    - name: Include pools and their claims
-      berth.infra.tenant_fleet: {step: select, stage: pools}
-      tags: [addresses, pools]
-
-    - name: Include the control-plane ingress
-      berth.infra.tenant_fleet: {step: select, stage: ingress}
-      tags: [ingress]
-
-    - name: Include the Argo CD registration
-      berth.infra.tenant_fleet: {step: select, stage: argocd}
-      tags: [argocd]
-
-    - name: Include memcached
-      berth.infra.tenant_fleet: {step: select, stage: memcached}
-      tags: [memcached]
-
-    - name: Include the removal of absent tenants
-      berth.infra.tenant_fleet: {step: select, stage: offboard}
-      tags: [offboard]
-
+# Ansible charges for every host of every task, so only one task runs for each host. The first host to reach it serves
+# all tenants. A run_once task could not do that: its `when` and `environment` are the first host's alone.
 - name: Serve and report
-  tags: [always]
   block:
+    - name: Choose the stages # This puts their tags into --list-tags. The next task reads the run's tags itself.
+      berth.infra.tenant_fleet: {step: stages}
+      run_once: true
+      ignore_errors: true # noqa: ignore-errors (one host's broken keyword would fail them all)
+      tags: [addresses, netbox, pools, ingress, argocd, memcached, offboard]
+
     - name: Serve all tenants
       berth.infra.tenant_fleet: {step: serve}
-      run_once: true
-
-    - name: Hand each tenant its result
-      berth.infra.tenant_fleet: {step: result}
       register: tenant_result
+      tags: [always]
   always:
     - name: Show what each tenant has
       berth.infra.tenant_fleet: {step: table}
       run_once: true
+      ignore_errors: true # noqa: ignore-errors (as above)
+      tags: [always]

@@ -54,9 +54,9 @@ class Ansible:
     def collection(self):
         return self.home / ".ansible/collections/ansible_collections/berth/infra"
 
-    def call(self, tool, *args, env=None, cwd=None):
+    def call(self, tool, *args, env=None, cwd=None, under=()):
         """Run `ansible-TOOL`. Nothing of the tests' own environment is on its paths."""
-        argv = [self.python, "-m", "ansible", tool, *args]
+        argv = [*under, self.python, "-m", "ansible", tool, *args]
         own = {"HOME": self.home, "PATH": f"{self.python.parent}:/usr/bin:/bin", "LC_ALL": "C.UTF-8"}
         own |= {"ANSIBLE_REMOTE_TMP": self.home / "tmp", "ANSIBLE_ASYNC_DIR": self.home / "async"}
         done = subprocess.run(

@@ -1,0 +1,68 @@
+"""What a run was asked to work on, by its tags and by name, and what to say when that is not what was meant."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+
+from .._core.errors import InvalidInput, Waiting
+from .._core.names import label_value
+from .._core.outcome import Outcome
+from .record import Entry, Record
+from .sections import STAGES
+
+GROUP = "tenants"
+TAGS = {stage: (stage, "addresses") if stage in ("netbox", "pools") else (stage,) for stage in STAGES}
+"""The tags that select each stage."""
+_KNOWN_TAGS = sorted({tag for tags in TAGS.values() for tag in tags})
+
+
+def _nearest(word: str, known: Iterable[str], cutoff: float) -> str | None:
+    by_lower = {name.lower(): name for name in known}
+    return next((by_lower[name] for name in difflib.get_close_matches(word.lower(), by_lower, 1, cutoff)), None)
+
+
+def tag_warnings(given: Iterable[str], stages: Collection[str]) -> Iterator[str]:
+    """Other tags may be the play's own, so only a near miss is named."""
+    for tag in sorted(set(given).difference(_KNOWN_TAGS)):
+        if meant := _nearest(tag, _KNOWN_TAGS, 0.75):
+            yield f"The tag {tag} is no stage of the tenant role. Did you mean {meant}?"
+    if not stages:
+        yield f"This run's tags select no stage, so no tenant is served. Use any of: {', '.join(_KNOWN_TAGS)}."
+
+
+def note_unserved(record: Record, stages: Collection[str]) -> None:
+    """A tenant of which the tags leave nothing to look at is waiting, as nothing shows it to be ready."""
+    if record.status != "ready":
+        return
+    own = dict.fromkeys(section.stage for section, items in record.tenant.items.items() if items)
+    if own.keys() & set(stages) or (stages and not own):
+        return
+    msg = f"The tenant was skipped, as this run's tags leave out {', '.join(own) or 'every stage'}."
+    record.entries.append(Entry("", Outcome.of(Waiting("StageNotSelected", msg))))
+
+
+def inventory_problem(unparsed: Sequence[str], *, has_group: bool) -> str | None:
+    """Why the inventory cannot be what was meant. An empty group can: the last tenant has left, or it is a slice."""
+    if unparsed:
+        return f"The inventory {', '.join(unparsed)} is missing or does not parse. Correct it, or the path after -i."
+    if not has_group:
+        return f"The inventory has no group {GROUP}. Put the tenants into a group of that name."
+    return None
+
+
+def to_offboard(given: Sequence[str] | None, groups: Mapping[str, Sequence[str]]) -> list[str]:
+    """The names in ``offboard_tenants``. A group or a pattern is refused, as it could remove a whole fleet."""
+    if not given:
+        raise InvalidInput("offboard_tenants is empty. Name the tenants to remove: -e offboard_tenants=acme,globex")
+    tenants = list(dict.fromkeys(label_value(name, "offboard_tenants entry") for name in given))
+    others = {*groups, *groups["all"], "localhost"}.difference(groups.get(GROUP, ()))
+    if wrong := others.intersection(tenants):
+        raise InvalidInput(f"offboard_tenants names {', '.join(sorted(wrong))}, which is a group or no tenant.")
+    return tenants
+
+
+def unlisted_warning(name: str, listed: Iterable[str]) -> str:
+    meant = _nearest(name, listed, 0.6)
+    hint = f" Did you mean {meant}?" if meant else ""
+    return f"The inventory does not list the tenant {name}, so only what carries exactly that name is removed.{hint}"
