@@ -1,4 +1,5 @@
 ---
+# Removes the tenants in offboard_tenants. The role reads offboard_force and the tenant_* variables.
 - name: Choose the tenants to offboard
   hosts: localhost:all # So that the names are checked whatever --limit leaves.
   connection: local

@@ -283,7 +283,12 @@ def test_offboarding_never_turns_into_onboarding(plays):
     ("playbook", "text", "rc", "message"),
     [
         ("onboard", "tenants:\n\thosts: {acme: {}}\n", 2, "hosts.yml is missing or does not parse."),
-        ("offboard", "tenants: {hosts: {acme: {}}}\nother: {vars: [x]}\n", 2, "hosts.yml is missing or does not parse."),
+        (
+            "offboard",
+            "tenants: {hosts: {acme: {}}}\nother: {vars: [x]}\n",
+            2,
+            "hosts.yml is missing or does not parse.",
+        ),
         ("audit", "tenats:\n  hosts: {acme: {}}\n", 2, "The inventory has no group tenants."),
         ("onboard", "tenants: {hosts: {}}\n", 0, "The group tenants has no hosts"),
     ],
