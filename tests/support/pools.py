@@ -11,6 +11,7 @@ from ansible_collections.berth.infra.plugins.module_utils._core import clock
 from ansible_collections.berth.infra.plugins.module_utils._core.connection import KUBE_OPTIONS
 from ansible_collections.berth.infra.plugins.module_utils._core.context import COMMON_OPTIONS, Context, Mode
 from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._pools.api import CLAIMS, POOLS
 from ansible_collections.berth.infra.plugins.module_utils._pools.definitions import DEFINITIONS, RULES
 from ansible_collections.berth.infra.plugins.module_utils._pools.ledger import Holder, Ledger
 from ansible_collections.berth.infra.plugins.module_utils._pools.resources import CONTROLLERS
@@ -58,6 +59,12 @@ def ready_of(claim):
     return next((c["reason"] for c in claim.get("status", {}).get("conditions", ()) if c["type"] == "Ready"), None)
 
 
+def offboard(context):
+    """The status of each removal, claims first, of all that the context's installation holds for tenants."""
+    found = [(capability, capability.owned(context)) for capability in (CLAIMS, POOLS)]
+    return [outcome.status for kind, owned in found for outcome in kind.serve(context, [o.removal for o in owned])]
+
+
 def ledger_of(ref, pool, held):
     """A pool whose holders h0, h1, ... have these addresses or blocks. A trailing "?" makes one pending."""
 
@@ -75,11 +82,11 @@ def ledger_of(ref, pool, held):
 
 
 @contextmanager
-def provider_lease(cluster):
+def provider_lease(cluster, namespace="kube-public", **fields):
     """The Lease of a running provider. It stops Berth in the whole cluster, so use a scratch one."""
-    metadata = {"name": f"7bb7acb4.{GROUP}", "namespace": "kube-public"}
+    metadata = {"name": f"7bb7acb4.{GROUP}", "namespace": namespace}
     spec = {"holderIdentity": "leader", "leaseDurationSeconds": 900, "renewTime": clock.stamp(clock.now(), micro=True)}
-    lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec}
+    lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec | fields}
     cluster.apply(lease)
     try:
         yield
@@ -151,9 +158,9 @@ class Yard:
     def info(self, **args):
         return ok(self.run(ip_pool_info, **args))["pools"]
 
-    def context(self, check=False, **args):
+    def context(self, check=False, exact=False, **args):
         params = validate(COMMON_OPTIONS | KUBE_OPTIONS, {"kubeconfig": self.kubeconfig, **args})
-        return Context(params, Mode(check=check))
+        return Context(params, Mode(check=check, exact=exact))
 
     def serve(self, kind, check=False, **args):
         """One pass of this kind's controller over the namespace. Gives the outcomes by name."""
@@ -199,6 +206,12 @@ class Yard:
         reference = {"apiGroup": GROUP, "kind": "InClusterIPPool", "name": pool}
         spec = {"claimRef": {"name": name}, "poolRef": reference, "address": ip, "prefix": 24, "gateway": "10.30.0.1"}
         return self.make("IPAddress", name, spec, **metadata)
+
+    def make_balancer(self, name, ip, **metadata):
+        spec = {"type": "LoadBalancer", "loadBalancerIP": ip, "allocateLoadBalancerNodePorts": False}
+        path = f"/api/v1/namespaces/{self.namespace}/services"
+        self.cluster.post(path, {"metadata": {"name": name, **metadata}, "spec": spec | {"ports": [{"port": 443}]}})
+        return f"{path}/{name}"
 
     def held(self):
         return {name: address["spec"]["address"] for name, address in self.all("IPAddress").items()}

@@ -9,6 +9,7 @@ from .._core.errors import BerthError
 from .._core.kinds import Obj, Ref, dig
 from .._core.ownership import Owner
 from . import kinds
+from .layout import DEFAULT_LENGTH
 from .ledger import Holder
 from .spec import FIELDS
 
@@ -36,7 +37,8 @@ def _differences(ref: Ref, pool: Obj, wanted: Obj) -> Iterator[tuple[str, object
     """Each option that differs, with the stored value and the wanted one."""
     for name, option in FIELDS[kinds.SCOPE_AND_TYPE[ref.kind][1]].items():
         old, new = dig(pool, "spec", name), wanted["spec"][name]
-        if old != new and (old or new):
+        is_default = old is None and option == "allocation_prefix_length" and new == DEFAULT_LENGTH
+        if old != new and (old or new) and not is_default:
             yield option, old, new
 
 

@@ -128,7 +128,7 @@ class Batch:
     def _round(self, specs: Sequence[ClaimSpec], world: World) -> list[Ledger]:
         """Returns the pools in which one of these claims lost a collision."""
         ledgers = self._pools_in_use(specs, world)
-        wanted = {(spec.key, world.pool_for(spec)) for spec in specs if spec.present and spec.owner}
+        wanted = world.wanted(specs)
         removals = []
         for ledger in list(ledgers):
             try:

@@ -1,4 +1,4 @@
-"""Check that addresses may be released: the cluster shows their claims, and no LoadBalancer uses them."""
+"""Check that addresses may be released: the cluster serves their claims and pools, and no LoadBalancer uses them."""
 
 from __future__ import annotations
 
@@ -28,15 +28,19 @@ def gather(store: Store, leaving: Sequence[Holder], forced: Collection[Key] = ()
     confirmed = [holder for holder in leaving if not holder.pending]
     unforced = [holder for holder in confirmed if holder.key not in forced]
     try:
-        if confirmed and (missing := store.missing(store.claim_kind)):
-            raise missing
+        unseen = {holder.key: missing for holder in confirmed if (missing := _missing_kind(store, holder))}
         uses = balancers.uses(store.kube, {holder.key[0] for holder in unforced})
     except BerthError as error:
         return Evidence({holder.key: error for holder in confirmed})
     if uses is None:
-        return Evidence(unchecked={holder.key for holder in unforced})
+        return Evidence(unseen, {holder.key for holder in unforced})
     found = {holder.key: [use for use in uses.get(holder.key[0], ()) if _holds(holder, use)] for holder in unforced}
-    return Evidence({key: _in_use(users) for key, users in found.items() if users})
+    return Evidence({key: _in_use(users) for key, users in found.items() if users} | unseen)
+
+
+def _missing_kind(store: Store, holder: Holder) -> BerthError | None:
+    """Unless these kinds are served, a claim that stands or a pool's pause and grace period would go unseen."""
+    return store.missing(store.claim_kind) or (store.missing(holder.pool.kind) if holder.pool else None)
 
 
 def _holds(holder: Holder, use: Use) -> bool:

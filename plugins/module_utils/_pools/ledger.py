@@ -41,7 +41,7 @@ class Holder:
         try:
             first = spans.number(dig(obj, "spec", "address"))
             is_block = pool and kinds.is_prefix_pool(pool.kind)
-            span = spans.network(first, obj["spec"].get("prefix")) if is_block else Span(first, first)
+            span = spans.network(first, _field(obj, "prefix", int)) if is_block else Span(first, first)
         except (ValueError, TypeError):
             pass
         # The provider adopts a pending address by adding the finalizer, and from then on it may be in use.
@@ -69,17 +69,18 @@ class Holder:
 
     @property
     def values(self) -> dict[str, Any]:
-        """A field of the wrong type counts as missing, since a compact definition stores anything."""
-        ip = spans.text(self.span.first) if self.span else self._field("address", str)
-        length, gateway = self._field("prefix", int), self._field("gateway", str)
+        ip = spans.text(self.span.first) if self.span else _field(self.obj, "address", str)
+        length, gateway = _field(self.obj, "prefix", int), _field(self.obj, "gateway", str)
         return {"address": f"{ip}/{length}", "ip": ip, "prefix_length": length, "gateway": gateway or None}
-
-    def _field(self, name: str, type_: type) -> Any:
-        value = dig(self.obj, "spec", name)
-        return value if type(value) is type_ else None
 
     def __str__(self) -> str:
         return f"IPAddress {'/'.join(self.key)}"
+
+
+def _field(address: Obj, name: str, type_: type) -> Any:
+    """A field of the wrong type counts as missing, since a compact definition stores anything."""
+    value = dig(address, "spec", name)
+    return value if type(value) is type_ else None
 
 
 def _deciding(holders: list[Holder]) -> list[Holder]:

@@ -24,7 +24,9 @@ def litter(world: World, ledger: Ledger, wanted: Collection[tuple[Key, object]] 
 
 
 def count(world: World, ledger: Ledger, pool: Obj | None) -> list[steps.Step]:
-    if world.provider or not pool or is_terminating(pool) or isinstance(ledger.layout, BerthError):
+    if world.provider or world.unlisted:
+        return []
+    if not pool or is_terminating(pool) or isinstance(ledger.layout, BerthError):
         return []
     return steps.set_status(ledger.ref, pool, ledger.status)
 

@@ -67,6 +67,10 @@ class World:
         """Whether nothing shows that the address was ever given to a claim."""
         return not (holder.claim_uid or self.made(holder) or kinds.has_finalizer(holder.obj, kinds.PROTECT_ADDRESS))
 
+    def wanted(self, specs: Iterable[ClaimSpec]) -> set[tuple[Key, Ref | None]]:
+        """The claims that these items keep or make, each with its pool."""
+        return {(spec.key, self.pool_for(spec)) for spec in specs if spec.present and spec.owner}
+
     def pool_for(self, spec: ClaimSpec) -> Ref | None:
         """The pool that the claim is in, or else the one that its options mean."""
         if claim := self.claims.get(spec.key):
@@ -145,8 +149,8 @@ def _is_released_by_name(world: World, spec: ClaimSpec, holder: Holder) -> bool:
 
 def _leaving(world: World, specs: Sequence[ClaimSpec]) -> list[Holder]:
     """The addresses that this round may release."""
-    adopted = {(spec.key, world.pool_for(spec)) for spec in specs if spec.present and spec.owner}
-    found = [orphan for orphan in world.orphans.values() if (orphan.key, orphan.pool) not in adopted]
+    wanted = world.wanted(specs)
+    found = [orphan for orphan in world.orphans.values() if (orphan.key, orphan.pool) not in wanted]
     for spec in specs:
         claim = world.claims.get(spec.key)
         if claim is None or (spec.present and not is_terminating(claim)):

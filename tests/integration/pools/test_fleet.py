@@ -10,7 +10,7 @@ from ansible_collections.berth.infra.plugins.module_utils._pools.api import CLAI
 from ansible_collections.berth.infra.plugins.module_utils._pools.definitions import RULES
 from ansible_collections.berth.infra.plugins.module_utils._pools.kinds import ADDRESS_VERSIONS
 from tests.support.playbook import run_playbook
-from tests.support.pools import NODES, ips, named, ok
+from tests.support.pools import NODES, ips, named, offboard, ok
 from tests.support.proxy import Proxy
 
 
@@ -22,13 +22,22 @@ def onboard(context, namespaces):
     return [outcome.values["ip"] for outcome in claims]
 
 
-def offboard(context):
-    found = [(capability, capability.owned(context)) for capability in (CLAIMS, POOLS)]
-    return [outcome.status for kind, owned in found for outcome in kind.serve(context, [o.removal for o in owned])]
-
-
 def test_in_check_mode_claims_are_predicted_from_a_pool_that_is_only_planned(yard):
     assert onboard(yard.context(check=True), ["not-there-yet"]) == ["10.30.0.2", "10.30.0.3", "10.30.0.4"]
+
+
+def test_an_exact_preview_says_what_the_real_run_says(yard):
+    def run(context):
+        place = {"namespace": yard.namespace}
+        POOLS.run(context, [{"name": "one", **NODES, "addresses": ["10.30.0.7"]}], place)
+        claims = [{"name": "a"}, {"name": "b"}, {"name": "c", "pool": "noe"}, {"name": "d", "cluster_name": "none"}]
+        return [
+            (each.reason, each.msg, each.values["ip"]) for each in CLAIMS.run(context, claims, place | {"pool": "one"})
+        ]
+
+    preview = run(yard.context(check=True, exact=True))
+    assert [reason for reason, *_ in preview] == ["Ready", "PoolExhausted", "PoolNotFound", "ClusterNotFound"]
+    assert preview == run(yard.context())
 
 
 def test_a_fleet_costs_few_writes_and_reads_that_do_not_grow_with_it(yard, unique):

@@ -8,7 +8,19 @@ from ansible_collections.berth.infra.plugins.module_utils._pools.api import CLAI
 from ansible_collections.berth.infra.plugins.module_utils._pools.definitions import RULES
 from tests.lab.processes import free_port
 from tests.support import eventually
-from tests.support.pools import GROUP, PAUSED, Yard, ips, named, ok, posts_address, provider_lease, ready_of, stalled
+from tests.support.pools import (
+    GROUP,
+    NODES,
+    PAUSED,
+    Yard,
+    ips,
+    named,
+    ok,
+    posts_address,
+    provider_lease,
+    ready_of,
+    stalled,
+)
 
 CLAIM = "IPAddressClaim"
 
@@ -22,7 +34,10 @@ def scratch(lab):
 def test_without_definitions_a_preview_works_and_a_run_names_the_fix(scratch):
     yard = Yard(scratch)
     assert ok(yard.pool(check=True))["changed"] and ok(yard.claim("a", check=True))["changed"]
-    assert yard.pool()["reason"] == "KindNotInstalled"
+    (exact,) = POOLS.run(
+        yard.context(check=True, exact=True), [{"name": "nodes", "namespace": yard.namespace, **NODES}]
+    )
+    assert yard.pool()["reason"] == exact.reason == "KindNotInstalled"
     assert [yard.pool(state="absent")["status"], yard.claim("a", state="absent")["status"]] == ["absent"] * 2
     assert yard.info() == POOLS.owned(yard.context()) == CLAIMS.owned(yard.context()) == []
 

@@ -105,6 +105,12 @@ def test_a_collision_spares_every_confirmed_holder_or_else_one_pending_one_in_an
         assert {holder.key for holder in shuffled.losers} == losers
 
 
+def test_thousands_of_copies_of_one_address_leave_one_winner_and_few_pairs():
+    ledger = ledger_of(ADDRESSES, {}, ["10.0.0.1?"] * 3000 + ["10.0.0.1"])
+    assert {holder.key for holder in ledger.losers} == {holder.key for holder in ledger.holders if holder.pending}
+    assert max(map(len, ledger.rivals.values())) < 20
+
+
 @seeds
 def test_exactly_the_pools_that_share_an_address_get_a_warning(seed):
     rng = random.Random(seed)
