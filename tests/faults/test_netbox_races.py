@@ -75,8 +75,8 @@ def test_a_release_that_stops_half_way_does_not_promote_a_loser(claims):
     winner = claims.ok("address", parent_prefix=parent)
     add_twin(claims, winner, parent, 9)
     with Proxy(claims.netbox) as proxy:
-        proxy.fail(2, 400, when=is_method("DELETE"))
-        claims.refused("address", "Rejected", state="absent", netbox_url=proxy.url)
+        proxy.fail(2, 401, when=is_method("DELETE"))
+        claims.refused("address", "Unauthorized", state="absent", netbox_url=proxy.url)
     assert claims.ok("address", parent_prefix=parent)["id"] == winner["id"]
 
 
@@ -126,13 +126,13 @@ def test_a_range_left_unconfirmed_is_never_reported_and_is_checked_by_the_next_r
     def before(request):
         """An address lands in the range's place, and the run ends right after creating the range."""
         if landed:
-            return 400
+            return 401
         if request.is_write:
             landed.append(claims.ok("address", parent_prefix=parent))
         return None
 
     with Proxy(claims.netbox, before=before) as proxy:
-        claims.refused("range", "Rejected", parent_prefix=parent, netbox_url=proxy.url)
+        claims.refused("range", "Unauthorized", parent_prefix=parent, netbox_url=proxy.url)
     assert [record["status"]["value"] for record in claims.records("range", parent)] == ["reserved"]
     assert claims.ok("info", kinds=["range"])["claims"] == []
     assert claims.ok("range", check=True, parent_prefix=parent)["start_address"] is None

@@ -25,9 +25,11 @@ from .retry import retrying
 with optional():
     import requests
     import urllib3
-    from pynetbox.core.query import ContentError, Request
+    from pynetbox.core.query import Request
 
 Row = dict[str, Any]
+Shape = Callable[[Any], bool]
+"""Whether a decoded body is what NetBox answers to some request."""
 
 NETBOX_OPTIONS: Options = {
     "netbox_url": {"type": "str"},
@@ -41,12 +43,15 @@ NETBOX_ONLY_OPTIONS: Options = NETBOX_OPTIONS | {
     f"netbox_{name}": NETBOX_OPTIONS[f"netbox_{name}"] | {"aliases": [name]} for name in ("validate_certs", "ca_cert")
 }
 PAGE = 1000
-_QUERY_BYTES = 3200  # gunicorn refuses a request line above 4094 bytes.
+QUERY_BYTES = 3200  # gunicorn refuses a request line above 4094 bytes.
 _AT_ONCE = 4  # NetBox has few workers, and most writes queue for one lock anyway.
+_FIRST_WITH_IF_MATCH = (4, 6)
+_SUCCESS = {"GET": 200, "POST": 201, "PATCH": 200, "DELETE": 204}
+_GATEWAY_REFUSALS = (401, 403, 407, 413, 414, 429)  # These say nothing about a record, whoever sends them.
 
 
 class Refused(RequestFailed):
-    """An error answer, with its decoded body."""
+    """An error answer from NetBox itself, with its decoded body."""
 
     def __init__(self, status: int, msg: str, body: Any, *, reason: str = "", retry_after: str | None = None) -> None:
         super().__init__(status, msg, reason=reason, retry_after=retry_after)
@@ -86,6 +91,7 @@ def _session(context: Context) -> Any:
     """One for a whole watch: a new connection costs a handshake, and may reach a worker that has yet to warm up."""
     session = requests.Session()
     session.headers.update({"User-Agent": "berth", "Accept-Language": "en"})
+    session.headers["Content-Type"] = "application/json"  # NetBox before 4.3.6 sends API-Version only with this.
     session.auth = lambda request: request  # Or an entry in ~/.netrc would replace the token.
     try:
         host = str(urlsplit(_base_url(context.params)).hostname)
@@ -107,7 +113,7 @@ def batches(name: str, values: Iterable[str]) -> Iterator[list[str]]:
     used = 0
     for value in dict.fromkeys(values):
         cost = len(name) + len(quote_plus(value)) + 2
-        if batch and used + cost > _QUERY_BYTES:
+        if batch and used + cost > QUERY_BYTES:
             yield batch
             batch, used = [], 0
         batch.append(value)
@@ -137,10 +143,14 @@ class NetBox:
         self._slots = threading.Semaphore(_AT_ONCE)
         self._latest_date: tuple[str, float] | None = None  # An answer's Date header, and when it arrived.
 
+    @property
+    def honours_if_match(self) -> bool:
+        return self.version >= _FIRST_WITH_IF_MATCH
+
     def now(self) -> datetime:
         """The time on NetBox's clock, which its records' times are on. It lags by up to a second, and never leads."""
         if self._latest_date is None:
-            self._call("GET", "ipam", lambda request: list(request.get()))
+            self._call("GET", "ipam", lambda request: list(request.get()), _is_object)
         date, arrived = self._latest_date or ("", 0.0)
         try:
             stated = parsedate_to_datetime(date)
@@ -153,9 +163,7 @@ class NetBox:
         """Every matching row, by rising id. Offsets would skip a row when another is deleted between pages."""
         query = {**(query or {}), "fields": fields, "ordering": "id"}
         while True:
-            rows, count = self._call("GET", path, _page, filters=query, limit=PAGE, offset=0)
-            if not all(isinstance(row, dict) and "id" in row for row in rows):
-                raise self._wrong_server(f"GET {path}")
+            rows, count = self._call("GET", path, _page, _is_page, filters=query, limit=PAGE, offset=0)
             yield from rows
             if not rows or count <= len(rows):
                 return
@@ -170,61 +178,71 @@ class NetBox:
 
     def available(self, path: str, limit: int) -> Iterator[Row]:
         """The entries of an ``available-*`` list, which has no pages."""
-        yield from self._call("GET", path, _page, limit=max(1, min(limit, PAGE)), offset=0)[0]
+        yield from self._call("GET", path, _page, _is_list, limit=max(1, min(limit, PAGE)), offset=0)[0]
 
     def post(self, path: str, body: Any) -> Any:
         if body == []:
             raise ValueError("An empty list makes NetBox walk every free address while it holds its lock.")
-        return self._call("POST", path, lambda request: request.post(body))
+        fits = _are_rows if isinstance(body, list) else _is_row
+        return self._call("POST", path, lambda request: request.post(body), fits)
 
     def patch(self, path: str, seen: Row, body: Row) -> Row:
         """Change the version ``seen``. If that is gone, the answer is 412, 404 or 403."""
-        patched: Row = self._call("PATCH", f"{path}/{seen['id']}", lambda request: request.patch(body), etag(seen))
+        path = f"{path}/{seen['id']}"
+        patched: Row = self._call("PATCH", path, lambda request: request.patch(body), _is_row, etag(seen))
         return patched
 
     def delete(self, path: str, seen: Row) -> None:
         """Delete the version ``seen``, with the same answers as ``patch``."""
-        self._call("DELETE", f"{path}/{seen['id']}", lambda request: request.delete(), etag(seen))
+        path = f"{path}/{seen['id']}"
+        self._call("DELETE", path, lambda request: request.delete(), lambda body: body is None, etag(seen))
 
-    def _call(self, method: str, path: str, act: Callable[[Any], Any], version: str = "", **settings: Any) -> Any:
+    def _call(
+        self, method: str, path: str, act: Callable[[Any], Any], fits: Shape, version: str = "", **settings: Any
+    ) -> Any:
         if self._read_only and method != "GET":
             raise RuntimeError(f"Check mode tried to send {method} {path}.")
-        session = SimpleNamespace(**{method.lower(): partial(self._exchange, method, path, version)})
+        session = SimpleNamespace(**{method.lower(): partial(self._exchange, method, path, fits, version)})
         request = Request(f"{self.url}/api/{path}/", session, token=self._token, **settings)
-        try:
-            return retrying(lambda: act(request), is_read=method == "GET", timeout=self._timeout)
-        except ContentError:
-            raise self._wrong_server(f"{method} {path}") from None
+        return retrying(lambda: act(request), is_read=method == "GET", timeout=self._timeout)
 
-    def _exchange(self, method: str, path: str, version: str, url: str, headers: Row, **content: Any) -> Any:
+    def _exchange(self, method: str, path: str, fits: Shape, version: str, url: str, headers: Row, **sent: Any) -> Any:
+        """NetBox's own answer, for pynetbox. It is told from a gateway's by its API-Version header and its shape."""
         headers = headers | ({"If-Match": version} if version else {})
+        response, body = self._send(method, path, url, headers=headers, **sent)
+        status, stated = response.status_code, response.headers.get("API-Version")
+        if stated:
+            self.version = tuple(map(int, re.findall(r"[0-9]{1,4}", stated)))
+            self._latest_date = (response.headers.get("Date", ""), time.monotonic())
+        if stated and status == _SUCCESS[method] and fits(body):
+            return SimpleNamespace(status_code=status, ok=True, json=lambda: body)
+        is_own_refusal = bool(stated) and status >= 400
+        if is_own_refusal or status in _GATEWAY_REFUSALS or status >= 500:
+            raise self._refusal(response, body, method, path)
+        msg = (
+            f"{self.url} did not answer {method} {path} as NetBox's API does (status {status}). Check netbox_url, "
+            "also for http or https, and that a proxy passes on NetBox's answers with their API-Version header."
+        )
+        raise RequestFailed(502, msg, reason="WrongServer")  # As for 502, the request may have been passed on.
+
+    def _send(self, method: str, path: str, url: str, **sent: Any) -> tuple[Any, Any]:
+        """The response and its decoded body, which is None unless it is JSON."""
         settings = {"timeout": self._timeout, "verify": self._verify, "allow_redirects": False}
         try:
             with self._slots:
-                response = self._session.request(method, url, headers=headers, **settings, **content)
+                response = self._session.request(method, url, **settings, **sent)
         except (OSError, urllib3.exceptions.HTTPError) as error:
             reason = "UntrustedServer" if "CERTIFICATE_VERIFY_FAILED" in str(error) else ""
             cause = getattr(error.args[0], "reason", error) if error.args else error  # Without the long URL.
             raise RequestFailed(0, f"No answer from {self.url} to {method} {path}: {cause}", reason=reason) from None
-        if stated := response.headers.get("API-Version"):
-            self.version = tuple(map(int, re.findall(r"[0-9]+", stated)))
-            self._latest_date = (response.headers.get("Date", ""), time.monotonic())
-        if 300 <= response.status_code < 400 or (response.status_code == 404 and not stated):
-            raise self._wrong_server(f"{method} {path}")
-        if not response.ok:
-            raise self._refusal(response, method, path)
-        return response
-
-    def _wrong_server(self, request: str) -> RequestFailed:
-        msg = f"{self.url} did not answer {request} as NetBox's API does. Check netbox_url, also for http or https."
-        return RequestFailed(400, msg, reason="WrongServer")
-
-    def _refusal(self, response: Any, method: str, path: str) -> Refused:
-        status, reason = response.status_code, ""
         try:
-            body = response.json()
-        except ValueError:
-            body = {"detail": response.reason or "no explanation"}
+            return response, response.json()
+        except (ValueError, RecursionError):
+            return response, None
+
+    def _refusal(self, response: Any, body: Any, method: str, path: str) -> RequestFailed:
+        status, reason = response.status_code, ""
+        body = body or {"detail": response.reason or "no explanation"}
         said = body["detail"] if isinstance(body, dict) and set(body) == {"detail"} else json.dumps(body)
         msg = f"{self.url} answered {status} to {method} {path}: {str(said)[:1000]}"
         if status == 403 and re.search(
@@ -233,10 +251,35 @@ class NetBox:
             reason, msg = "Unauthorized", f"{msg.rstrip('.')}. Check netbox_token."
         elif status == 403:
             action = {"GET": "view", "POST": "add", "PATCH": "change", "DELETE": "delete"}[method]
-            msg += f" The token needs the permission to {action} these objects."
+            msg += f" The token needs the permission to {action} these objects, with no constraint that excludes them."
         elif status == 412:
             reason = "Conflict"
-        return Refused(status, msg, body, reason=reason, retry_after=response.headers.get("Retry-After"))
+        elif status == 413:
+            msg += " Shorten the comments or custom fields."
+        retry_after = response.headers.get("Retry-After")
+        if "API-Version" in response.headers:
+            return Refused(status, msg, body, reason=reason, retry_after=retry_after)
+        return RequestFailed(status, msg, reason=reason, retry_after=retry_after)
+
+
+def _is_object(body: Any) -> bool:
+    return isinstance(body, dict)
+
+
+def _is_list(body: Any) -> bool:
+    return isinstance(body, list) and all(map(_is_object, body))
+
+
+def _is_row(body: Any) -> bool:
+    return _is_object(body) and isinstance(body.get("id"), int)
+
+
+def _are_rows(body: Any) -> bool:
+    return isinstance(body, list) and all(map(_is_row, body))
+
+
+def _is_page(body: Any) -> bool:
+    return _is_object(body) and isinstance(body.get("count"), int) and _are_rows(body.get("results"))
 
 
 def _page(request: Any) -> tuple[list[Row], int]:

@@ -1,4 +1,5 @@
-"""Make sure of a place that Berth chose itself: any range, and an address or prefix that was asked for.
+"""Make sure of a place that Berth chose itself: any range, a value that was asked for, and an address that must
+keep out of what is marked utilized.
 
 NetBox does not check such a write under a lock, so the record starts unconfirmed. It is confirmed only if a read that
 began after it was stored shows no rival. Of two rivals the later one always sees the earlier, so both cannot pass.
@@ -11,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from .._core.errors import RequestFailed
+from .._core.errors import BerthError, RequestFailed
 from . import plan
 from .job import Job
 from .kinds import ADDRESS, PREFIX, RANGE
@@ -62,6 +63,7 @@ def confirm(writer: Writer, pending: Sequence[tuple[Job, Record]]) -> None:
     for job, record in pending:
         job.unconfirmed = record
         with job.guarded():
+            writer.require_if_match(job, "confirmed")
             parent = writer.parents.containing(job.claim, record) if writer.kind is PREFIX else None
             located.append((job, record, Place(record.span, record.vrf_id, parent)))
     if not located:
@@ -87,8 +89,9 @@ def withdraw(writer: Writer, jobs: Sequence[Job]) -> None:
     """Take back what NetBox would not let this run confirm. After a passing fault, the next run finishes it instead."""
     for job in jobs:
         if job.unconfirmed and job.result and job.result.reason in ("Forbidden", "Rejected"):
-            with suppress(RequestFailed):
+            with job.guarded(), suppress(BerthError), writer.unchanged(job, job.unconfirmed):
                 writer.netbox.delete(writer.kind.path, job.unconfirmed.row)
+                job.note_deleted(job.unconfirmed)
 
 
 def _settle(writer: Writer, job: Job, record: Record, losers: Sequence[Record]) -> None:

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from .._core.errors import BerthError, InvalidInput
+from .._core.errors import BerthError, InvalidInput, RequestFailed
 from .._core.kinds import dig
 from .._core.netbox import NetBox, Refused, Row
 from .._core.options import suggest
+from . import storable
 from .custom import Value
 from .kinds import Kind
 from .spec import Claim, Interface
@@ -23,14 +24,31 @@ class Lookup:
         self._known: dict[str, list[Row] | BerthError] = {}
 
     def load(self, names: Iterable[str | None]) -> None:
-        found: dict[str, list[Row]] = {name: [] for name in names if name and name not in self._known}
+        new = [name for name in dict.fromkeys(names) if name and name not in self._known]
+        self._known |= {name: [] for name in new if not storable.is_name(name)}
+        self._read([name for name in new if name not in self._known])
+
+    def _read(self, names: Sequence[str]) -> None:
+        """If the request fails for what it asks, ask for each half, until the name at fault stands alone."""
+        found: dict[str, list[Row]] = {name: [] for name in names}
         try:
-            for row in self._netbox.list_by(self._path, self._fields, self._key, list(found)):
+            for row in self._netbox.list_by(self._path, self._fields, self._key, names):
                 found.get(row[self._key], []).append(row)
-        except BerthError as error:
-            self._known |= dict.fromkeys(found, error)
+        except RequestFailed as error:
+            if len(names) > 1 and error.status not in (0, 429) and self._can_be_read():
+                self._read(names[: len(names) // 2])
+                self._read(names[len(names) // 2 :])
+            else:
+                self._known |= dict.fromkeys(found, error)
         else:
             self._known |= found
+
+    def _can_be_read(self) -> bool:
+        try:
+            list(self._netbox.list(self._path, "id", {"id": 0}))
+        except RequestFailed:
+            return False
+        return True
 
     def __getitem__(self, name: str) -> list[Row]:
         self.load([name])
@@ -39,10 +57,11 @@ class Lookup:
         return rows
 
 
-def _only(rows: Sequence[Row], noun: str, name: object) -> int:
+def _only(rows: Sequence[Row], noun: str, name: str) -> int:
     reason = noun.capitalize()
     if not rows:
-        raise BerthError(f"{reason}NotFound", f"NetBox has no {noun} {name} that the token may view. Check the name.")
+        msg = f"NetBox has no {noun} {storable.shown(name)} that the token may view. Check the name."
+        raise BerthError(f"{reason}NotFound", msg)
     if len(rows) > 1:
         ids = ", ".join(str(row["id"]) for row in rows)
         raise BerthError(f"{reason}Ambiguous", f"NetBox has several of {noun} {name} (ids {ids}). Rename all but one.")
@@ -80,6 +99,8 @@ class Directory:
         if interface is None:
             return {"assigned_object_type": None, "assigned_object_id": None}
         app, host, model = ("virtualization", "virtual_machine", "vm") if interface.virtual else ("dcim", "device", "")
+        if not (storable.is_name(interface.host) and storable.is_name(interface.name)):
+            self._interfaces[interface] = []
         if interface not in self._interfaces:
             try:
                 rows = list(
@@ -90,7 +111,7 @@ class Directory:
                     raise
                 rows = []
             self._interfaces[interface] = rows
-        number = _only(self._interfaces[interface], "interface", interface)
+        number = _only(self._interfaces[interface], "interface", str(interface))
         return {"assigned_object_type": f"{app}.{model}interface", "assigned_object_id": number}
 
     def resolve(self, body: Row) -> Row:
@@ -119,7 +140,9 @@ class Directory:
             raise self._types
         if name not in self._types:
             hint = suggest(name, self._types) if self._types else "Create it in NetBox."
-            raise InvalidInput(f"{option}.{name} is not a custom field of {self._kind.object_type}. {hint}")
+            raise InvalidInput(
+                f"{option}.{storable.shown(name)} is not a custom field of {self._kind.object_type}. {hint}"
+            )
         return Value.read(self._types[name], raw, f"{option}.{name}")
 
     def custom_fields(self, claim: Claim) -> dict[str, Value]:

@@ -7,7 +7,7 @@ import time
 from .._core.context import Context
 from .._core.errors import BerthError, RequestFailed, Waiting
 from .._core.kinds import dig
-from .._core.netbox import NetBox, Row
+from .._core.netbox import NetBox, Refused, Row
 from .._core.outcome import Change, Outcome
 from .._core.retry import back_off
 from .kinds import KINDS
@@ -53,7 +53,7 @@ def ensure_hash_field(context: Context) -> Outcome:
                 if attempt == _TRIES - 1 or not (error.stale or error.reason == "Rejected"):
                     raise
                 time.sleep(back_off(attempt))
-    except BerthError as error:
+    except Exception as error:
         return Outcome.of(error).after(changes)
     return Outcome.ready().after(changes)
 
@@ -69,7 +69,7 @@ def _ensure(netbox: NetBox, changes: list[Change], *, check: bool) -> None:
         if not check:
             netbox.patch(_PATH, stored, body) if stored else netbox.post(_PATH, body)
     except RequestFailed as error:
-        if error.status == 0:
+        if error.uncertain and not isinstance(error, Refused):
             changes[:] = [change]
         raise
     changes[:] = [change]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .._core.errors import BerthError, RequestFailed
 from .._core.netbox import Row
@@ -15,6 +15,7 @@ from .records import Record
 from .spec import Claim
 
 LOST_RACE = re.compile(r"inside range|overlap|Duplicate (IP address|prefix)")  # In NetBox's refusals.
+LONGEST_LIST = 100  # Longer lists are no faster, and hold NetBox's lock for all its users.
 _MOST_FAULTS = 4  # Requests that got no answer or a server error.
 _MOST_SETBACKS = 20  # Races lost. Some run wins each of them.
 
@@ -28,6 +29,19 @@ class Job:
     parent: Record | None = None
     """Where this run looked for a new value."""
     created: bool = False
+    """This run has sent a request that may have created a record."""
+    picked: bool = False
+    """That request left the place to NetBox."""
+    stored: Record | None = None
+    """What NetBox said that it created, until that is known to be gone. It is never reported as the claim's value."""
+    in_doubt: bool = False
+    """That request had no clear answer, and no read has yet shown that it created nothing."""
+    list_limit: int = LONGEST_LIST
+    """Halved whenever NetBox refuses a list with this claim in it and does not say for which entry."""
+    avoidable: tuple[Record, ...] = ()
+    """Ranges in the parent that the new value may lie in, though that is worth a warning."""
+    duplicates: int = 0
+    """Times that its value was seen to be another record's as well."""
     unconfirmed: Record | None = None
     """The record that this run last tried to confirm."""
     cramped: bool = False
@@ -49,31 +63,46 @@ class Job:
     def outcome(self) -> Outcome:
         result = self.result or Outcome.of(_contended(self.claim))
         values = {**result.values, "namespace": self.claim.namespace}
-        return Outcome(result.status, result.reason, result.msg, values, tuple(self.changes)).warn(*self.warnings)
+        changes = (*self._unreported_creation(), *self.changes)
+        return replace(result, values=values, changes=changes).warn(*self.warnings)
 
-    def fail(self, error: BerthError) -> None:
+    def _unreported_creation(self) -> list[Change]:
+        """A claim that fails after its record was created has changed NetBox all the same."""
+        if self.record is None and self.stored:
+            return [self._change(None, _identity(self.stored))]
+        if self.record is None and self.in_doubt:
+            return [self._change(None, {"id": "unknown, as NetBox's answer was lost"})]
+        return []
+
+    def fail(self, error: Exception) -> None:
+        if error is self.refusal:  # A read came first, and found no record.
+            self.in_doubt = False
         self.result = Outcome.of(error)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
-        """Make an error this claim's outcome, so that it stops no other."""
+        """Make any error this claim's outcome, so that it stops no other."""
         try:
             yield
-        except BerthError as error:
+        except Exception as error:
             self.fail(error)
 
     def succeed(self, record: Record) -> None:
-        self.record = record
+        values = content.values(record.kind, record.row, content.parent_of(self.claim, record.mark))
         if self.created:
             self.note(None, {name: content.view(record.row).get(name) for name in _shown(record)})
-        self.result = Outcome.ready(
-            **content.values(record.kind, record.row, content.parent_of(self.claim, record.mark))
-        )
+        self.record, self.result = record, Outcome.ready(**values)
 
     def note(self, before: Row | None, after: Row | None) -> None:
-        change = Change(f"NetBox {self.claim}", _plain(before), _plain(after))
+        change = self._change(before, after)
         if change not in self.changes:
             self.changes.append(change)
+
+    def note_deleted(self, record: Record) -> None:
+        self.note(_identity(record), None)
+
+    def _change(self, before: Row | None, after: Row | None) -> Change:
+        return Change(f"NetBox {self.claim}", _plain(before), _plain(after))
 
     def set_back(self, error: BerthError | None = None) -> None:
         """Read again after a pause, unless this has happened too often."""
@@ -83,10 +112,21 @@ class Job:
         if self.faults >= _MOST_FAULTS or self.setbacks >= _MOST_SETBACKS:
             self.fail(error or _contended(self.claim))
 
+    def creation_failed(self, error: RequestFailed) -> None:
+        """Like ``set_back``, except that the last try is looked up too."""
+        if error.uncertain and self.faults + 1 >= _MOST_FAULTS:
+            self.refusal = error
+        else:
+            self.set_back(error)
+
     def write_failed(self, record: Record, error: RequestFailed) -> None:
-        """NetBox also answers 403 when the row has just gone, so only a second one is about permissions."""
-        if error.reason == "Forbidden" and record.id not in self.forbidden:
+        """NetBox answers 403 or 404 when the row has just gone, so only a second one is about permissions."""
+        is_denied = error.reason in ("Forbidden", "NotFound")
+        if is_denied and record.id not in self.forbidden:
             self.forbidden.add(record.id)
+        elif error.reason == "NotFound":
+            msg = f"The token may view {record}, but not change or delete it. Check its permissions' constraints."
+            self.fail(BerthError("Forbidden", msg))
         elif error.stale or (record.unconfirmed and LOST_RACE.search(error.msg)):
             self.faults += error.status == 409  # A record that others depend on stays so.
             self.set_back(error)
@@ -96,6 +136,10 @@ class Job:
 
 def _contended(claim: Claim) -> BerthError:
     return BerthError("Contended", f"Other writers kept getting in the way of {claim}. Run again, or set lock.")
+
+
+def _identity(record: Record) -> Row:
+    return {name: record.row[name] for name in ("id", *record.kind.value_fields)}
 
 
 def _shown(record: Record) -> list[str]:

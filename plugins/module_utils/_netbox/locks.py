@@ -1,11 +1,11 @@
-"""netbox-operator's Lease for a parent prefix. Berth needs it only to take turns with the operator."""
+"""netbox-operator's Lease for a parent prefix. Berth needs it to take turns with the operator, or on an old NetBox."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 
 from .._core import connection, lease
 from .._core.context import Context
@@ -13,6 +13,7 @@ from .._core.kinds import LEASE
 from .spec import Lock
 
 SECONDS = 15  # The operator honours the stored duration, and a killed run blocks the parent for this long.
+_RECORDS = "berth-netbox-records"
 
 
 def lease_names(spellings: Iterable[str]) -> list[str]:
@@ -22,14 +23,23 @@ def lease_names(spellings: Iterable[str]) -> list[str]:
     return sorted(set(valid))
 
 
+def holding(context: Context, lock: Lock, spellings: Iterable[str]) -> AbstractContextManager[None]:
+    return _holding(context, lock, lease_names(spellings))
+
+
+def holding_records(context: Context, lock: Lock) -> AbstractContextManager[None]:
+    """The turn to change a record on a NetBox without If-Match. One for all, as a record can have several parents."""
+    return _holding(context, lock, [_RECORDS])
+
+
 @contextmanager
-def holding(context: Context, lock: Lock, spellings: Iterable[str]) -> Iterator[None]:
+def _holding(context: Context, lock: Lock, names: Iterable[str]) -> Iterator[None]:
     with ExitStack() as stack:
         if settings := json.loads(lock.connection):
             kube = context.connect(connection.resolve(settings))
             stack.enter_context(closing(kube.transport))
         else:
             kube = context.kube
-        for name in lease_names(spellings):
+        for name in names:
             stack.enter_context(lease.held(kube, LEASE.ref(lock.namespace, name), seconds=SECONDS, wait=lock.wait))
         yield

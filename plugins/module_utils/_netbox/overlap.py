@@ -1,4 +1,4 @@
-"""Warn of what NetBox allows but users seldom mean: it counts prefixes and addresses apart."""
+"""Warn of what NetBox allows but users seldom mean: a new value inside a prefix or range with another use."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from .kinds import ADDRESS, PREFIX, RANGE
 from .parents import network_of, vrf_filter
 from .records import Record, Table
 from .space import Index
+from .utilized import is_marked
 
 
 def _others(context: Context, parent: Record, new: Sequence[Record]) -> Iterator[Record]:
@@ -40,11 +41,27 @@ def warn(context: Context, jobs: Sequence[Job]) -> None:
         if job.parent and job.record:
             by_parent[job.parent.id].append((job, job.record, job.parent))
     for entries in by_parent.values():
-        with suppress(BerthError):
-            index = Index(_others(context, entries[0][2], [record for _, record, _ in entries]), lambda r: r.span)
-            for job, record, _ in entries:
-                if others := index.overlapping(record.span):
-                    job.warnings.append(
-                        f"{job.claim.label} got {record}, which overlaps the {others[0].kind.name} {others[0]}. "
-                        "Claim prefixes and addresses from separate parents."
-                    )
+        try:
+            _warn_in(context, entries[0][2], [(job, record) for job, record, _ in entries])
+        except Exception as error:
+            for job, _, _ in entries:
+                job.fail(error)
+
+
+def _warn_in(context: Context, parent: Record, new: Sequence[tuple[Job, Record]]) -> None:
+    others: list[Record] = []
+    with suppress(BerthError):
+        others += _others(context, parent, [record for _, record in new])
+    index = Index(others, lambda other: other.span)
+    for job, record in new:
+        got = f"{job.claim.label} got {record}"
+        if is_marked(parent):
+            job.warnings.append(f"{got} from {parent}, which is marked utilized. Check that the parent is right.")
+        if found := index.overlapping(record.span):
+            job.warnings.append(
+                f"{got}, which overlaps the {found[0].kind.name} {found[0]}. "
+                "Claim prefixes and addresses from separate parents."
+            )
+        if around := next((other for other in job.avoidable if other.span.holds(record.span)), None):
+            advice = "It is marked utilized." if is_marked(around) else "Mark it utilized to keep new claims out."
+            job.warnings.append(f"{got}, which lies in the range {around}. {advice}")

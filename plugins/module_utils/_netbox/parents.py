@@ -9,15 +9,16 @@ from typing import Any
 
 from .._core.context import Context
 from .._core.errors import BerthError
-from .._core.netbox import NetBox
-from . import space
+from .._core.netbox import PAGE, NetBox
+from . import space, storable
 from .directory import Directory, Lookup
 from .kinds import ADDRESS, PREFIX, RANGE, Kind
 from .records import GLOBAL, Record, Table, losers
 from .space import Span
 from .spec import Claim, Source
 
-PREFIX_FIELDS = "id,prefix,vrf,status,is_pool,children"
+PREFIX_FIELDS = "id,prefix,vrf,status,is_pool,children,mark_utilized"
+_MARKS = "mark_populated,mark_utilized"
 _SURE_PAGE = 50  # NetBox cuts its list of free addresses at its page size, which is not known but never this small.
 
 
@@ -26,6 +27,11 @@ class ParentMissing(BerthError):
 
     def __init__(self, msg: str) -> None:
         super().__init__("ParentNotFound", msg)
+
+
+def foreseen(context: Context) -> set[Span]:
+    """For ``context.shared``: the prefixes that this run would have claimed, had it not been in check mode."""
+    return set()
 
 
 def network_of(parent: Record) -> str:
@@ -47,29 +53,44 @@ def scope(parent: Record) -> dict[str, Any]:
     return {} if spans_all else vrf_filter(parent.vrf_id)
 
 
-def ranges_in(context: Context, version: int, vrf_id: int | None) -> list[Record]:
+def ranges_in(context: Context, version: int, vrf_id: int | None, **filters: str) -> list[Record]:
     """All of a VRF's ranges, since NetBox has no filter that finds those reaching across a prefix's edge."""
-    return list(Table(context, RANGE).where({"family": version, **vrf_filter(vrf_id)}, RANGE.brief_fields))
+    query = {"family": version, **vrf_filter(vrf_id), **filters}
+    return list(Table(context, RANGE).where(query, f"{RANGE.brief_fields},{_MARKS}"))
 
 
 def taken(context: Context, parent: Record, *, populated_only: bool) -> list[Span]:
-    """The addresses and ranges that leave no room in a parent."""
+    """The addresses and ranges that leave no room in a parent. A range that is marked utilized counts as populated."""
     netbox = context.shared(NetBox)
-    rows = netbox.list_by(ADDRESS.path, "id,address", "parent", parent.span.cidrs, scope(parent))
+    addresses = netbox.list_by(ADDRESS.path, "id,address", "parent", parent.span.cidrs, scope(parent))
     query = {"family": parent.span.version, **vrf_filter(parent.vrf_id)}
-    query |= {"mark_populated": "true", "parent": parent.span.cidrs} if populated_only else {}
-    return [*map(ADDRESS.span, rows), *map(RANGE.span, netbox.list(RANGE.path, "id,start_address,end_address", query))]
+    query |= {"parent": parent.span.cidrs} if populated_only else {}
+    ranges = list(netbox.list(RANGE.path, f"id,start_address,end_address,{_MARKS}", query))
+    if populated_only:
+        ranges = [row for row in ranges if row.get("mark_populated", True) or row["mark_utilized"]]
+    if parent.kind is RANGE:
+        ranges = [row for row in ranges if row["id"] != parent.id]
+    return [*map(ADDRESS.span, addresses), *map(RANGE.span, ranges)]
 
 
-def free(context: Context, kind: Kind, parent: Record, wanted: int) -> list[Span]:
-    """The gaps in a parent, enough of them for ``wanted`` values if it has that many."""
+def offered(context: Context, kind: Kind, parent: Record, limit: int) -> list[Span]:
+    """NetBox's own list of a parent's free blocks or first free addresses. It counts what the token may not view."""
     netbox = context.shared(NetBox)
     if kind is PREFIX:
         blocks = netbox.available(f"{PREFIX.path}/{parent.id}/available-prefixes", 1)
         return sorted(Span.of(ip_network(row["prefix"])) for row in blocks)
-    if kind is RANGE or (context.check and wanted > _SURE_PAGE):
-        return space.gaps(usable(parent), taken(context, parent, populated_only=kind is ADDRESS))
-    return sorted(map(ADDRESS.span, netbox.available(f"{parent.kind.path}/{parent.id}/available-ips", wanted)))
+    return sorted(map(ADDRESS.span, netbox.available(f"{parent.kind.path}/{parent.id}/available-ips", limit)))
+
+
+def free(context: Context, kind: Kind, parent: Record, wanted: int, avoided: Sequence[Span] = ()) -> list[Span]:
+    """The gaps in a parent outside ``avoided``, enough of them for ``wanted`` values if it has that many."""
+    if kind is PREFIX or (kind is ADDRESS and not avoided and not (context.check and wanted > _SURE_PAGE)):
+        return offered(context, kind, parent, wanted)
+    whole = usable(parent)
+    used = [*avoided, *taken(context, parent, populated_only=kind is ADDRESS)]
+    if first_free := offered(context, kind, parent, PAGE) if avoided else []:
+        used += space.gaps(whole._replace(last=first_free[-1].last), first_free)  # What the token may not view.
+    return space.gaps(whole, used)
 
 
 def is_unsettled(table: Table, parent: Record) -> bool:
@@ -93,13 +114,15 @@ class Parents:
         """The parents that may serve the claim, best first. Only a selector gives several."""
         if claim.source is None:
             return []
+        storable.check_selector(dict(claim.source.selector))
         everywhere = self._find(claim.source)
         if not everywhere:
             what = f"{claim.source.kind.name} {claim.source}" if claim.source.span else f"prefix for {claim.source}"
             raise ParentMissing(f"NetBox has no {what} that the token may view. Create it, or correct the parent.")
         matches = [parent for parent in everywhere if parent.in_vrf(claim.vrf)]
         if not matches:
-            msg = f"There is no parent {claim.source} in VRF {claim.vrf}, only in: {_vrfs(everywhere)}. Correct vrf."
+            vrf = storable.shown(str(claim.vrf))
+            msg = f"There is no parent {claim.source} in VRF {vrf}, only in: {_vrfs(everywhere)}. Correct vrf."
             raise BerthError("ParentNotFound", msg)
         if claim.source.selector:
             return [parent for parent in matches if parent.span.length < (claim.length or 0) <= parent.span.bits]
@@ -115,7 +138,8 @@ class Parents:
             return [self._prefixes.record(row) for row in self._by_cidr[str(source)]]
         if source not in self._others:
             if span := source.span:
-                found = self._ranges.where({"start_address": str(span.start), "end_address": str(span.end)})
+                ends = {"start_address": str(span.start), "end_address": str(span.end)}
+                found = self._ranges.where(ends, f"{RANGE.fields},mark_utilized")
                 self._others[source] = [parent for parent in found if parent.span == span]
             else:
                 self._others[source] = self._select(dict(source.selector))

@@ -21,7 +21,7 @@ def test_the_lease_is_held_from_look_up_to_write_and_not_taken_by_a_rerun(claims
 
     with Proxy(claims.netbox, before=note) as proxy:
         claims.ok("address", parent_prefix=parent.upper(), lock=lock, netbox_url=proxy.url)
-    assert held[-4:] == [("GET", True), ("GET", True), ("POST", True), ("GET", True)]
+    assert held[-5:] == [(method, True) for method in ("GET", "GET", "POST", "GET", "GET")]
     assert not management.get(path)["spec"].get("holderIdentity")
     mark = management.mark()
     assert not claims.ok("address", parent_prefix=parent, lock=lock)["changed"]

@@ -5,7 +5,6 @@ from ipaddress import ip_network
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._netbox import create
 from ansible_collections.berth.infra.plugins.module_utils._netbox.field import ensure_hash_field
 from tests.support.netbox import WRITTEN, context_for
 from tests.support.proxy import Proxy
@@ -68,13 +67,6 @@ def test_a_range_that_may_not_be_confirmed_is_taken_back(claims):
     parent = claims.parent()
     with Proxy(claims.netbox, before=lambda request: 403 if request.body == {} else None) as proxy:
         assert "add" in claims.refused("range", "Forbidden", parent_prefix=parent, netbox_url=proxy.url)
-    assert claims.records("range", parent) == []
-
-
-def test_a_netbox_without_if_match_gets_no_range(claims, monkeypatch):
-    monkeypatch.setattr(create, "_FIRST_WITH_IF_MATCH", (99, 0))
-    parent = claims.parent()
-    claims.refused("range", "NetBoxTooOld", parent_prefix=parent)
     assert claims.records("range", parent) == []
 
 

@@ -18,8 +18,8 @@ def methods(proxy):
 def test_a_fleet_is_claimed_in_lists_and_rerun_with_one_read(claims):
     tenant = claims.named("tenancy/tenants/")["name"]
     for kind, count, first_run in (
-        ("address", 120, {"GET": 6, "POST": 2}),
-        ("prefix", 30, {"GET": 7, "POST": 1}),
+        ("address", 120, {"GET": 8, "POST": 2}),
+        ("prefix", 30, {"GET": 8, "POST": 1}),
         ("range", 12, {"GET": 10, "POST": 2, "PATCH": 12}),
     ):
         items = [{"name": "a", "namespace": f"{claims.namespace}-{n}", "part_of": f"t{n}"} for n in range(count)]
@@ -56,7 +56,7 @@ def test_a_huge_parent_is_never_listed(claims):
             assert claims.ok("address", check=True, **args)["ip"] == ip
             assert [len(r.response) for r in proxy.requests if "available" in r.path] == [1]
             proxy.clear()
-            assert claims.ok("address", **args)["ip"] == ip and methods(proxy) == {"GET": 4, "POST": 1}
+            assert claims.ok("address", **args)["ip"] == ip and methods(proxy) == {"GET": 6, "POST": 1}
 
 
 def test_info_gives_usage_and_never_a_loser(claims):
