@@ -16,8 +16,9 @@ from types import SimpleNamespace
 from typing import Any
 from urllib.parse import quote_plus, urlsplit
 
+from . import deadline, replies
 from .context import Context
-from .errors import BerthError, InvalidInput, NotConfigured, RequestFailed
+from .errors import TOO_LARGE, TOO_SLOW, BerthError, InvalidInput, NotConfigured, RequestFailed
 from .libraries import optional, require
 from .options import Options, Params, from_environment
 from .retry import retrying
@@ -45,6 +46,7 @@ NETBOX_ONLY_OPTIONS: Options = NETBOX_OPTIONS | {
 PAGE = 1000
 QUERY_BYTES = 3200  # gunicorn refuses a request line above 4094 bytes.
 _AT_ONCE = 4  # NetBox has few workers, and most writes queue for one lock anyway.
+_TIMEOUTS_PER_REPLY = 3
 _FIRST_WITH_IF_MATCH = (4, 6)
 _SUCCESS = {"GET": 200, "POST": 201, "PATCH": 200, "DELETE": 204}
 _GATEWAY_REFUSALS = (401, 403, 407, 413, 414, 429)  # These say nothing about a record, whoever sends them.
@@ -92,6 +94,9 @@ def _session(context: Context) -> Any:
     session = requests.Session()
     session.headers.update({"User-Agent": "berth", "Accept-Language": "en"})
     session.headers["Content-Type"] = "application/json"  # NetBox before 4.3.6 sends API-Version only with this.
+    session.get_redirect_target = lambda response: None  # type: ignore[assignment]  # Or its body is read unbounded.
+    for adapter in session.adapters.values():
+        deadline.enforce_in(adapter.poolmanager)  # type: ignore[attr-defined]
     session.auth = lambda request: request  # Or an entry in ~/.netrc would replace the token.
     try:
         host = str(urlsplit(_base_url(context.params)).hostname)
@@ -226,18 +231,35 @@ class NetBox:
         raise RequestFailed(502, msg, reason="WrongServer")  # As for 502, the request may have been passed on.
 
     def _send(self, method: str, path: str, url: str, **sent: Any) -> tuple[Any, Any]:
-        """The response and its decoded body, which is None unless it is JSON."""
-        settings = {"timeout": self._timeout, "verify": self._verify, "allow_redirects": False}
+        """The response and its decoded body, within the limits of time and size."""
+        seconds, request = _TIMEOUTS_PER_REPLY * self._timeout, f"{method} {path}"
         try:
             with self._slots:
-                response = self._session.request(method, url, **settings, **sent)
+                until = time.monotonic() + seconds
+                return deadline.wait_for(partial(self._receive, method, url, until, sent), until)
+        except deadline.Expired:
+            msg = (
+                f"{self.url} did not finish its answer to {request} in {seconds} s. Check it, or raise request_timeout."
+            )
+            raise RequestFailed(0, msg, reason=TOO_SLOW) from None
+        except replies.TooLarge as excess:
+            msg = f"{self.url} sent {excess} for {request}, which is past Berth's limit. Check netbox_url."
+            raise RequestFailed(0, msg, reason=TOO_LARGE) from None
         except (OSError, urllib3.exceptions.HTTPError) as error:
             reason = "UntrustedServer" if "CERTIFICATE_VERIFY_FAILED" in str(error) else ""
             cause = getattr(error.args[0], "reason", error) if error.args else error  # Without the long URL.
-            raise RequestFailed(0, f"No answer from {self.url} to {method} {path}: {cause}", reason=reason) from None
+            raise RequestFailed(0, f"No answer from {self.url} to {request}: {cause}", reason=reason) from None
+
+    def _receive(self, method: str, url: str, until: float, sent: Row) -> tuple[Any, Any]:
+        """The body is None unless it is JSON."""
+        settings = {"timeout": self._timeout, "verify": self._verify, "allow_redirects": False, "stream": True}
+        allowance = replies.Allowance()
+        with deadline.replies_until(until), self._session.request(method, url, **settings, **sent) as response:
+            response.raw.decode_content = True
+            data = allowance.read(response.raw)
         try:
-            return response, response.json()
-        except (ValueError, RecursionError):
+            return response, allowance.parse(data)
+        except ValueError:
             return response, None
 
     def _refusal(self, response: Any, body: Any, method: str, path: str) -> RequestFailed:

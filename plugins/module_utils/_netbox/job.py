@@ -114,7 +114,8 @@ class Job:
 
     def creation_failed(self, error: RequestFailed) -> None:
         """Like ``set_back``, except that the last try is looked up too."""
-        if error.uncertain and self.faults + 1 >= _MOST_FAULTS:
+        is_last = error.uncertain and self.faults + 1 >= _MOST_FAULTS
+        if is_last or not error.stale:
             self.refusal = error
         else:
             self.set_back(error)

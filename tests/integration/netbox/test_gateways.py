@@ -1,6 +1,8 @@
 """Only NetBox's own answer counts."""
 
+import time
 from datetime import UTC, datetime, timedelta
+from itertools import repeat
 
 import pytest
 
@@ -85,3 +87,24 @@ def test_the_time_is_netboxs_or_unknown(claims):
         assert abs(now(gateway) - datetime.now(UTC)) < timedelta(hours=1)
     with Gateway(claims.netbox, dropped=["Date"]) as gateway, pytest.raises(BerthError, match="no valid Date"):
         now(gateway)
+
+
+def drip():
+    while True:
+        time.sleep(0.1)
+        yield b" "
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "timeout", "reason"),
+    [
+        (200, drip, 1, "ReplyTooSlow"),
+        (200, lambda: repeat(b" " * (1 << 20)), 120, "ReplyTooLarge"),
+        (302, lambda: repeat(b" " * (1 << 20)), 120, "ReplyTooLarge"),
+        (200, lambda: b"[" * 5000, 120, "WrongServer"),
+    ],
+)
+def test_a_reply_without_end_fails_by_name(claims, status, body, timeout, reason):
+    headers = [JSON, ("API-Version", "4.7"), ("Location", "/")]
+    with Gateway(claims.netbox, lambda request: (status, headers, body())) as gateway:
+        claims.refused("address", reason, state="absent", netbox_url=gateway.url, request_timeout=timeout)
