@@ -27,6 +27,8 @@ class ActionModule(PlayAction):
         """Findings do not fail this task, as Ansible would drop its statistics. The role's next task does that."""
         reports.prepare(settings.report_dir)
         audit = self._survey(settings, task_vars)
+        for traceback in dict.fromkeys(finding.traceback for finding in audit.findings):
+            self.show_traceback(traceback)
         self.show(f"\n{reports.table(audit)}")
         files, summary = reports.write(audit), reports.summary(audit)
         self.show(f"Report: {files['html']}")

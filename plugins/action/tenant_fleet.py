@@ -55,12 +55,10 @@ class ActionModule(PlayAction):
             return self._without_tenants(task_vars)
         own = f"tenant {task_vars['inventory_hostname']}"
         with self.notes.locked():
-            result: Result | None = self.notes.take(own)
-            if result is None:
-                self._serve_companions(task_vars)
-                result = self.notes.take(own)
-        assert result is not None
-        return result
+            if result := self.notes.take(own):
+                return dict(result)
+            self._serve_companions(task_vars)
+            return dict(self.notes.take(own))
 
     def _without_tenants(self, task_vars: _TaskVars) -> Result:
         if problem := selection.inventory_problem(self.unparsed_sources, has_group=GROUP in task_vars["groups"]):

@@ -71,6 +71,10 @@ class InProcess(ShippingAction):
         if not str(getattr(constants, "DEFAULT_STDOUT_CALLBACK", "")).endswith(("json", "jsonl")):
             Display().display(text)
 
+    def show_traceback(self, traceback: str) -> None:
+        if traceback and Display().verbosity >= 3:
+            self.show(traceback)
+
     def finish(self, result: Result) -> Result:
         for warning in result.pop("warnings", ()):
             Display().warning(warning)
@@ -82,8 +86,8 @@ class InProcess(ShippingAction):
             return result
         if result.get("diff"):
             self.show(CallbackBase()._get_diff(result["diff"]))
-        if isinstance(result.get("exception"), str) and Display().verbosity >= 3:
-            self.show(result["exception"])
+        if isinstance(result.get("exception"), str):
+            self.show_traceback(result["exception"])
         return result
 
 

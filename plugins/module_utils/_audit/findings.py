@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from .._core import clock
-from .._core.outcome import Change
+from .._core.outcome import Change, Outcome
 from .._tenants.record import Record
 from .model import Expiry, Finding, Usage
 
@@ -51,16 +51,25 @@ def some(names: Collection[str], most: int) -> str:
 def of_tenant(record: Record) -> Iterator[Finding]:
     """One finding for each cause, however many items it hits, and one for all of the tenant's drift."""
     name = record.tenant.name
-    fields: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    fields: dict[tuple[str, str, str, str], list[str]] = defaultdict(list)
     for entry in record.having("failed", "waiting"):
-        fields[entry.outcome.status, entry.outcome.reason, entry.outcome.msg].append(entry.field)
-    for (status, reason, msg), hit in fields.items():
-        yield Finding(status, reason, name, msg, (name,), tuple(filter(None, hit)))
+        outcome = entry.outcome
+        fields[outcome.status, outcome.reason, outcome.msg, outcome.traceback].append(entry.field)
+    for (status, reason, msg, traceback), hit in fields.items():
+        yield Finding(status, reason, name, msg, (name,), tuple(filter(None, hit)), traceback)
     if objects := tuple(_drifted(change for entry in record.entries for change in entry.outcome.changes)):
         if record.tenant.absent:
             yield Finding("drift", "NotRemoved", name, "The tenant is absent but not gone.", (name,), objects)
         else:
             yield Finding("drift", "Drift", name, "A run of onboard would make changes.", (name,), objects)
+
+
+def unchecked(subject: str, error: Exception, tenant: str | None = None) -> Finding:
+    """A check that could not be made, which must not pass for a clean one."""
+    outcome = Outcome.of(error)
+    return Finding(
+        "unchecked", outcome.reason, subject, outcome.msg, (tenant,) if tenant else (), (), outcome.traceback
+    )
 
 
 def expiries(record: Record) -> Iterator[Expiry]:

@@ -58,6 +58,8 @@ class Finding:
     msg: str
     tenants: tuple[str, ...] = ()
     objects: tuple[str, ...] = ()
+    traceback: str = ""
+    """Where a bug of Berth's own struck. It is for -vvv, not for the report."""
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,10 @@ def summary(audit: Audit) -> Result:
     }
 
 
+def _fields(row: object) -> Result:
+    return {name: value for name, value in vars(row).items() if name != "traceback"}
+
+
 def document(audit: Audit) -> str:
     content = {
         "format": FORMAT,
@@ -65,7 +69,10 @@ def document(audit: Audit) -> str:
         "settings": {name: value for name, value in asdict(audit.settings).items() if name != "report_dir"},
         "installations": audit.installations,
         "tenants": audit.counts_by_tenant,
-        **{name: [vars(row) for row in getattr(audit, name)] for name in ("servers", "findings", "usage", "expiries")},
+        **{
+            name: [_fields(row) for row in getattr(audit, name)]
+            for name in ("servers", "findings", "usage", "expiries")
+        },
     }
     return json.dumps(content, indent=1, default=clock.stamp) + "\n"
 

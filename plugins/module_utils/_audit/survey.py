@@ -69,8 +69,7 @@ def _checking(found: list[Finding], subject: str, tenant: str | None) -> Iterato
     try:
         yield
     except Exception as error:
-        failure = as_failure(error)
-        found.append(Finding("unchecked", failure.reason, subject, failure.msg, (tenant,) if tenant else ()))
+        found.append(findings.unchecked(subject, error, tenant))
 
 
 def _environment(records: Sequence[Record], environments: _Environments) -> Environment:
@@ -178,7 +177,7 @@ def _ask_servers(
         audit.findings += _shown(place.findings, place.scrub)
         if place.error and server.status == "failed":
             subject = f"{server.type} {server.url or ''}".strip()
-            audit.findings.append(Finding("unchecked", place.error.reason, subject, server.msg))
+            audit.findings.append(replace(findings.unchecked(subject, place.error), msg=server.msg))
     audit.findings += findings.orphans(owned, known)
     _chart_pools(audit, clusters)
 

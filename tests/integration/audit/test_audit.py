@@ -3,7 +3,7 @@
 import base64
 from ipaddress import ip_network
 
-from ansible_collections.berth.infra.plugins.module_utils._audit import reports
+from ansible_collections.berth.infra.plugins.module_utils._audit import pools, reports, survey
 from ansible_collections.berth.infra.plugins.module_utils._installation.api import RULES
 from tests.support import site as sites
 from tests.support.netbox import NAMED, WRITTEN
@@ -158,3 +158,24 @@ def test_reads_do_not_grow_with_tenants_and_need_no_right_to_write(site, lab):
     account = site.cluster.account(site.name, [{**rule, "verbs": ["get", "list"]} for rule in RULES])
     viewer = lab.netbox.account(site.name, [{"object_types": WRITTEN + NAMED, "actions": ["view"]}])
     assert reads_with(5) == reads_with(10)
+
+
+def test_a_bug_in_one_check_is_a_finding_and_stops_no_other(site, monkeypatch):
+    acme, globex = site.add("acme"), site.add("globex")
+    site.onboard()
+    chart = pools.chart
+
+    def broken(pool, *others):
+        if pool["part_of"] == acme:
+            raise KeyError("MARKER")
+        return chart(pool, *others)
+
+    monkeypatch.setattr(pools, "chart", broken)
+    monkeypatch.setattr(survey.netbox, "read", lambda *_: 1 // 0)
+
+    audit = site.audit()
+
+    found = [(finding.kind, finding.reason, finding.tenants) for finding in audit.findings]
+    assert found == [("unchecked", "InternalError", ()), ("unchecked", "InternalError", (acme,))]
+    assert [usage.tenant for usage in audit.usage] == [globex]
+    assert "MARKER" not in reports.document(audit) and "Traceback" not in reports.document(audit)

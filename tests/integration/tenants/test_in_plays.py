@@ -154,10 +154,17 @@ def test_the_role_and_the_audit_ask_each_tenants_own_cluster_once_for_each_envir
     keywords = {"environment": {"KUBECONFIG": "{{ site_kubeconfig }}"}}
     audit = {"import_role": {"name": "berth.infra.audit", "rolespec_validate": False}, "ignore_errors": True}
 
-    plays.run([play("tenants", IMPORT, **keywords), play("tenants", audit, serial=2, **keywords)], groups)
+    mark = lab.management.mark()
 
+    plays.run([play("tenants", IMPORT, **keywords)], groups)
+
+    asked = lab.management.requests(plays.namespace, since=mark)
+    assert [request.resource for request in asked].count("namespaces") == 1
     assert set(plays.served()) == {"here-1", "here-2"}
     assert other.get(f"/apis/networking.k8s.io/v1/namespaces/{plays.namespace}/ingresses/there")
+
+    plays.run([play("tenants", audit, serial=2, **keywords)], groups)
+
     report = plays.report()
     assert set(report["tenants"]) == set(groups["tenants"])
     assert {server["url"] for server in report["servers"]} == {lab.management.server, other.server, None}
@@ -243,6 +250,25 @@ def test_a_tenant_whose_variables_pass_a_limit_fails_alone_and_briefly(plays):
     told = {name: artifacts(run)[name]["msg"] for name in expected}
     assert {name: msg for name, msg in told.items() if expected[name] not in msg} == {}
     assert "MARKER" not in run.output and len(run.output) < 100_000
+
+
+@EVERY_CORE
+def test_so_does_one_whose_environment_or_condition_does(plays):
+    groups = {
+        "tenants": {
+            "circular": {"site": "{{ site }}"},
+            "long": {"site": "{{ 'x' * (2 * 10**7 + groups.all | length) }}"},
+            "divided": {"wanted": "{{ 1 // 0 }}"},
+            "sound": {},
+        }
+    }
+    role = IMPORT | {"when": "wanted | default(true)", "environment": {"SITE": "{{ site | default('') }}"}}
+
+    run = plays.run([play("tenants", role)], groups, rc=2)
+
+    assert (set(plays.served()), failed(run)) == ({"sound"}, {"circular", "long", "divided"})
+    fields = {name: artifacts(run)[name]["msg"].split()[0] for name in failed(run)}
+    assert fields == {"circular": "environment", "long": "environment", "divided": "when"}
 
 
 def test_the_audit_names_such_tenants_and_checks_the_rest(plays):
