@@ -71,14 +71,14 @@ class ActionModule(PlayAction):
         names = [name for name in companions if name not in seen]
         stages = self._selected_stages(task_vars)
         tags = [*task_vars["ansible_run_tags"], *task_vars["ansible_skip_tags"]]
-        self.finish({"warnings": selection.tag_warnings(tags, stages)})
+        self.warn(selection.tag_warnings(tags, stages))
 
         results: dict[str, Result] = {}
         rows: dict[str, Result] = {}
         batches = self.batches(names, task_vars)
         for keywords, batch in batches.items():
             for name, result in zip(batch, self._serve_batch(batch, keywords, stages, task_vars), strict=True):
-                results[name] = result | {"ansible_stats": summary.artifacts([result])}
+                results[name] = result if result["failed"] else result | {"ansible_stats": summary.artifacts([result])}
                 rows[name] = summary.censored(result) if keywords.no_log else result | {"diff": []}
         self.notes.extend("table", [rows[name] for name in names if name in rows])
 

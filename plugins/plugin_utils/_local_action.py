@@ -8,7 +8,7 @@ from __future__ import annotations
 import encodings.idna  # noqa: F401  # Loaded before the fork, or each worker would load it for its first connection.
 import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar
 
 from ansible import constants
@@ -23,6 +23,10 @@ from ..module_utils._core.limits import check_value
 from ..module_utils._core.module import Module
 from ..module_utils._core.outcome import Outcome
 from ..module_utils._core.report import Result
+from ._notes import Notes
+
+_RUN = Notes("run")
+_PREVIEWED = "previewed"
 
 
 def plain(value: Any, field: str) -> Any:
@@ -43,6 +47,11 @@ def _plain_argument(value: Any, name: str) -> Any:
 def progress(*, no_log: bool) -> Callable[[str], None]:
     """Where a task's signs of life go."""
     return (lambda line: None) if no_log else (lambda line: Display().display(f"  berth: {line}"))
+
+
+def has_previewed_changes() -> bool:
+    """Whether one of Berth's modules, in check mode, has left unmade what a later task of this run may need."""
+    return _RUN.has(_PREVIEWED)
 
 
 def failure(error: Exception) -> Result:
@@ -75,9 +84,13 @@ class InProcess(ShippingAction):
         if traceback and Display().verbosity >= 3:
             self.show(traceback)
 
-    def finish(self, result: Result) -> Result:
-        for warning in result.pop("warnings", ()):
+    @staticmethod
+    def warn(warnings: Iterable[str]) -> None:
+        for warning in warnings:
             Display().warning(warning)
+
+    def finish(self, result: Result) -> Result:
+        self.warn(result.pop("warnings", ()))
         return self._show_failure(result)
 
     def _show_failure(self, result: Result) -> Result:
@@ -95,6 +108,12 @@ class LocalAction(InProcess):
     module: ClassVar[Module]
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        result = self._run_module(tmp, task_vars)
+        if self._task.check_mode and result.get("changed"):
+            _RUN.leave(_PREVIEWED, True)
+        return result
+
+    def _run_module(self, tmp: str | None, task_vars: dict[str, Any] | None) -> Result:
         if self._must_ship(task_vars or {}):
             return self._show_failure(dict(super().run(tmp, task_vars)))  # type: ignore[no-untyped-call]
         say = progress(no_log=bool(self._task.no_log))

@@ -36,6 +36,9 @@ class Notes:
     def leave(self, key: str, value: Any) -> None:
         self._path(key).write_text(json.dumps(value), encoding="utf-8")
 
+    def has(self, key: str) -> bool:
+        return self._path(key).exists()
+
     def take(self, key: str) -> Any:
         """What was left under this key, once; otherwise None."""
         note = self._path(key)

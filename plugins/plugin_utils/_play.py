@@ -19,7 +19,7 @@ from ..module_utils._core.context import Mode
 from ..module_utils._core.environment import as_environment
 from ..module_utils._core.errors import BerthError, InvalidInput
 from ..module_utils._core.options import as_bool
-from ._local_action import InProcess, progress
+from ._local_action import InProcess, has_previewed_changes, progress
 from ._notes import Notes
 from ._variables import Variables, unreadable
 
@@ -40,7 +40,9 @@ class Keywords:
 
     @property
     def mode(self) -> Mode:
-        return Mode(check=self.check_mode, diff=self.diff, say=progress(no_log=self.no_log), exact=True)
+        """Check mode says what the real run would, unless an earlier task, such as ``setup``, was previewed too."""
+        say = progress(no_log=self.no_log)
+        return Mode(check=self.check_mode, diff=self.diff, say=say, exact=not has_previewed_changes())
 
 
 class PlayAction(InProcess):

@@ -184,6 +184,18 @@ def test_a_run_that_starts_in_the_role_or_uses_it_twice_serves_what_its_tags_say
     assert "select no stage" in prose(run)
 
 
+def test_check_mode_says_what_the_real_run_would_unless_an_earlier_task_was_previewed_too(plays, lab):
+    pool = {"name": "nodes", "namespace": plays.namespace, "addresses": [lab.network(28)], "prefix": 28}
+    groups = {
+        name: {f"{name}-tenant": {"tenant_pool_claims": {name: {"pool": "nodes"}}}} for name in ("before", "after")
+    }
+
+    run = plays.run([play("before", IMPORT), play("after", {"berth.infra.ip_pool": pool}, IMPORT)], groups, "--check")
+
+    statuses = {name: result["status"] for name, result in artifacts(run).items()}
+    assert statuses == {"before-tenant": "waiting", "after-tenant": "ready"}
+
+
 def test_tags_that_leave_out_all_of_a_tenants_sections_leave_it_waiting(plays):
     groups = {"tenants": {"acme": {}, "leaving": {"tenant_state": "absent"}}}
 
