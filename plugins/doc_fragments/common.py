@@ -11,7 +11,7 @@ options:
       - Falls back to E(BERTH_INSTALLATION), then to V(default).
     type: str
   request_timeout:
-    description: Seconds to wait for a server's answer.
+    description: Seconds that a server may stay silent. A cluster's whole answer may take three times as long.
     type: int
     default: 30
   concurrency:

@@ -14,7 +14,9 @@ from typing import Any
 from .limits import MIB
 
 MAX_DEPTH = 128
+MAX_SIZE = 256 * MIB
 MAX_LINE = 16 * MIB
+TIMEOUTS_PER_VISIT = 10
 _CHUNK = 65536
 _NOT_PUNCTUATION = bytes(set(range(256)) - set(b'"[]{},'))
 _STEPS = bytes.maketrans(b"[{]},", b"\x01\x01\xff\xff\x00")  # As signed bytes: one level in, one out, or neither.
@@ -29,7 +31,7 @@ class TooLarge(Exception):
 class Allowance:
     """What a server may still send. A tenant's cluster has one for a whole visit, any other server for each reply."""
 
-    size: int = 256 * MIB
+    size: int
     punctuation: float = math.inf
     """Brackets and commas. Parsed, ``[{},{},...]`` takes 25 times the memory of its text."""
     seconds: float = math.inf
@@ -42,7 +44,7 @@ class Allowance:
 
     @classmethod
     def of_tenant(cls, timeout: float) -> Allowance:
-        return cls(size=16 * MIB, punctuation=1_000_000, seconds=10 * timeout, strict=True)
+        return cls(size=16 * MIB, punctuation=1_000_000, seconds=TIMEOUTS_PER_VISIT * timeout, strict=True)
 
     def read(self, response: Any) -> bytes:
         """The whole body. It counts after decompression."""
@@ -70,10 +72,12 @@ class Allowance:
 
 def lines(response: Any) -> Iterator[bytes]:
     """Each line of a long reply that is not blank, as it arrives."""
-    rest = b""
+    rest = bytearray()
     while chunk := response.read1(_CHUNK):
-        *whole, rest = (rest + chunk).split(b"\n")
-        yield from (line for line in whole if line.strip())
+        rest += chunk
+        if b"\n" in chunk:
+            *whole, rest = rest.split(b"\n")
+            yield from (bytes(line) for line in whole if line.strip())
         if len(rest) > MAX_LINE:
             raise TooLarge(f"a line of more than {MAX_LINE // MIB} MiB")
 

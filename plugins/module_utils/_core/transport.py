@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlencode, urlsplit
 
 from . import clock, deadline, login, replies, writes
@@ -67,6 +67,17 @@ def _pool(endpoint: Endpoint, secrets: Secrets) -> Any:
     return pool
 
 
+class _Request(NamedTuple):
+    method: str
+    path: str
+    query: Mapping[str, Any]
+    headers: Mapping[str, str]
+    payload: bytes | None = None
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.path}"
+
+
 class Transport:
     def __init__(self, endpoint: Endpoint, secrets: Secrets, *, timeout: float, read_only: bool) -> None:
         require("kubernetes")
@@ -110,8 +121,9 @@ class Transport:
             raise RuntimeError(f"Check mode tried to send {method} {path}.")
         payload = None if body is None else json.dumps(body).encode()
         headers = {"Accept": accept} | ({} if method == "GET" else {"Content-Type": content_type})
-        with self._limited(f"{method} {path}", _TIMEOUTS_PER_REQUEST * self.timeout) as until:
-            send = partial(self._send, method, path, query, headers, payload, until)
+        request = _Request(method, path, query or {}, headers, payload)
+        with self._limited(request, _TIMEOUTS_PER_REQUEST * self.timeout) as until:
+            send = partial(self._send, request, until)
             answer = self._persist(partial(deadline.wait_for, send, until), is_read=is_read)
         if logged and not is_read:
             writes.note(method, f"{self._base}{path}")
@@ -119,10 +131,10 @@ class Transport:
 
     def stream(self, path: str, query: Mapping[str, Any], *, seconds: float, accept: str = JSON) -> Iterator[Any]:
         """Each line of an answer that the server ends after ``seconds``, decoded, as it arrives."""
-        request, headers = f"GET {path}", {"Accept": accept}
+        request = _Request("GET", path, query, {"Accept": accept})
         with (
             self._limited(request, seconds + _TIMEOUTS_PER_REQUEST * self.timeout) as until,
-            self._exchange("GET", path, query, headers, None, seconds + self.timeout, until) as response,
+            self._exchange(request, seconds + self.timeout, until) as response,
         ):
             for line in replies.lines(response):
                 yield self._decoded(line, request)
@@ -139,10 +151,10 @@ class Transport:
 
     @property
     def _allowance(self) -> Allowance:
-        return self._visit or Allowance()
+        return self._visit or Allowance(replies.MAX_SIZE)
 
     @contextmanager
-    def _limited(self, request: str, seconds: float) -> Iterator[float]:
+    def _limited(self, request: _Request, seconds: float) -> Iterator[float]:
         """Gives a request's deadline, and turns a limit that it passes into the item's failure."""
         started, allowance = time.monotonic(), self._allowance
         try:
@@ -154,7 +166,7 @@ class Transport:
             msg = f"{self._base} did not finish its answer to {request} {late}. Check it, or raise request_timeout."
             raise RequestFailed(0, msg, reason=TOO_SLOW) from None
         except replies.TooLarge as excess:
-            raise self.too_large(request, str(excess)) from None
+            raise self.too_large(str(request), str(excess)) from None
         finally:
             allowance.seconds -= time.monotonic() - started
 
@@ -167,39 +179,23 @@ class Transport:
         self._log_in()  # A long run can outlive a short-lived token.
         return retrying(send, is_read=is_read, timeout=self.timeout)
 
-    def _send(
-        self,
-        method: str,
-        path: str,
-        query: Mapping[str, Any] | None,
-        headers: Mapping[str, str],
-        payload: bytes | None,
-        until: float,
-    ) -> Any:
-        with self._exchange(method, path, query, headers, payload, self.timeout, until) as response:
+    def _send(self, request: _Request, until: float) -> Any:
+        with self._exchange(request, self.timeout, until) as response:
             data = self._allowance.read(response)
-        return self._decoded(data, f"{method} {path}") if data else {}
+        return self._decoded(data, request) if data else {}
 
-    def _decoded(self, data: bytes, request: str) -> Any:
+    def _decoded(self, data: bytes, request: _Request) -> Any:
         try:
             return self._allowance.parse(data)
         except ValueError:
-            raise self.wrong_server(request) from None
+            raise self.wrong_server(str(request)) from None
 
     @contextmanager
-    def _exchange(
-        self,
-        method: str,
-        path: str,
-        query: Mapping[str, Any] | None,
-        headers: Mapping[str, str],
-        payload: bytes | None,
-        silence: float,
-        until: float,
-    ) -> Iterator[Any]:
+    def _exchange(self, request: _Request, silence: float, until: float) -> Iterator[Any]:
+        method, path, query, headers, payload = request
         if time.monotonic() >= until:
             raise deadline.Expired
-        arguments = urlencode({key: value for key, value in (query or {}).items() if value is not None}, doseq=True)
+        arguments = urlencode({key: value for key, value in query.items() if value is not None}, doseq=True)
         search = "&".join(filter(None, (self._own_query, arguments)))
         try:
             with deadline.replies_until(until):
@@ -216,17 +212,17 @@ class Transport:
             try:
                 self.clock.set(response.headers.get("Date", ""))
                 if response.status >= 300:
-                    raise self._refusal(response, f"{method} {path}")
+                    raise self._refusal(response, request)
                 yield response
             finally:
                 response.close()  # Ends the connection only if the answer was not read to its end.
                 response.release_conn()
         except (urllib3.exceptions.HTTPError, OSError) as error:
             reason = "UntrustedServer" if "CERTIFICATE_VERIFY_FAILED" in str(error) else ""
-            msg = f"No answer from {self._base} to {method} {path}: {self._quoted(str(error))}"
+            msg = f"No answer from {self._base} to {request}: {self._quoted(str(error))}"
             raise RequestFailed(0, msg, reason=reason) from None
 
-    def _refusal(self, response: Any, request: str) -> RequestFailed:
+    def _refusal(self, response: Any, request: _Request) -> RequestFailed:
         try:
             body = self._allowance.parse(self._allowance.read(response))
         except ValueError:

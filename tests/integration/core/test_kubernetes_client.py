@@ -7,18 +7,8 @@ import sys
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core import kube
-from ansible_collections.berth.infra.plugins.modules.control_plane_ingress import MODULE
 from tests.support.connect_proxy import connect_proxy
 from tests.support.proxy import Proxy
-
-
-@pytest.fixture
-def run(management, namespace):
-    def run(**args):
-        defaults = {"name": "api", "namespace": namespace, "hostname": "a.example.test", "service": {"name": "api"}}
-        return MODULE.execute({"kubeconfig": management.config(), **defaults, **args})
-
-    return run
 
 
 def logging_in_with(management, user):

@@ -7,7 +7,6 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.outcome import Change, Outcome
 from ansible_collections.berth.infra.plugins.module_utils._ingress import resources
-from ansible_collections.berth.infra.plugins.module_utils._ingress.kinds import INGRESS
 from ansible_collections.berth.infra.plugins.module_utils._reconcile import registry
 from tests.support.ingress import control_plane, path
 from tests.support.playbook import run_playbook
@@ -72,18 +71,24 @@ def test_a_kind_that_cannot_be_read_is_a_failure(management, scope, duration):
     assert result["failed"] and [entry["reason"] for entry in result["skipped_kinds"]] == ["Forbidden"]
 
 
-def test_a_resource_that_breaks_its_pass_is_singled_out(account, scope, management, namespace, monkeypatch):
+@pytest.mark.parametrize("duration", [0, 1])
+def test_a_bug_fails_one_resource_and_hides_no_write(account, scope, management, namespace, monkeypatch, duration):
     def brittle(context, kind, planes):
+        outcomes = resources.serve(context, kind, planes)
         if any(plane["metadata"]["name"] == "t3" for plane in planes):
             raise KeyError("spec")
-        return resources.serve(context, kind, planes)
+        return outcomes
 
     altered(monkeypatch, KIND, serve=brittle)
     for n in range(7):
         control_plane(management, namespace, f"t{n}")
-    result = reconcile(account, **scope)
+    result = reconcile(account, **scope, duration=duration)
     assert (result["resources"][0]["name"], result["resources"][0]["reason"]) == ("t3", "InternalError")
-    assert len(management.items(INGRESS.path(namespace))) == result["kinds"][KIND]["ready"] == 6
+    assert result["failed"] and result["msg"].count("bug in Berth") == 1 and "in brittle" in result["exception"]
+    assert result["kinds"][KIND]["ready"] == 6
+    for name, entry in by_name(result).items():
+        assert f"create Ingress {namespace}/{name}" in entry["writes"]
+    assert len(by_name(result)) == 7
 
 
 def test_passes_are_bounded_and_an_unreachable_server_is_tried_once(account, scope, management, namespace, monkeypatch):

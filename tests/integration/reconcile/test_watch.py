@@ -220,3 +220,19 @@ def test_check_mode_does_not_watch(account, scope, management, namespace):
     control_plane(management, namespace)
     assert reconcile(account, **scope, duration=3600, check=True)["changed"]
     assert {request.verb for request in management.requests(namespace=namespace)} == {"list", "get"}
+
+
+def test_a_watch_goes_on_after_a_bug_beside_its_passes_and_reports_it(account, scope, add, monkeypatch):
+    struck = threading.Event()
+
+    def broken(*_):
+        struck.set()
+        raise ZeroDivisionError
+
+    monkeypatch.setattr(watch, "SURVEY_EVERY", 0.1)
+    monkeypatch.setattr(watch, "survey", broken)
+    with watching(account, **scope) as result:
+        assert struck.wait(120)
+        add("acme")
+    assert result["failed"] and "bug in Berth: ZeroDivisionError" in result["msg"]
+    assert by_name(result)["acme"]["changed"] and "in broken" in result["exception"]
