@@ -55,14 +55,14 @@ def secret_of(cluster, name=None):
     }
 
 
-def call(cluster, path, method="GET", body=None):
+def call(cluster, path, method="GET", body=None, content_type="application/json"):
     """The status and the body of a request made with nothing but what Argo CD has stored."""
     config, url = cluster["config"], urlsplit(cluster["server"])
     connection = HTTPConnection(url.netloc, timeout=60)
     if url.scheme == "https":
         context = ssl.create_default_context(cadata=b64decode(config["tlsClientConfig"]["caData"]).decode())
         connection = HTTPSConnection(url.netloc, timeout=60, context=context)
-    headers = {"Authorization": f"Bearer {config.get('bearerToken')}", "Content-Type": "application/json"}
+    headers = {"Authorization": f"Bearer {config.get('bearerToken')}", "Content-Type": content_type}
     with closing(connection):
         connection.request(method, path, body and json.dumps(body), headers)
         response = connection.getresponse()
@@ -84,7 +84,7 @@ def _shown(cluster):
     return {key: value for key, value in cluster.items() if value} | {"config": kept | {"tlsClientConfig": tls}}
 
 
-class _Api:
+class Api:
     def __init__(self, management, namespace):
         self.management, self.namespace = management, namespace
         self.secrets = f"/api/v1/namespaces/{namespace}/secrets"
@@ -190,7 +190,7 @@ class _Handler(BaseHTTPRequestHandler):
 def stand_in(management, namespace):
     """Gives the URL."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.api = _Api(management, namespace)
+        server.api = Api(management, namespace)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
