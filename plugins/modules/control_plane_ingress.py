@@ -28,8 +28,8 @@ options:
   hostname:
     description:
       - DNS name under which clients reach the API server. Its certificate must cover the name.
-      - Add the port that clients use, as in V(acme.example.com:443), if it is not the Service's. It only goes into
-        the returned endpoint.
+      - Add the proxy's port, as in V(acme.example.com:443). It only goes into the returned endpoint, which
+        otherwise has the Service's port.
       - Required with O(state=present).
     type: str
   service:
@@ -45,7 +45,10 @@ options:
         type: int
         default: 6443
   ingress_class_name:
-    description: The IngressClass to use. Ignored with O(passthrough=traefik) and O(passthrough=gateway).
+    description:
+      - The IngressClass to use. Most proxies ignore an Ingress that has none, so the task warns of that.
+      - With O(passthrough=traefik) it must be the C(ingressClass) of Traefik's CRD provider, or V(traefik) if that
+        has none. Ignored with O(passthrough=gateway).
     type: str
   passthrough:
     description:

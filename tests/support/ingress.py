@@ -30,8 +30,8 @@ def define(cluster, *wanted):
         )
 
 
-def ingress(kubeconfig, *, check=False, diff=False, **args):
-    return MODULE.execute({"kubeconfig": kubeconfig, **args}, Mode(check=check, diff=diff))
+def ingress(kubeconfig, *, check=False, diff=False, exact=False, **args):
+    return MODULE.execute({"kubeconfig": kubeconfig, **args}, Mode(check=check, diff=diff, exact=exact))
 
 
 def path(namespace, name="acme", kind=kinds.INGRESS):

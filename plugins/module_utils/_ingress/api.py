@@ -9,16 +9,17 @@ from functools import partial
 from .._core import ownership
 from .._core.capability import Capability, Owned
 from .._core.context import Context
-from .._core.errors import RequestFailed
-from .._core.kinds import Kind, Obj
+from .._core.errors import BerthError, RequestFailed
+from .._core.kinds import Kind, Obj, dig
 from .._core.kube import Kube
 from .._core.outcome import Outcome
-from .._core.settle import settle
+from .._core.settle import Live, settle
+from . import cautions
 from .kinds import INGRESS, ROUTE_KINDS
-from .observe import Observed, is_missing_kind, observe
+from .observe import Observed, has_default_class, is_missing_kind, observe
 from .plan import plan
 from .spec import COMPONENT, OPTIONS, Spec, parse
-from .status import cautions, report
+from .status import report
 
 
 def converge(context: Context, specs: Sequence[Spec]) -> list[Outcome]:
@@ -36,14 +37,39 @@ def _converge_one(context: Context, seen: Observed, spec: Spec) -> Outcome:
     if spec.kind in seen.refused:
         raise seen.refused[spec.kind]
     spec = seen.with_owner_uid(spec)
-    outcome = settle(context.kube, seen.live, partial(plan, spec), partial(report, spec))
-    if outcome.changes:
-        outcome = outcome.warn(*cautions(spec, seen.live))
-    if spec.route is None and (unread := [kind.name for kind in ROUTE_KINDS if kind in seen.refused]):
-        outcome = outcome.warn(f"This account may not read {' or '.join(unread)}, so none was removed.")
-    if context.check and outcome.changes and spec.route and spec.kind != INGRESS and not context.kube.serves(spec.kind):
-        outcome = outcome.warn(f"The cluster has no {spec.kind.name} yet. Install the proxy's definitions first.")
-    return outcome
+    if spec.route is None:
+        outcome = settle(context.kube, seen.live, partial(plan, spec), partial(report, spec))
+        if unread := [kind.name for kind in ROUTE_KINDS if kind in seen.refused]:
+            return outcome.warn(f"This account may not read {' or '.join(unread)}, so none was removed.")
+        return outcome
+
+    def result(live: Live) -> Outcome:
+        return report(spec, live).warn(*_about_class(context, spec, live.get(spec.ref)))
+
+    always = [*_about_kind(context, seen, spec), *cautions.about_port(spec, spec.route)]
+    if_written = list(cautions.about_write(spec, seen.live))
+    outcome = settle(context.kube, seen.live, partial(plan, spec), result)
+    return outcome.warn(*(if_written if outcome.changes else ()), *always)
+
+
+def _about_kind(context: Context, seen: Observed, spec: Spec) -> Iterator[str]:
+    """Only a write finds a kind missing, and check mode sends none."""
+    if not context.check or spec.kind == INGRESS or spec.ref in seen.live or context.kube.serves(spec.kind):
+        return
+    msg = f"The cluster has no {spec.kind.name} yet. Install the proxy's definitions first."
+    if context.mode.exact:
+        raise BerthError("KindNotInstalled", msg)
+    yield msg
+
+
+def _about_class(context: Context, spec: Spec, obj: Obj | None) -> Iterator[str]:
+    """An Ingress that is only predicted has yet to get the default class."""
+    for warning in cautions.about_class(spec, obj, "ingress_class_name"):
+        gets_default = False if dig(obj, "metadata", "uid") else context.shared(has_default_class)
+        if gets_default is None:
+            yield f"{warning} A default IngressClass would do; the role that setup installs may look for one."
+        elif not gets_default:
+            yield warning
 
 
 def _by_entrance(specs: Sequence[Spec]) -> list[list[int]]:

@@ -9,8 +9,11 @@ INGRESS_ROUTE_TCP = Kind("traefik.io", "v1alpha1", "ingressroutetcps", "IngressR
 TLS_ROUTE = Kind("gateway.networking.k8s.io", "v1", "tlsroutes", "TLSRoute")
 ROUTE_KINDS = (INGRESS, INGRESS_ROUTE_TCP, TLS_ROUTE)
 
+INGRESS_CLASS = Kind("networking.k8s.io", "v1", "ingressclasses", "IngressClass", namespaced=False)
 GATEWAY = Kind("gateway.networking.k8s.io", "v1", "gateways", "Gateway")
 TENANT_CONTROL_PLANE = Kind("kamaji.clastix.io", "v1alpha1", "tenantcontrolplanes", "TenantControlPlane")
+
+CLASS_ANNOTATION = "kubernetes.io/ingress.class"
 
 
 def kind_for(passthrough: str | None) -> Kind:

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from .._core.context import Context
 from .._core.errors import InvalidInput, RequestFailed, Waiting
-from .._core.kinds import Kind, Obj, Ref
+from .._core.kinds import Kind, Obj, Ref, dig
 from .._core.kube import Kube
-from .kinds import GATEWAY, ROUTE_KINDS
+from .kinds import GATEWAY, INGRESS_CLASS, ROUTE_KINDS
 from .spec import Spec
+
+_DEFAULT_CLASS = "ingressclass.kubernetes.io/is-default-class"
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,21 @@ def is_missing_kind(kube: Kube, kind: Kind, error: RequestFailed) -> bool:
     return error.status == 403 and not kube.serves(kind)
 
 
+def _lacks_right(kube: Kube, kind: Kind, error: RequestFailed) -> bool:
+    return any(kube.lacks_right(error, kind, verb) for verb in ("get", "list"))
+
+
+def has_default_class(context: Context) -> bool | None:
+    """None if this account may not find out."""
+    try:
+        classes = list(context.kube.list(INGRESS_CLASS, metadata_only=True))
+    except RequestFailed as error:
+        if error.status != 403:
+            raise
+        return None
+    return any(dig(each, "metadata", "annotations", _DEFAULT_CLASS) == "true" for each in classes)
+
+
 def observe(kube: Kube, specs: Sequence[Spec]) -> Observed:
     wanted = {kind: {kind.ref(spec.namespace, spec.name) for spec in specs} for kind in ROUTE_KINDS}
     wanted[GATEWAY] = {parent.gateway for spec in specs if spec.route for parent in spec.route.parents}
@@ -50,12 +68,16 @@ def observe(kube: Kube, specs: Sequence[Spec]) -> Observed:
                 seen.owner_kinds[key] = kube.kind_named(*key)
             if owner_kind := seen.owner_kinds[key]:
                 wanted.setdefault(owner_kind, set()).add(owner_kind.ref(spec.namespace, spec.reference["name"]))
+    removes = any(spec.route is None for spec in specs)
     for kind, refs in wanted.items():
         try:
             seen.live.update(kube.find(refs))
         except RequestFailed as error:
             if error.status != 403:
                 raise
-            if not is_missing_kind(kube, kind, error):
-                seen.refused[kind] = error
+            if is_missing_kind(kube, kind, error):
+                continue
+            if kind in ROUTE_KINDS and removes and not _lacks_right(kube, kind, error):
+                raise  # The refusal was a passing one, and there may be a route to remove behind it.
+            seen.refused[kind] = error
     return seen

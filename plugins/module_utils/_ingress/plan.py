@@ -7,7 +7,7 @@ from .._core.kinds import Obj, dig
 from .._core.ownership import controller_of
 from .._core.settle import Live
 from .._core.steps import Step
-from .kinds import INGRESS
+from .kinds import CLASS_ANNOTATION, INGRESS, INGRESS_ROUTE_TCP
 from .manifests import manifest
 from .spec import Route, Spec
 
@@ -33,6 +33,8 @@ def _ensure(spec: Spec, route: Route, live: Obj | None) -> list[Step]:
     # A merge patch replaces a list whole. So plan on a view that lacks the entries which need
     # care (others' further paths, our own outdated owner reference), and then amend the patch.
     view, further_paths = _without_further_paths(live) if spec.kind == INGRESS else (live, [])
+    if spec.kind == INGRESS_ROUTE_TCP:
+        view = _with_class_field(view, route)
     references = _references(spec, live)
     outdated = references != (dig(live, "metadata", "ownerReferences") or [])
     amendment = {"metadata": {"ownerReferences": references}} if outdated else {}
@@ -43,6 +45,14 @@ def _ensure(spec: Spec, route: Route, live: Obj | None) -> list[Step]:
     if further_paths and (rules := dig(patch, "spec", "rules")):
         rules[0]["http"]["paths"] += further_paths
     return [Step("patch", spec.ref, live, patch)] if patch else []
+
+
+def _with_class_field(route_tcp: Obj, route: Route) -> Obj:
+    """An older definition drops the field, so setting it would never end. Without it the annotation counts."""
+    annotated = dig(route_tcp, "metadata", "annotations", CLASS_ANNOTATION)
+    if annotated and annotated == route.class_name and dig(route_tcp, "spec", "ingressClassName") is None:
+        route_tcp = merge.merged(route_tcp, {"spec": {"ingressClassName": annotated}})
+    return route_tcp
 
 
 def _without_further_paths(ingress: Obj) -> tuple[Obj, list[Obj]]:

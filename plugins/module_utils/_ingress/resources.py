@@ -15,15 +15,17 @@ from .._core.outcome import Outcome
 from .._core.ownership import Owner, controller_of, reference_to
 from .._core.settle import Live, settle
 from .._core.steps import Step
+from . import cautions
 from . import spec as direct
 from .kinds import INGRESS, TENANT_CONTROL_PLANE
 from .plan import plan
 from .spec import Route, Spec, split_hostname
-from .status import cautions, load_balancer, report
+from .status import load_balancer, report
 
 COMPONENT = "tenant-control-plane"
 PAUSED = "kamaji.clastix.io/paused"
 _SECTION = "spec.controlPlane.ingress"
+_SERVICE = "status.kubernetesResources.service.name"
 
 
 def _route(plane: Obj, section: Obj) -> Route:
@@ -42,7 +44,7 @@ def _route(plane: Obj, section: Obj) -> Route:
     return Route(
         host=host,
         port=port,
-        service=service["name"],
+        service=names.dns_label(as_text(service["name"], _SERVICE), _SERVICE),
         service_port=as_int(service["port"], "status.kubernetesResources.service.port"),
         class_name=names.dns_name(as_text(class_name, class_field), class_field) if class_name else None,
         labels=names.label_map(labels, f"{field}.labels") | {f"kamaji.clastix.io/{k}": v for k, v in identity.items()},
@@ -108,7 +110,14 @@ def _serve_one(context: Context, kind: Kind, ingresses: dict[Ref, Obj], plane: O
 
     def result(live: Live) -> Outcome:
         spec = _spec(context.installation, ref, live.get(ref))
-        return report(spec, live).warn(*cautions(spec, ingresses)) if spec and spec.route else Outcome.absent()
+        if not (spec and spec.route):
+            return Outcome.absent()
+        outcome, ingress = report(spec, live), live.get(spec.ref)
+        if ingress != ingresses.get(spec.ref):
+            outcome = outcome.warn(*cautions.about_write(spec, ingresses))
+        if dig(ingress, "metadata", "uid"):  # In check mode a new one has yet to get the default class.
+            outcome = outcome.warn(*cautions.about_class(spec, ingress, f"{_SECTION}.ingressClassName"))
+        return outcome
 
     observed = {ref: plane, INGRESS.ref_of(plane): ingresses.get(INGRESS.ref_of(plane))}
     return settle(context.kube, observed, partial(_plan, context.installation, ref), result)

@@ -8,9 +8,12 @@ from .._core.errors import Waiting
 from .._core.kinds import Obj, dig
 from .._core.outcome import Outcome
 from .._core.settle import Live
+from .._core.shapes import CONDITIONS, Required, check_shape
 from .kinds import INGRESS, TLS_ROUTE
-from .manifests import hosts_of
-from .spec import COMPONENT, Parent, Route, Spec, kamaji_would_delete
+from .spec import Parent, Route, Spec
+
+_GATEWAY = {"status": {"addresses": [{"value": Required(str)}]}}
+_TLS_ROUTE = {"status": {"parents": [{"parentRef": Required({"name": Required(str)}), "conditions": CONDITIONS}]}}
 
 
 def report(spec: Spec, live: Live) -> Outcome:
@@ -49,6 +52,8 @@ def _removal(spec: Spec, live: Live) -> Outcome:
 
 def _gateway_addresses(route: Route, live: Live) -> list[Obj]:
     gateways = dict.fromkeys(parent.gateway for parent in route.parents)
+    for gateway in gateways:
+        check_shape(live.get(gateway) or {}, _GATEWAY, gateway)
     return [
         {"hostname" if address.get("type") == "Hostname" else "ip": address["value"]}
         for gateway in gateways
@@ -59,6 +64,7 @@ def _gateway_addresses(route: Route, live: Live) -> list[Obj]:
 def _obstacles(spec: Spec, route: Route, obj: Obj, entries: list[Obj]) -> Iterator[Waiting]:
     """What the proxy has yet to confirm. An IngressRouteTCP has no status, so there is nothing to wait for."""
     if spec.kind == TLS_ROUTE:
+        check_shape(obj, _TLS_ROUTE, spec.ref)
         for parent in route.parents:
             conditions = _conditions(obj, spec.namespace, parent)
             for condition in (conditions.get(name, {}) for name in ("Accepted", "ResolvedRefs")):
@@ -82,21 +88,6 @@ def _conditions(tls_route: Obj, namespace: str, parent: Parent) -> dict[str, Obj
         condition["type"]: condition
         for entry in dig(tls_route, "status", "parents") or ()
         if ((ref := entry["parentRef"]).get("namespace", namespace), ref["name"], ref.get("sectionName")) == wanted
-        for condition in entry.get("conditions", ())
+        for condition in entry.get("conditions") or ()
         if condition.get("observedGeneration", generation) == generation
     }
-
-
-def cautions(spec: Spec, before: Live) -> Iterator[str]:
-    """Warnings about a route that was written, given what was there before."""
-    if spec.route is None:
-        return
-    ours = [ref for ref in spec.other_refs if (obj := before.get(ref)) and spec.owner.owns(obj)]
-    hosts = [host for ref in (spec.ref, *ours) for host in hosts_of(ref.kind, before.get(ref))]
-    if hosts and spec.route.host not in hosts:
-        yield (
-            f"{spec.ref} moves from {hosts[0]} to {spec.route.host}. The API server's certificate must cover the "
-            f"new name, and kubeconfigs must use {spec.route.endpoint}."
-        )
-    if spec.reference and kamaji_would_delete(spec.reference, spec.name) and spec.owner.component == COMPONENT:
-        yield f"Kamaji deletes {spec.ref} unless its owner's spec asks for it. Leave owner.controller unset."

@@ -118,8 +118,9 @@ def test_what_others_add_stays_and_what_berth_dropped_goes(run, management, name
 
 @pytest.mark.parametrize("passthrough", ["nginx", "traefik", "gateway"])
 def test_a_new_host_warns_about_the_certificate(run, passthrough):
-    assert "warnings" not in run(hostname="a.k8s.example.test", passthrough=passthrough, **EDGE)
-    result = run(hostname="b.k8s.example.test", passthrough=passthrough, **EDGE)
+    run = partial(run, passthrough=passthrough, ingress_class_name="edge", **EDGE)
+    assert "warnings" not in run(hostname="a.k8s.example.test:443")
+    result = run(hostname="b.k8s.example.test")
     assert result["endpoint"] == "https://b.k8s.example.test:6443"
     assert "from a.k8s.example.test to b.k8s.example.test" in result["warnings"][0]
     assert "certificate" in result["warnings"][0]
@@ -228,7 +229,7 @@ def test_reads_do_not_grow_with_the_items(proxy, namespace):
 def test_one_bad_item_stops_no_other_and_a_shared_hostname_is_pointed_out(run):
     result = run(ingresses=[{"name": "a"}, {"name": "b", "hostname": "https://b.example.test"}, {"name": "c"}])
     assert result["failed"] and [item["status"] for item in result["ingresses"]] == ["ready", "failed", "ready"]
-    assert "same hostname" in result["warnings"][0]
+    assert "same hostname" in result["warnings"][-1]
 
 
 def test_rights_to_ingresses_alone_are_enough_for_an_ingress(management, account, namespace):
@@ -256,5 +257,6 @@ def test_a_cluster_without_the_optional_kinds(lab, unique):
     run = partial(ingress, lab.tenants["b"].config(), namespace="default", **ITEM | {"name": unique})
     assert run()["changed"]
     assert "no IngressRouteTCP yet" in run(passthrough="traefik", check=True)["warnings"][0]
+    assert run(passthrough="traefik", check=True, exact=True)["reason"] == "KindNotInstalled"
     assert run(passthrough="traefik")["reason"] == "KindNotInstalled"
     assert run(state="absent")["changed"]

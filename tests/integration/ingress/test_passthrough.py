@@ -46,13 +46,18 @@ def test_nginx_routes_each_name_to_its_own_tenant(lab, management, namespace, tm
     assert not logs_in(lab.tenants["a"], hosts["b"], lab.traefik_port, tmp_path)
 
 
-def test_traefik_routes_until_the_item_is_absent(lab, upstream_crds, tmp_path):
+def test_traefik_routes_its_own_class_until_the_item_is_absent(lab, upstream_crds, tmp_path):
     tenant, host = lab.tenants["a"], "acme.k8s.example.test"
     with lab.scratch_cluster(controllers=False) as cluster:
         cluster.install_crds(upstream_crds / "traefik")
         with lab.traefik(cluster, providers=["crd"]) as port:
             expose(cluster, "default", tenant, host, passthrough="traefik", entry_points=["websecure"], wait=True)
             eventually(lambda: logs_in(tenant, host, port, tmp_path), interval=1)
+            item = {"name": tenant.name, "namespace": "default", "hostname": host, "passthrough": "traefik"}
+            item["service"] = {"name": tenant.name, "port": tenant.port}
+            for class_name, served in (("anothers", False), ("traefik", True)):
+                assert ingress(cluster.config(), ingress_class_name=class_name, **item)["changed"]
+                eventually(lambda served=served: logs_in(tenant, host, port, tmp_path) == served, interval=0.5)
             assert ingress(cluster.config(), name=tenant.name, namespace="default", state="absent")["changed"]
             eventually(lambda: not logs_in(tenant, host, port, tmp_path), interval=1)
 

@@ -4,9 +4,10 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import InvalidInput
 from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._ingress.cautions import about_write
 from ansible_collections.berth.infra.plugins.module_utils._ingress.plan import plan
 from ansible_collections.berth.infra.plugins.module_utils._ingress.spec import OPTIONS, parse, split_hostname
-from ansible_collections.berth.infra.plugins.module_utils._ingress.status import cautions, report
+from ansible_collections.berth.infra.plugins.module_utils._ingress.status import report
 from tests.support.ingress import ITEM
 
 
@@ -63,7 +64,7 @@ def test_a_namesake_control_plane_is_no_controller_unless_asked():
     owner = {"apiVersion": "kamaji.clastix.io/v1alpha1", "kind": "TenantControlPlane", "name": "acme", "uid": "1"}
     assert spec_of(owner=owner).reference["controller"] is False
     assert spec_of(owner=owner, name="acme-public").reference["controller"] is True
-    (warning,) = cautions(spec_of(owner=owner | {"controller": True}), {})
+    (warning,) = about_write(spec_of(owner=owner | {"controller": True}), {})
     assert "Kamaji deletes" in warning
 
 
