@@ -44,7 +44,7 @@ sets:
     name: {description: The set's name., type: str}
     namespace: {description: The set's namespace., type: str}
     part_of: {description: "Its tenant, or null.", type: str}
-    status: {description: V(ready) or V(waiting)., type: str}
+    status: {description: "V(ready), V(waiting), or V(failed) if a workload cannot be read.", type: str}
     reason: {description: The worst instance's cause in one word., type: str}
     msg: {description: Every instance that is not ready and why., type: str}
     backend: {description: "V(native), V(operator), or null before there is a workload.", type: str}

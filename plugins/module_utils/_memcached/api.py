@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from .._core import ownership
 from .._core.capability import Capability, Owned
 from .._core.context import Context
 from .._core.outcome import Outcome
-from .apply import apply
+from .apply import apply, check_installed
 from .kinds import COMPONENT
-from .observe import kinds_in, observe
+from .observe import View, kinds_in, observe
 from .options import OPTIONS, parse
 from .report import RETURNS, report
 from .spec import Spec
 
 
 def converge(context: Context, specs: Sequence[Spec]) -> list[Outcome]:
-    sets = list(zip(specs, observe(context.kube, specs), strict=True))
-    return context.each(lambda each: report(apply(context.kube, *each), check=context.check), sets)
+    def serve(pair: tuple[Spec, View]) -> Outcome:
+        spec, view = pair
+        check_installed(context.kube, view.spec)
+        return apply(context.kube, spec, view, partial(report, check=context.check))
+
+    return context.each(serve, list(zip(specs, observe(context.kube, specs), strict=True)))
 
 
 def owned(context: Context) -> list[Owned[Spec]]:

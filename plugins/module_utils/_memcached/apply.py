@@ -7,13 +7,14 @@ must be judged beside the CA of the same moment; and one instance's refusal stop
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from .._core import clock
+from .._core import clock, takeover
 from .._core.errors import BerthError, RequestFailed
 from .._core.kinds import Obj, Ref, dig
 from .._core.kube import Kube
-from .._core.outcome import Change
+from .._core.outcome import Change, Outcome
 from .._core.retry import back_off
 from .._core.settle import send
 from .._core.steps import Step
@@ -31,17 +32,18 @@ class Applied:
     draft: Draft
     """The last plan, with the server's refusals among its problems. The key "" holds the whole set's."""
     live: dict[Ref, Obj | None]
-    changes: list[Change]
 
 
-def _check_installed(kube: Kube, spec: Spec) -> None:
+def check_installed(kube: Kube, spec: Spec) -> None:
     if spec.instances and spec.backend == "operator" and not kube.serves(MEMCACHED):
         raise BerthError("KindNotInstalled", "The cluster has no Memcached kind. Install infra-operator, or go native.")
     if spec.tls and spec.tls.issuer and not kube.serves(CERTIFICATE):
         raise BerthError("KindNotInstalled", "The cluster has no cert-manager. Install it, or name no issuer.")
 
 
-def _send_all(kube: Kube, applied: Applied, *, may_retry: bool) -> tuple[Step, RequestFailed] | None:
+def _send_all(
+    kube: Kube, applied: Applied, record: Callable[[Step], None], *, may_retry: bool
+) -> tuple[Step, RequestFailed] | None:
     """Returns the step that calls for a new plan, if there was one."""
     refused: dict[str, BerthError] = {}
     for instance, step in applied.draft.writes:
@@ -49,7 +51,7 @@ def _send_all(kube: Kube, applied: Applied, *, may_retry: bool) -> tuple[Step, R
             continue
         try:
             applied.live[step.ref] = send(kube, step)
-            applied.changes.append(step.change)
+            record(step)
         except BerthError as error:
             if may_retry and isinstance(error, RequestFailed) and error.stale:
                 return step, error
@@ -58,12 +60,25 @@ def _send_all(kube: Kube, applied: Applied, *, may_retry: bool) -> tuple[Step, R
     return None
 
 
-def apply(kube: Kube, spec: Spec, view: View) -> Applied:
-    _check_installed(kube, view.spec)
+def apply(kube: Kube, spec: Spec, view: View, finish: Callable[[Applied], Outcome]) -> Outcome:
+    """What ``finish`` makes of the result. Whatever goes wrong, the outcome has the writes that were made."""
     changes: list[Change] = []
+    warnings: list[str] = []
+    try:
+        outcome = finish(_apply(kube, spec, view, changes, warnings))
+    except Exception as error:
+        outcome = Outcome.of(error)
+    return outcome.after(changes).warn(*warnings)
+
+
+def _apply(kube: Kube, spec: Spec, view: View, changes: list[Change], warnings: list[str]) -> Applied:
+    def record(step: Step) -> None:
+        changes.append(step.change)
+        warnings.extend(takeover.losses_of(step, spec.owner))
+
     for attempt in range(_TRIES):
-        applied = Applied(plan(view, clock.now()), dict(view.live), changes)
-        if (stopped := _send_all(kube, applied, may_retry=attempt + 1 < _TRIES)) is None:
+        applied = Applied(plan(view, clock.now()), dict(view.live))
+        if (stopped := _send_all(kube, applied, record, may_retry=attempt + 1 < _TRIES)) is None:
             break
         step, error = stopped
         time.sleep(back_off(attempt))
@@ -74,5 +89,5 @@ def apply(kube: Kube, spec: Spec, view: View) -> Applied:
             break
         before, after = (dig(obj, "metadata", "resourceVersion") for obj in (step.seen, view.live.get(step.ref)))
         if error.uncertain and before != after:
-            changes.append(step.change)
+            record(step)
     return applied

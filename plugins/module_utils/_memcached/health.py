@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .._core.errors import BerthError
 from .._core.kinds import Kind, Obj, dig
 from .._core.outcome import Outcome, Status
+from . import shapes
 from .kinds import MEMCACHED
 
 _SEVERITIES = ("Error", "Warning", "Info")
@@ -38,8 +39,14 @@ def _rank(condition: Obj) -> tuple[int, float]:
     """False by severity, then Unknown; among equals the latest."""
     severity = condition.get("severity")
     level = _SEVERITIES.index(severity) if severity in _SEVERITIES else 2
-    moved = condition.get("lastTransitionTime")
-    return level if condition["status"] == "False" else 3, -datetime.fromisoformat(moved).timestamp() if moved else 0
+    return level if condition["status"] == "False" else 3, -_moved_at(condition)
+
+
+def _moved_at(condition: Obj) -> float:
+    try:
+        return datetime.fromisoformat(condition["lastTransitionTime"]).timestamp()
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return 0
 
 
 def worst(conditions: Iterable[Obj]) -> Obj | None:
@@ -53,6 +60,10 @@ def _is_observed(workload: Obj) -> bool:
 
 
 def _of_memcached(workload: Obj, *, current: bool) -> Health:
+    try:
+        shapes.check(MEMCACHED.ref_of(workload), workload)
+    except BerthError as error:
+        return Health.of(error)
     conditions, ready = dig(workload, "status", "conditions") or (), dig(workload, "status", "readyCount") or 0
     if current and any(c["type"] == "Ready" and c["status"] == "True" for c in conditions):
         return Health("ready", "Ready", "", ready)
@@ -87,5 +98,6 @@ def has_rolled(kind: Kind, workload: Obj) -> bool:
 
 
 def image_of(kind: Kind, workload: Obj) -> str:
-    spec = workload["spec"]
-    return str(spec["containerImage"] if kind == MEMCACHED else spec["template"]["spec"]["containers"][0]["image"])
+    if kind == MEMCACHED:
+        return str(dig(workload, "spec", "containerImage") or "")
+    return str(workload["spec"]["template"]["spec"]["containers"][0].get("image", ""))

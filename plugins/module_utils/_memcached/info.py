@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -13,7 +14,8 @@ from .._core.kinds import SECRET, SERVICE, Obj, Ref, dig
 from .._core.options import Options
 from .._core.ownership import Owner
 from .._core.report import Result
-from . import report, trust
+from .._core.shapes import Required, check_shape
+from . import report, shapes, trust
 from .draft import Access
 from .health import Health, health, image_of
 from .kinds import ACCESS, COMPONENT, INSTANCE, MEMCACHED, STATEFUL_SET
@@ -21,14 +23,31 @@ from .observe import kinds_in
 
 OPTIONS: Options = {"name": {"type": "str"}, "namespace": {"type": "str"}, "part_of": {"type": "str"}}
 _UNFINISHED = Health("waiting", "NoWorkload", "it has no workload yet. Run memcached_set again.")
+_LISTED_REPLICAS = 1000
+_SECRET_NAME = re.compile("[-.a-z0-9]{1,253}")
+_ACCESS = {"tls_port": int, "plain_port": int, "verify_mode": Required(str)} | dict.fromkeys(
+    ("server_secret", "client_secret", "ca_secret"), _SECRET_NAME
+)
+_Workloads = dict[Ref, Access | BerthError]
 
 
 def _access(ref: Ref, workload: Obj) -> Access:
     try:
         stored = json.loads(workload["metadata"]["annotations"][ACCESS])
+        check_shape(stored, _ACCESS, ref)
         return Access(*(stored[name] for name in Access._fields))
-    except (KeyError, ValueError, TypeError):
+    except (KeyError, ValueError, RecursionError, BerthError):
         raise BerthError("UnreadableMark", f"{ref} has lost its {ACCESS}. Run memcached_set again.") from None
+
+
+def _checked(ref: Ref, workload: Obj) -> Access:
+    """The workload's access, if all that is read of it can be."""
+    shapes.check(ref, workload)
+    if dig(workload, "spec", "replicas") not in range(_LISTED_REPLICAS + 1):
+        raise BerthError(
+            "Malformed", f"{ref} has no spec.replicas from 0 to {_LISTED_REPLICAS}. Run memcached_set again."
+        )
+    return _access(ref, workload)
 
 
 def _instance(ref: Ref, state: Health, access: Access, objects: Mapping[Ref, Obj]) -> Obj:
@@ -42,13 +61,17 @@ def _instance(ref: Ref, state: Health, access: Access, objects: Mapping[Ref, Obj
     return report.described(state, hosts, access) | more
 
 
-def _set(objects: Mapping[Ref, Obj], accesses: Mapping[Ref, Access], secrets: Mapping[Ref, Obj]) -> Obj:
+def _set(objects: Mapping[Ref, Obj], workloads: _Workloads, secrets: Mapping[Ref, Obj]) -> Obj:
+    """A workload that cannot be read fails its own set, and no other."""
     first, marked = next(iter(objects.items()))
+    own = {ref: workloads[ref] for ref in sorted(objects) if ref in workloads}
+    accesses = {ref: each for ref, each in own.items() if isinstance(each, Access)}
     named = filter(None, (obj["metadata"]["labels"].get(INSTANCE) for obj in objects.values()))
-    workloads = {ref: accesses[ref] for ref in sorted(objects) if ref in accesses}
-    states = dict.fromkeys(named, _UNFINISHED) | {ref.name: health(ref.kind, objects[ref]) for ref in workloads}
+    states = dict.fromkeys(named, _UNFINISHED)
+    for ref, each in own.items():
+        states[ref.name] = health(ref.kind, objects[ref]) if isinstance(each, Access) else Health.of(each)
     outcome = report.summary(states or {"": _UNFINISHED})
-    pairs = map(secrets.get, report.secrets_of(first.namespace, workloads.values()))
+    pairs = map(secrets.get, report.secrets_of(first.namespace, accesses.values()))
     return {
         "name": dig(marked, "metadata", "annotations", ownership.ITEM),
         "namespace": first.namespace,
@@ -56,11 +79,21 @@ def _set(objects: Mapping[Ref, Obj], accesses: Mapping[Ref, Access], secrets: Ma
         "status": outcome.status,
         "reason": outcome.reason,
         "msg": outcome.msg,
-        "backend": next(("operator" if ref.kind == MEMCACHED else "native" for ref in workloads), None),
-        "instances": {ref.name: _instance(ref, states[ref.name], each, objects) for ref, each in workloads.items()},
+        "backend": next(("operator" if ref.kind == MEMCACHED else "native" for ref in own), None),
+        "instances": {ref.name: _instance(ref, states[ref.name], each, objects) for ref, each in accesses.items()},
         "certificates_expire_at": report.earliest_expiry(pairs),
         "ca_rotation": next(filter(None, map(trust.phase_of, objects.values())), None),
     }
+
+
+def _workloads(found: Mapping[Ref, Obj]) -> _Workloads:
+    workloads: _Workloads = {}
+    for ref in (ref for ref in found if ref.kind in (STATEFUL_SET, MEMCACHED)):
+        try:
+            workloads[ref] = _checked(ref, found[ref])
+        except BerthError as error:
+            workloads[ref] = error
+    return workloads
 
 
 def run(context: Context) -> Result:
@@ -76,8 +109,11 @@ def run(context: Context) -> Result:
             if owner and owner.item == (params["name"] or owner.item).strip():
                 sets[ref.namespace, owner.item][ref] = obj
     found = {ref: obj for objects in sets.values() for ref, obj in objects.items()}
-    accesses = {ref: _access(ref, obj) for ref, obj in found.items() if ref.kind in (STATEFUL_SET, MEMCACHED)}
+    workloads = _workloads(found)
+    accesses = {ref: each for ref, each in workloads.items() if isinstance(each, Access)}
     pairs = (secret for ref, access in accesses.items() for secret in report.secrets_of(ref.namespace, [access]))
     secrets = {ref: obj for ref, obj in found.items() if ref.kind == SECRET}
     secrets |= kube.find((ref for ref in pairs if ref not in secrets), likely=selector)
-    return {"changed": False, "sets": [_set(sets[key], accesses, secrets) for key in sorted(sets)]}
+    described = [_set(sets[key], workloads, secrets) for key in sorted(sets)]
+    unreadable = [each.msg for each in workloads.values() if isinstance(each, BerthError)]
+    return {"changed": False, "sets": described} | ({"warnings": unreadable} if unreadable else {})

@@ -6,11 +6,11 @@ Names, port names and selectors are infra-operator's, so either can take over fr
 from __future__ import annotations
 
 from .._core.errors import BerthError, Waiting
-from .._core.kinds import SECRET, SERVICE, Obj, dig
+from .._core.kinds import SECRET, SERVICE, Obj, Ref, dig
 from .._core.ownership import controller_of
 from . import pki
 from .draft import Access, Draft
-from .kinds import BUDGET, BUNDLE_KEY, MEMCACHED, STATEFUL_SET, TLS_DIGEST, TOPOLOGY
+from .kinds import BUDGET, BUNDLE_KEY, MEMCACHED, NATIVE_KINDS, STATEFUL_SET, TLS_DIGEST, TOPOLOGY
 from .spec import Instance
 from .units import resources_as_stored
 
@@ -34,10 +34,33 @@ def admit(draft: Draft, instance: Instance) -> None:
     workload = draft.live.get(draft.spec.workload(instance))
     if ref in draft.live or (workload and dig(controller_of(workload), "kind") == MEMCACHED.name):
         raise Waiting("Terminating", f"{ref} and its pods must be gone before the native backend starts.")
-    if dig(workload, "spec", "selector", "matchLabels") not in (None, _selector(instance)):
-        raise BerthError("NotOwned", f"{draft.spec.workload(instance)} selects other pods and cannot be adopted.")
+    _refuse_namesakes(draft, instance)
     if instance.plain_port and instance.verify_mode == "Require":
         draft.warnings.append(f"{instance.name} has plain_port on, so clients can go round verify_mode Require.")
+
+
+def _refuse_namesakes(draft: Draft, instance: Instance) -> None:
+    """Adoption is for a cache of this name. Another application's objects would be taken from it."""
+    for kind in NATIVE_KINDS:
+        ref = kind.ref(draft.spec.namespace, instance.name)
+        adopting = draft.spec.adopt and ref not in draft.held
+        fixed = kind == STATEFUL_SET  # Its selector cannot be changed.
+        if ref in draft.live and (adopting or fixed) and not _is_for(draft, instance, ref):
+            raise BerthError("NotOwned", f"{ref} is made for other pods and cannot be adopted. Choose another name.")
+
+
+def _is_for(draft: Draft, instance: Instance, ref: Ref) -> bool:
+    spec = draft.live[ref].get("spec") or {}
+    if ref.kind == STATEFUL_SET:
+        return bool(spec.get("selector") == {"matchLabels": _selector(instance)})
+    if ref.kind == SERVICE and spec.get("clusterIP") != "None":
+        return False
+    selector = spec.get("selector") if ref.kind == SERVICE else dig(spec, "selector", "matchLabels")
+    return bool(selector and selector.items() <= _pod_labels(draft, instance).items())
+
+
+def _pod_labels(draft: Draft, instance: Instance) -> dict[str, str]:
+    return _selector(instance) | {"memcached/name": instance.name, "memcached/namespace": draft.spec.namespace}
 
 
 def _selector(instance: Instance) -> dict[str, str]:
@@ -127,7 +150,7 @@ def _stateful_set(draft: Draft, instance: Instance, access: Access) -> Obj:
             "seccompProfile": {"type": "RuntimeDefault"},
         },
     }
-    labels = _selector(instance) | {"memcached/name": instance.name, "memcached/namespace": draft.spec.namespace}
+    labels = _pod_labels(draft, instance)
     return {
         "metadata": {"annotations": access.annotations},
         "spec": {

@@ -70,9 +70,11 @@ def _held(spec: Spec, live: Mapping[Ref, Obj]) -> dict[Ref, str]:
     held = {}
     for ref, obj in live.items():
         controller = dig(controller_of(obj), "uid")
+        if controller not in (None, uid):
+            continue
         if ref.kind == MEMCACHED and uid in _owner_uids(obj):
             held[ref] = ref.name
-        elif spec.owner.owns(obj) and controller in (None, uid):
+        elif spec.owner.owns(obj):
             held[ref] = obj["metadata"]["labels"].get(INSTANCE, "")
     for name, certificate, secret in _plane_certificates(spec, list(held)):
         if certificate in live:

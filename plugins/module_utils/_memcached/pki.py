@@ -19,6 +19,7 @@ with optional():
     from cryptography.x509.oid import ExtendedKeyUsageOID
 
 BACKDATED = timedelta(minutes=5)  # So that a peer whose clock is behind accepts a new certificate.
+_LONGEST_KEY = 8192  # Bytes of PEM, enough for RSA-8192. Checking a far longer key takes hours.
 _KEY_USAGES = (
     "digital_signature",
     "content_commitment",
@@ -47,9 +48,15 @@ def digest(*parts: bytes) -> str:
 def certificates(pem: bytes) -> list[x509.Certificate]:
     """Empty for anything that is not PEM certificates."""
     try:
-        return x509.load_pem_x509_certificates(pem) if pem else []
-    except (ValueError, x509.InvalidVersion):
+        return [_parsed(certificate) for certificate in x509.load_pem_x509_certificates(pem)] if pem else []
+    except (ValueError, TypeError, KeyError, x509.InvalidVersion):
         return []
+
+
+def _parsed(certificate: x509.Certificate) -> x509.Certificate:
+    """The library parses these parts on first use, and would raise wherever that is."""
+    _ = certificate.subject, certificate.not_valid_before_utc, certificate.not_valid_after_utc
+    return certificate
 
 
 def as_pem(chain: Iterable[x509.Certificate]) -> bytes:
@@ -83,24 +90,32 @@ class Pair:
     def dns_names(self) -> list[str]:
         try:
             names = self.certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
-        except (x509.ExtensionNotFound, x509.DuplicateExtension, ValueError):
+        except (
+            x509.ExtensionNotFound,
+            x509.DuplicateExtension,
+            x509.UnsupportedGeneralNameType,
+            ValueError,
+            TypeError,
+        ):
             return []
         return sorted(names.get_values_for_type(x509.DNSName))
 
     def private_key(self) -> ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey | None:
         """None unless the key can be read and belongs to the certificate."""
+        if len(self.key) > _LONGEST_KEY:
+            return None
         try:
-            key = serialization.load_pem_private_key(self.key, None)
+            key, certified = serialization.load_pem_private_key(self.key, None), self.certificate.public_key()
         except (ValueError, TypeError, exceptions.UnsupportedAlgorithm):
             return None
         if isinstance(key, (ec.EllipticCurvePrivateKey, rsa.RSAPrivateKey)):
-            return key if key.public_key() == self.certificate.public_key() else None
+            return key if key.public_key() == certified else None
         return None
 
     def is_signed_by(self, authority: x509.Certificate) -> bool:
         try:
             self.certificate.verify_directly_issued_by(authority)
-        except (ValueError, TypeError, exceptions.InvalidSignature):
+        except (ValueError, TypeError, exceptions.InvalidSignature, exceptions.UnsupportedAlgorithm):
             return False
         return True
 

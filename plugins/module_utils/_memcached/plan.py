@@ -7,10 +7,10 @@ from datetime import datetime
 
 from .._core.errors import BerthError, Waiting
 from .._core.kinds import SECRET, Kind
-from . import authority, issuer, native, operated, pki, trust
+from . import authority, issuer, native, operated, pki, shapes, trust
 from .draft import Access, Draft, Write
 from .health import has_rolled
-from .kinds import BUNDLE_KEY, CERTIFICATE, MEMCACHED, NATIVE_KINDS, PLAIN_PORT, TLS_PORT
+from .kinds import BUNDLE_KEY, CERTIFICATE, MEMCACHED, NATIVE_KINDS, PLAIN_PORT, TLS_PORT, TOPOLOGY
 from .observe import View, written_refs
 from .spec import Instance, SecretNames, Tls
 
@@ -33,6 +33,7 @@ def _draft(view: View, now: datetime, *, settled: bool) -> Draft:
     backend = operated if spec.backend == "operator" else native
     for instance in spec.instances:
         with draft.working_on(instance.name):
+            _check_shapes(draft, instance)
             backend.admit(draft, instance)
             _check_names(draft, instance)
     secured = [each for each in spec.instances if spec.issues_for(each) and each.name not in draft.problems]
@@ -47,6 +48,14 @@ def _draft(view: View, now: datetime, *, settled: bool) -> Draft:
     # What would undo the writes goes before them. Secrets go after them, once no template mounts them.
     draft.writes = [*_pruned(draft, CERTIFICATE, *NATIVE_KINDS), *draft.writes, *_pruned(draft, SECRET, MEMCACHED)]
     return draft
+
+
+def _check_shapes(draft: Draft, instance: Instance) -> None:
+    refs = written_refs(draft.spec, instance)
+    if instance.topology:
+        refs.append(TOPOLOGY.ref(draft.spec.namespace, instance.topology))
+    for ref in refs:
+        shapes.check(ref, draft.live.get(ref))
 
 
 def _check_names(draft: Draft, instance: Instance) -> None:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from .._core import clock
-from .._core.kinds import SECRET, Obj, Ref
+from .._core.kinds import SECRET, Obj, Ref, is_terminating
 from .._core.outcome import Outcome
 from . import native, operated, pki, trust
 from .apply import Applied
@@ -95,5 +96,14 @@ def report(applied: Applied, *, check: bool) -> Outcome:
         ca_rotation=trust.phase_of(applied.live.get(spec.bundle)),
     )
     if spec.absent and outcome.status == "ready":
-        outcome = Outcome("absent", spec.absent, values=outcome.values)
-    return outcome.after(applied.changes).warn(*draft.warnings)
+        outcome = replace(_removal(applied, spec.absent), values=outcome.values)
+    return outcome.warn(*draft.warnings)
+
+
+def _removal(applied: Applied, reason: str) -> Outcome:
+    """A set is absent only once no finalizer holds any of it."""
+    for ref in sorted(applied.draft.held):
+        if (obj := applied.live.get(ref)) and is_terminating(obj):
+            held = ", ".join(obj["metadata"].get("finalizers", ()))
+            return Outcome("waiting", "Terminating", f"{ref} is held by {held}.")
+    return Outcome("absent", reason)

@@ -9,13 +9,14 @@ from datetime import datetime
 from .._core import clock, steps
 from .._core.context import Context
 from .._core.controller import Controller
-from .._core.errors import BerthError, InvalidInput, Waiting
-from .._core.kinds import SECRET, Kind, Obj, dig, is_terminating, rule
+from .._core.errors import BerthError, InvalidInput, Waiting, as_failure
+from .._core.kinds import SECRET, Kind, Obj, Ref, dig, is_terminating, rule
 from .._core.options import validate
 from .._core.outcome import Outcome
 from .._core.ownership import Owner, reference_to
 from .._core.settle import amend
-from .apply import apply
+from . import shapes
+from .apply import Applied, apply, check_installed
 from .definitions import WRITE
 from .health import Health
 from .kinds import CERTIFICATE, COMPONENT, CONTROL_PLANE, ISSUER, MEMCACHED, VERSION
@@ -29,7 +30,8 @@ _IMAGE = "infraMemcachedImage"
 _SUBJECT = "OpenStackControlPlane Memcached"
 
 
-def _image(version: Obj | None) -> str | None:
+def _image(ref: Ref, version: Obj | None) -> str | None:
+    shapes.check(ref, version)
     conditions = dig(version, "status", "conditions") or ()
     if not any(c["type"] == "Initialized" and c["status"] == "True" for c in conditions):
         return None
@@ -76,6 +78,7 @@ def _instance(plane: Obj, name: str, template: Obj, image: str, *, set_has_tls: 
 
 
 def spec_of(plane: Obj, image: str | None, installation: str) -> Spec:
+    shapes.check(CONTROL_PLANE.ref_of(plane), plane)
     namespace, name = plane["metadata"]["namespace"], plane["metadata"]["name"]
     owner = Owner(installation, COMPONENT, f"{CONTROL_PLANE.name}/{name}")
     spec = Spec(namespace, name, owner, "Disabled", backend="operator", controller=reference_to(CONTROL_PLANE, plane))
@@ -87,8 +90,9 @@ def spec_of(plane: Obj, image: str | None, installation: str) -> Spec:
     tls, instances, invalid = _tls(plane), [], {}
     for key, template in sorted((section.get("templates") or {}).items()):
         try:
+            shapes.check_template(key, template or {})
             instances.append(_instance(plane, key, template or {}, image, set_has_tls=tls is not None))
-        except InvalidInput as error:
+        except BerthError as error:
             invalid[key] = error
     bundle = SECRET.ref(namespace, "combined-ca-bundle")
     return replace(spec, absent=None, instances=tuple(instances), tls=tls, invalid=invalid, shared_bundle=bundle)
@@ -128,6 +132,7 @@ def _record(context: Context, plane: Obj, outcome: Outcome, condition: Obj | Non
     def plan(now: Obj) -> list[steps.Step]:
         if now["metadata"].get("generation") != plane["metadata"].get("generation"):
             return []
+        shapes.check_status(ref, now)
         stored = dig(now, "status", "conditions") or []
         conditions = _conditions(stored, condition, clock.now())
         fields: Obj = {} if conditions == stored else {"conditions": conditions}
@@ -144,14 +149,17 @@ def _refuse(context: Context, plane: Obj, error: BerthError) -> Outcome:
 
 
 def _serve_one(context: Context, plane: Obj, spec: Spec, view: View) -> Outcome:
+    def finish(applied: Applied) -> Outcome:
+        outcome, states = report(applied, check=context.check), states_of(applied)
+        wanted = [*spec.invalid, *(instance.name for instance in spec.instances)]
+        condition = None if spec.absent and not states else condition_of(states, wanted)
+        return _record(context, plane, outcome, condition, next((each.image for each in spec.instances), None))
+
     try:
-        applied = apply(context.kube, spec, view)
+        check_installed(context.kube, view.spec)
     except BerthError as error:
         return _refuse(context, plane, error)
-    outcome = report(applied, check=context.check)
-    wanted = [*spec.invalid, *(instance.name for instance in spec.instances)]
-    condition = None if outcome.status == "absent" else condition_of(states_of(applied), wanted)
-    return _record(context, plane, outcome, condition, next((each.image for each in spec.instances), None))
+    return apply(context.kube, spec, view, finish)
 
 
 def serve(context: Context, kind: Kind, planes: Sequence[Obj]) -> list[Outcome]:
@@ -162,10 +170,11 @@ def serve(context: Context, kind: Kind, planes: Sequence[Obj]) -> list[Outcome]:
     try:
         versions = context.kube.find(map(VERSION.ref_of, alive.values()))
         for index, plane in alive.items():
+            version = VERSION.ref_of(plane)
             try:
-                specs[index] = spec_of(plane, _image(versions.get(VERSION.ref_of(plane))), context.installation)
-            except BerthError as error:
-                errors[index] = error
+                specs[index] = spec_of(plane, _image(version, versions.get(version)), context.installation)
+            except Exception as error:
+                errors[index] = as_failure(error)
         views = dict(zip(specs, observe(context.kube, list(specs.values())), strict=True)) if specs else {}
     except BerthError as error:
         errors = dict.fromkeys(alive, error)

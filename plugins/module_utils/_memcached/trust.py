@@ -16,18 +16,21 @@ from .spec import Leaf, Tls
 if TYPE_CHECKING:
     from cryptography.x509 import Certificate
 
+_YEARS = range(2000, 3000)  # Sums with a time at the calendar's edge overflow.
+
 
 def phase_of(bundle: Obj | None) -> str | None:
     """``trusting`` while a new CA is handed out, ``retiring`` while an old one is still accepted."""
     phase: str | None = dig(bundle, "metadata", "annotations", ROTATION)
-    return phase
+    return phase if phase in ("trusting", "retiring") else None
 
 
 def _moved_at(secret: Obj | None) -> datetime | None:
     try:
-        return datetime.fromisoformat(dig(secret, "metadata", "annotations", ROTATION_SINCE) or "").astimezone()
+        moved = datetime.fromisoformat(dig(secret, "metadata", "annotations", ROTATION_SINCE) or "")
     except ValueError:
         return None
+    return moved.astimezone() if moved.year in _YEARS else None
 
 
 def since(draft: Draft) -> datetime | None:
