@@ -66,7 +66,7 @@ options:
   namespaces:
     description:
       - Limit Argo CD and the manager's rights to these namespaces of the target cluster. They must exist.
-      - Unset or empty means the whole cluster.
+      - Unset or empty means the whole cluster. An entry that is limited to namespaces is not adopted without them.
     type: list
     elements: str
   cluster_resources:
@@ -96,7 +96,9 @@ options:
     type: bool
     default: false
   force:
-    description: Move, rename or remove the cluster even though Applications have it as their destination.
+    description:
+      - Move, rename or remove the cluster even though Applications have it as their destination.
+      - Applications that an ApplicationSet controls do not stop a removal in any case.
     type: bool
     default: false
   clusters:

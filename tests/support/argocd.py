@@ -142,8 +142,9 @@ class Argo:
     def applications(self):
         return f"/apis/argoproj.io/v1alpha1/namespaces/{self.namespace}/applications"
 
-    def run(self, tenant=None, check=False, **args):
-        return argocd_cluster.MODULE.execute(self.args | (tenant.item if tenant else {}) | args, Mode(check, diff=True))
+    def run(self, tenant=None, check=False, exact=False, **args):
+        mode = Mode(check, diff=True, exact=exact)
+        return argocd_cluster.MODULE.execute(self.args | (tenant.item if tenant else {}) | args, mode)
 
     def ensure(self, tenant=None, **args):
         result = self.run(tenant, **args)

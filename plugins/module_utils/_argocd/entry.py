@@ -9,11 +9,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from .._core.kinds import Obj, dig
-from .._core.kubeconfig import Endpoint
+from .._core.errors import BerthError, Waiting
+from .._core.kinds import Obj, dig, is_terminating
+from .._core.kubeconfig import Endpoint, server_url
 from .._core.outcome import Change
 from .._core.ownership import Owner
 from .._core.redaction import HIDDEN
+from .._core.shapes import check_shape
 from .record import RECORD, Record
 
 
@@ -58,6 +60,11 @@ class Entry:
         name: str | None = dig(self.secret, "metadata", "name")
         return name
 
+    def check_not_terminating(self) -> None:
+        if self.secret and is_terminating(self.secret):
+            held = ", ".join(self.secret["metadata"].get("finalizers", ()))
+            raise Waiting("Terminating", f"{self} is being deleted, and is held by {held}.")
+
     @property
     def settings(self) -> Obj:
         """All that may be shown."""
@@ -87,18 +94,21 @@ class Entry:
         tls = self.config.get("tlsClientConfig")
         tls = tls if isinstance(tls, dict) else {}
         try:
+            check_shape(self.config, {"proxyUrl": str, "tlsClientConfig": {"serverName": str}}, self)
+            server = server_url(self.server, "server")
             ca = base64.b64decode(tls.get("caData", "")).decode("ascii")
-        except (ValueError, TypeError):
+        except (BerthError, ValueError, TypeError):
             return None
         if not self.token:
             return None
         return Endpoint(
-            server=self.server,
+            server=server,
             ca=ca or None,
             insecure=bool(tls.get("insecure")),
             tls_server_name=tls.get("serverName"),
             proxy=self.config.get("proxyUrl"),
             token=self.token,
+            of_tenant=True,
         )
 
     def __str__(self) -> str:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 
 from .._core.errors import BerthError, RequestFailed
 from .._core.outcome import Change, Outcome
 from .._core.retry import back_off
+from .budget import Budget
+from .entry import Entry
+from .spec import Spec
 
 _TRIES = 8
 _TRIES_WITHOUT_ANSWER = 3
@@ -22,16 +25,32 @@ class Again(Exception):
         self.cause = cause
 
 
+class Reported(Exception):
+    """A bug that has become an outcome already, and keeps its traceback that way."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(outcome.msg)
+        self.outcome = outcome
+
+
 @dataclass
 class Journal:
     changes: list[Change] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    budget: Budget = field(default_factory=Budget)
+
+    @classmethod
+    def begin(cls, spec: Spec, entries: Iterable[Entry]) -> Journal:
+        namespaces = set(spec.namespaces).union(*(entry.namespaces for entry in entries))
+        return cls(budget=Budget(len(namespaces)))
 
     def run(self, attempt: Callable[[], Outcome], reread: Callable[[], None], **values: object) -> Outcome:
         """The outcome of the first attempt that gets through, with all that was changed on the way."""
         try:
             outcome = _repeat(attempt, reread)
-        except BerthError as error:
+        except Reported as bug:
+            outcome = replace(bug.outcome, values=values)
+        except Exception as error:
             outcome = Outcome.of(error, **values)
         return outcome.after(self.changes).warn(*self.warnings)
 

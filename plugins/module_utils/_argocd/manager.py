@@ -29,6 +29,11 @@ def binding_ref(scope: str) -> Ref:
     return (CLUSTER_ROLE_BINDING if scope == EVERYWHERE else ROLE_BINDING).ref(scope, f"{ACCOUNT}-role-binding")
 
 
+def role_reference(scope: str) -> Obj:
+    """A binding's ``roleRef``."""
+    return {"apiGroup": ROLE.group, "kind": role_ref(scope).kind.name, "name": role_ref(scope).name}
+
+
 def grant_refs(scopes: Iterable[str]) -> list[Ref]:
     return [ref for scope in sorted(scopes) for ref in (role_ref(scope), binding_ref(scope))]
 
@@ -96,10 +101,10 @@ class Manager:
         steps = []
         if role is None or self.adopt or is_marked(role):
             steps += _role_steps(scope, role)
-        target = {"apiGroup": ROLE.group, "kind": role_ref(scope).kind.name, "name": role_ref(scope).name}
+        target = role_reference(scope)
         wanted: Obj = {}
         if not self._is_bound(binding):
-            if binding and binding["roleRef"] != target:
+            if binding and binding.get("roleRef") != target:
                 msg = f"{binding_ref(scope)} in the target cluster binds another role. Delete or rename it."
                 raise BerthError("NotOwned", msg)
             subject = {"kind": "ServiceAccount", "name": ACCOUNT, "namespace": self.system_namespace}

@@ -11,6 +11,7 @@ from .._core import ownership
 from .._core.errors import BerthError
 from .._core.kinds import Obj
 from .._core.merge import compact
+from . import adoption
 from .entry import Entry
 from .record import RECORD, Record
 from .spec import Spec
@@ -28,7 +29,7 @@ def is_ours(spec: Spec, entry: Entry) -> bool:
     return spec.owner.owns(entry.marks)
 
 
-def _may_take(spec: Spec, entry: Entry, server: str | None) -> bool:
+def _may_take(spec: Spec, entry: Entry, server: str) -> bool:
     made_by_arlon = entry.owner is None and (entry.name, entry.server) == (spec.name, server)
     return spec.adopt or is_ours(spec, entry) or (spec.inherit and made_by_arlon)
 
@@ -46,17 +47,27 @@ def match(spec: Spec, server: str, entries: Sequence[Entry]) -> Match:
                 fix = "Choose another name" + ("." if same else ", or set adopt: true to move it to this server.")
                 raise BerthError("NameTaken", f"{entry} has this name already. {fix}")
             same = [entry]
+    for entry in same:
+        if not is_ours(spec, entry):
+            adoption.refuse_if_controlled(entry)
+            adoption.refuse_other_scope(spec, entry)
     same.sort(key=lambda entry: (entry.server != server, not entry.listed, not is_ours(spec, entry), str(entry)))
     adopt = spec.adopt or not all(is_ours(spec, entry) for entry in same)
     return Match(same[0] if same else None, same[1:], adopt)
 
 
 def to_remove(spec: Spec, server: str | None, entries: Sequence[Entry]) -> list[Entry]:
-    """A name alone identifies someone else's entry only if no kubeconfig says which server is meant."""
+    """Someone else's entry goes only with ``adopt``, and by its name only if no kubeconfig says which server is meant.
+
+    A resource's name and server prove nothing: anyone can write them into a kubeconfig that does not work.
+    """
     if ours := [entry for entry in entries if is_ours(spec, entry)]:
         return ours
-    meant = [entry for entry in entries if (entry.server == server if server else entry.name == spec.name)]
-    taken = [entry for entry in meant if _may_take(spec, entry, server)]
+    if not spec.adopt:
+        return []
+    taken = [entry for entry in entries if (entry.server == server if server else entry.name == spec.name)]
+    for entry in taken:
+        adoption.refuse_if_controlled(entry)
     if len({entry.server for entry in taken}) > 1:
         raise BerthError("NameTaken", f"Argo CD has {len(taken)} clusters named {spec.name}. Give the kubeconfig.")
     return taken

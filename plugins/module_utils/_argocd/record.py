@@ -42,14 +42,19 @@ class Record:
     def load(cls, text: str | None) -> Record | None:
         """None also for a damaged record, which the next run then writes anew."""
         blank = vars(cls())
-        with suppress(ValueError, TypeError, AttributeError):
+        with suppress(ValueError, TypeError, AttributeError, RecursionError):
             stored: dict[str, Any] = json.loads(text or "")
             known = {key: stored[key] for key, empty in blank.items() if isinstance(stored.get(key), type(empty))}
             texts = all(isinstance(part, str) for value in known.values() if isinstance(value, list) for part in value)
             record = cls(**known)
-            if texts and record.holder.isalnum() and record.system_namespace:
+            if texts and record.holder.isalnum() and record.system_namespace and record._is_printable:
                 return record
         return None
+
+    @property
+    def _is_printable(self) -> bool:
+        """JSON can spell text that no URL can hold."""
+        return all(name.isprintable() for name in (*self.system_namespaces, *self.kubeconfig_secret, self.namespace))
 
     def dump(self) -> str:
         return compact({each.name: value for each in fields(self) if (value := getattr(self, each.name))})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,12 +12,12 @@ from .._core.errors import BerthError, RequestFailed
 from .._core.kinds import Obj, dig
 from .._core.kubeconfig import Endpoint
 from .._core.outcome import Outcome
-from . import plan, tokens
+from . import adoption, plan, tokens
 from .entry import Entry, ca_digest, config_for, values_of
 from .journal import Again, Journal
-from .manager import ACCOUNT, Manager, grant_refs, is_marked, role_ref, rules
+from .manager import ACCOUNT, Manager, binding_ref, grant_refs, is_marked, role_ref, role_reference, rules
 from .record import RECORD, Record
-from .remove import clean_as_manager
+from .remove import clean_as_manager, warn_of_remains
 from .spec import EVERYWHERE, Spec, scopes_of
 from .store import Store
 from .target import Target
@@ -34,8 +34,8 @@ class Registration:
     def __init__(self, context: Context, store: Store, spec: Spec, admin: Endpoint) -> None:
         self.context, self.store, self.spec, self.admin = context, store, spec, admin
         self.scopes = scopes_of(spec.namespaces)
-        self.journal = Journal()
         self.known = store.related(spec, admin.server)
+        self.journal = Journal.begin(spec, self.known)
         self.floor = 0
         """The oldest generation of token that will do. Fixed once, so that starting over does not rotate twice."""
         self.rotate = spec.rotate_token
@@ -50,6 +50,8 @@ class Registration:
     def _attempt(self) -> Outcome:
         spec, server = self.spec, self.admin.server
         self.entry, extras, adopt = plan.match(spec, server, self.known)
+        if self.entry:
+            self.entry.check_not_terminating()
         self._guard(extras)
         holder = plan.holder_for(spec, self.store.place, self.entry)
         self.record = (self.entry and self.entry.record) or Record(holder, spec.system_namespace)
@@ -65,6 +67,10 @@ class Registration:
                 self._repair(target, works=works)
         for extra in extras:
             self.store.write(extra, None, self.journal)
+            if not plan.is_ours(spec, extra):
+                self.journal.warnings.append(f"{extra} is deleted, as it was a second entry for this cluster.")
+        if self.entry and self.entry.connection_state == "Failed" and not self.journal.changes:
+            self.journal.warnings.append(f"{self.entry} is in order, but Argo CD's last connection to it failed.")
         return Outcome.ready(**values_of(self.entry) if self.entry else {})
 
     def _guard(self, extras: Sequence[Entry]) -> None:
@@ -79,6 +85,8 @@ class Registration:
         self._write(wanted, record)
 
     def _write(self, wanted: Entry, record: Record) -> None:
+        if self.entry and not plan.is_ours(self.spec, self.entry) and plan.is_ours(self.spec, wanted):
+            self.journal.warnings += adoption.losses(self.entry, wanted)
         stored = self.store.write(self.entry, wanted, self.journal)
         self.known = [*(entry for entry in self.known if entry is not self.entry), *filter(None, [stored])]
         self.entry, self.record = stored, record
@@ -119,18 +127,21 @@ class Registration:
             except RequestFailed as error:
                 if error.status not in (401, 403):
                     raise
-                return error.status == 403, False
+                return error.status == 403 and target.accepts(Token(entry.token or "")), False
         return True, entry.namespaces == self.spec.namespaces and not self.record.unfinished
 
     def _repair(self, target: Target, *, works: bool) -> None:
         old, before, manager = self.entry, self.record, self.manager
         target.read([manager.ref, *grant_refs(self.scopes)])
         secrets = target.token_secrets(manager)
+        if self.context.check and self.context.mode.exact:
+            self._check_namespaces(target)
         if self.store.can_reserve:
             self._announce(new_token=not works)
         granted = self.scopes | self._earlier_scopes(target)
         target.apply(lambda live: manager.note(granted | manager.held(live), live))
         secret, secrets = self._token_secret(target, secrets)
+        self._warn_of_reset_rules(target)
         for scope in sorted(self.scopes):
             target.apply_in(scope, manager.grant)
         self._warn_of_borrowed_rights(target)
@@ -143,6 +154,7 @@ class Registration:
         self._store(replace(record, unfinished=unfinished), config)
         if unfinished:
             target.delete(retired)
+            self._warn_of_withdrawn_rights(target, surplus)
             target.revoke(manager, surplus)
             target.apply(partial(manager.note, self.scopes))
             for namespace in sorted(former):
@@ -150,6 +162,14 @@ class Registration:
             self._store(replace(record, unfinished=[]), config)
         if old and old != self.entry and not self.context.check:
             self._after_replacing(target, old, secret)
+
+    def _check_namespaces(self, target: Target) -> None:
+        """Only a write finds a namespace missing, and check mode sends none."""
+        place = self.store.place
+        if self.entry is None and place != self.spec.namespace and self.store.is_missing:
+            raise BerthError("NamespaceMissing", f"Namespace {place} does not exist. Create it first.")
+        unseen = {ref.namespace for ref, obj in target.live.items() if obj is None}
+        target.check_namespaces(unseen - {""})
 
     def _announce(self, *, new_token: bool) -> None:
         """Note on the entry that the target is about to gain something, so that later runs find it if this one dies."""
@@ -240,11 +260,31 @@ class Registration:
         self.refused, self.floor = True, secret.generation + 1
         raise Again(error)
 
+    def _warn_of_reset_rules(self, target: Target) -> None:
+        for scope in sorted(self.scopes):
+            role = target.live[role_ref(scope)]
+            if self.manager.adopt and role and not is_marked(role) and role.get("rules") != rules(scope):
+                self.journal.warnings.append(
+                    f"{self.spec.name}: adopting {role_ref(scope)} in the target cluster replaces its own rules "
+                    "with the right to do anything."
+                )
+
+    def _warn_of_withdrawn_rights(self, target: Target, scopes: Iterable[str]) -> None:
+        for scope in sorted(scopes):
+            target.read(grant_refs([scope]))
+            if not is_marked(target.live[binding_ref(scope)]) and self.manager.revoke(scope, target.live):
+                self.journal.warnings.append(
+                    f"{self.spec.name}: the adopted account loses its rights from {binding_ref(scope)} "
+                    "in the target cluster, which namespaces does not cover."
+                )
+
     def _warn_of_borrowed_rights(self, target: Target) -> None:
         manager, live = self.manager, target.live
         subject = f"{self.spec.name}: {manager.ref} in the target cluster"
         if any(dig(live[role_ref(scope)], "rules") != rules(scope) for scope in self.scopes):
             self.journal.warnings.append(f"{subject} has a role with rules of its own. adopt: true would reset them.")
+        if any(dig(live[binding_ref(scope)], "roleRef") != role_reference(scope) for scope in self.scopes):
+            self.journal.warnings.append(f"{subject} is bound to another role. Delete that binding to get Berth's.")
         if self.spec.namespaces and (not manager.owns_account(live) or manager.held_by_others(live) - self.scopes):
             self.journal.warnings.append(
                 f"{subject} is also used by others, so its token may reach beyond namespaces. "
@@ -257,4 +297,8 @@ class Registration:
         was, now = old.record, self.record
         moved = old.listed and old.server != self.admin.server
         if moved and was and was.account_uid != now.account_uid and was.ca_digest != now.ca_digest:  # Another cluster.
-            clean_as_manager(self.context, old, Manager(was.system_namespace, was.holder), self.journal)
+            manager = Manager(was.system_namespace, was.holder)
+            if plan.is_ours(self.spec, old):
+                clean_as_manager(self.context, old, manager, self.journal)
+            else:
+                warn_of_remains(old, manager, self.journal, "Berth does not use the token of someone else's entry.")

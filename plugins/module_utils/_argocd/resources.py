@@ -86,7 +86,7 @@ class _Resource:
     def finish(self) -> Outcome:
         try:
             self._undo_if_deleted()
-        except BerthError as error:
+        except Exception as error:
             return Outcome.of(error).after(self.outcome.changes)
         if self.outcome.status == "absent":
             self._write(lambda obj: steps.set_finalizer(self.ref, obj, FINALIZER, present=False))

@@ -9,10 +9,11 @@ from urllib.parse import quote
 
 from .._core import kubeconfig
 from .._core.context import Context
-from .._core.errors import InvalidInput, RequestFailed, Waiting
+from .._core.errors import BerthError, InvalidInput, RequestFailed, Waiting
 from .._core.kinds import Obj, dig
 from .._core.kubeconfig import Endpoint
 from .._core.options import Options, Params, from_environment
+from .._core.shapes import Required, check_shape
 from .._core.transport import Transport
 from .applications import Application
 from .entry import Entry, pruned, stored_config
@@ -26,6 +27,15 @@ ARGOCD_OPTIONS: Options = {
 }
 _CLUSTERS = "/api/v1/clusters"
 _APPLICATIONS = "/api/v1/applications"
+_CLUSTER = {
+    "server": Required(str),
+    "name": str,
+    "namespaces": [str],
+    "labels": {str: str},
+    "annotations": {str: str},
+    "config": {"tlsClientConfig": dict},
+}
+_SHAPES = {_CLUSTERS: _CLUSTER, _APPLICATIONS: {"metadata": Required({"name": Required(str)})}}
 _PROBE_FAILED = re.compile("server version|the server has asked for the client to provide credentials")
 
 
@@ -95,11 +105,24 @@ class RestStore(Store):
         super().__init__(transport.endpoint.server, check=transport.read_only)
         self._transport = transport
 
+    def _not_argocd(self, request: str) -> RequestFailed:
+        msg = f"The answer of {self.place} to {request} is not that of Argo CD's API. Check argocd_url."
+        return RequestFailed(502, msg, reason="WrongServer")
+
+    def _request(self, shape: Obj, method: str, path: str, body: Obj | None = None, **query: Any) -> Obj:
+        answer: Obj = self._transport.request(method, path, body, query=query)
+        try:
+            check_shape(answer, shape, self.place)
+        except BerthError:
+            raise self._not_argocd(f"{method} {path}") from None
+        return answer
+
     def _items(self, path: str, **query: Any) -> list[Obj]:
-        answer = self._transport.request("GET", path, query=query)
-        if not isinstance(answer, dict):
-            raise RequestFailed(502, f"{self.place} is not Argo CD's API. Check argocd_url.", reason="WrongServer")
-        return answer.get("items") or []
+        """Argo CD's own empty list has ``items: null``. A gateway's answer has no such key, and is not "none"."""
+        answer = self._request({"items": [_SHAPES[path]]}, "GET", path, **query)
+        if "items" not in answer:
+            raise self._not_argocd(f"GET {path}")
+        return answer["items"] or []
 
     def _list(self, server: str | None = None) -> list[Entry]:
         """Always the list: for a single cluster, "unknown" and "forbidden" are the same answer."""
@@ -128,7 +151,7 @@ class RestStore(Store):
         try:
             if old and old.server == new.server:
                 return self._update(old, new)
-            created = _entry_of(self._transport.request("POST", _CLUSTERS, _body(new)))
+            created = _entry_of(self._request(_CLUSTER, "POST", _CLUSTERS, _body(new)))
         except RequestFailed as error:
             if _PROBE_FAILED.search(error.msg):
                 raise Waiting("ArgoCDCannotConnect", f"Argo CD cannot connect to {new.server}: {error.msg}") from None
@@ -141,16 +164,22 @@ class RestStore(Store):
     def _update(self, old: Entry, new: Entry) -> Entry:
         """Field by field, since a whole update would erase the credentials that the API does not show."""
         before, after = _body(old), _body(new)
-        query = {"updatedFields": [field for field in after if after[field] != before[field]]}
-        return _entry_of(self._transport.request("PUT", _path(old), after, query=query))
+        fields = [field for field in after if after[field] != before[field]]
+        return _entry_of(self._request(_CLUSTER, "PUT", _path(old), after, updatedFields=fields))
 
     def _delete(self, old: Entry | None) -> None:
+        """Only the list shows that the entry is gone: a gateway can say ``{}`` too, and "unknown" is a 403."""
+        if old is None:
+            return
+        failure = self._not_argocd(f"DELETE {_path(old)}")
         try:
-            if old:
-                self._transport.request("DELETE", _path(old))
+            self._transport.request("DELETE", _path(old))
         except RequestFailed as error:
-            if error.status not in (403, 404) or (old and self._list(old.server)):
+            if error.status not in (403, 404):
                 raise
+            failure = error
+        if self._list(old.server):
+            raise failure
 
 
 def _path(entry: Entry) -> str:

@@ -8,12 +8,14 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from urllib.parse import urlsplit
 
 from .._core import merge, ownership
-from .._core.errors import RequestFailed
-from .._core.kinds import SECRET, Kind, Obj, dig
+from .._core.errors import InvalidInput, RequestFailed
+from .._core.kinds import NAMESPACE, SECRET, Kind, Obj, dig
 from .._core.kube import Kube
+from .._core.limits import check_value
 from .applications import Application
 from .entry import Entry, pruned, stored_config
 from .spec import COMPONENT, LAST_APPLIED, MANAGED_BY, TYPE_LABEL
@@ -34,6 +36,16 @@ def secret_name(server: str) -> str:
     return f"cluster-{re.sub('[^a-z0-9.-]', '-', host)[:220].rstrip('.')}-{digest}"
 
 
+def _config(text: str) -> Obj:
+    """Empty if it is damaged. Offboarding reads marked Secrets in all namespaces, so anyone may have written it."""
+    try:
+        config = json.loads(text)
+        check_value(config, "config")
+    except (ValueError, RecursionError, InvalidInput):
+        return {}
+    return pruned(config)
+
+
 def entry_of(secret: Obj) -> Entry:
     metadata = secret["metadata"]
     data = {
@@ -41,9 +53,6 @@ def entry_of(secret: Obj) -> Entry:
     }
     labels = dict(metadata.get("labels") or {})
     annotations = metadata.get("annotations") or {}
-    config = {}
-    with suppress(ValueError):
-        config = pruned(json.loads(data.get("config", "")))
     return Entry(
         name=data.get("name", ""),
         server=data.get("server", "").rstrip("/"),
@@ -54,7 +63,7 @@ def entry_of(secret: Obj) -> Entry:
         listed=labels.pop(TYPE_LABEL, None) == "cluster",
         labels=labels,
         annotations={key: value for key, value in annotations.items() if key not in (MANAGED_BY, LAST_APPLIED)},
-        config=config,
+        config=_config(data.get("config", "")),
         secret=secret,
     )
 
@@ -96,6 +105,15 @@ class SecretStore(Store):
             self._servers[name] = entry.server
             yield entry
 
+    @cached_property
+    def is_missing(self) -> bool:
+        try:
+            return not self.entries and self._kube.get(NAMESPACE.ref(None, self.place)) is None
+        except RequestFailed as error:
+            if error.status != 403:
+                raise
+        return False
+
     def _name_for(self, server: str) -> str:
         """A Secret keeps its name when its cluster moves, so the usual name may be in use for another server."""
         name = usual = secret_name(server)
@@ -135,8 +153,8 @@ class SecretStore(Store):
         if old and old.secret:
             ref = SECRET.ref_of(old.secret)
             if new is None:
-                self._kube.delete(ref, old.secret)
-                return None
+                held = self._kube.delete(ref, old.secret)
+                return entry_of(held) if held else None
             patch = merge.difference(old.secret, _body(new), merge.shape(_body(old)))
             return entry_of(self._kube.patch(ref, old.secret, patch))
         if new is None:

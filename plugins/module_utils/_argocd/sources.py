@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from .._core import kubeconfig
 from .._core.context import Context
-from .._core.errors import BerthError, Waiting
+from .._core.errors import BerthError, Waiting, as_failure
 from .._core.kinds import Obj, Ref
 from .._core.kubeconfig import Endpoint
 from .spec import Source
@@ -22,8 +22,8 @@ def load(context: Context, sources: Sequence[Source | None]) -> list[Endpoint | 
     for source in sources:
         try:
             results.append(_endpoint(source, secrets) if source else None)
-        except BerthError as error:
-            results.append(error)
+        except Exception as error:
+            results.append(as_failure(error))
     return results
 
 

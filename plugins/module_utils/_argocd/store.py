@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from .._core.errors import BerthError, RequestFailed
 from .applications import Application, in_use, left_to_their_sets
@@ -38,6 +39,11 @@ class Store(ABC):
             for key in (("name", entry.name), ("server", entry.server), ("item", item)):
                 self._index[key].append(entry)
         return self
+
+    @cached_property
+    def is_missing(self) -> bool:
+        """Whether Argo CD's namespace is known not to exist. A list in it is empty either way."""
+        return False
 
     def related(self, spec: Spec, server: str | None) -> list[Entry]:
         """The listed entries that share the spec's owner, name or server."""
@@ -75,7 +81,10 @@ class Store(ABC):
         return self._applications
 
     def write(self, old: Entry | None, new: Entry | None, journal: Journal) -> Entry | None:
-        """Create, change or delete an entry. Raises ``Again`` if it is no longer ``old``, or the reply is lost."""
+        """Create, change or delete an entry. Raises ``Again`` if it is no longer ``old``, or the reply is lost.
+
+        Returns the entry as it is afterwards, also a deleted one that a finalizer holds.
+        """
         if old == new:
             return old
         try:

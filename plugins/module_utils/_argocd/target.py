@@ -2,30 +2,34 @@
 
 from __future__ import annotations
 
-import base64
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 from .._core import clock
 from .._core.context import Context
 from .._core.errors import BerthError, RequestFailed, Waiting
-from .._core.kinds import SECRET, Obj, Ref, dig, is_terminating
+from .._core.kinds import NAMESPACE, Obj, Ref, dig, is_terminating
 from .._core.kubeconfig import Endpoint
 from .._core.outcome import Outcome
 from .._core.settle import Live, settle
 from .._core.steps import Step
+from .._core.transport import Transport
 from . import tokens
-from .journal import Again, Journal
+from .budget import MeteredTransport
+from .journal import Again, Journal, Reported
 from .manager import Manager, binding_ref, grant_refs
+from .replies import TargetKube
 from .spec import EVERYWHERE
 from .tokens import Token, TokenSecret
 
 FILL_WAIT = 1.0
 """Seconds that a token controller gets. A running one needs a few milliseconds."""
+_LOGIN_REFUSED = (302, 303, 307, 401, 403)
 
 
 @contextmanager
@@ -47,7 +51,10 @@ class Target:
     def __init__(self, context: Context, endpoint: Endpoint, journal: Journal) -> None:
         self.live: dict[Ref, Obj | None] = {}
         self._context, self._endpoint, self._journal = context, endpoint, journal
-        self._kube = context.connect(endpoint)
+        self._kube = TargetKube(self._transport(endpoint))
+
+    def _transport(self, endpoint: Endpoint) -> Transport:
+        return cast(Transport, MeteredTransport(self._context.transport(endpoint), self._journal.budget))
 
     def __enter__(self) -> Target:
         return self
@@ -58,9 +65,6 @@ class Target:
     def get(self, ref: Ref) -> Obj | None:
         with _patiently():
             obj = self._kube.get(ref)
-        if obj is not None and dig(obj, "metadata", "name") != ref.name:
-            msg = f"{self._endpoint.server} is not a Kubernetes API server. Check the kubeconfig."
-            raise BerthError("WrongServer", msg)
         self.live[ref] = obj
         return obj
 
@@ -69,9 +73,16 @@ class Target:
             if ref not in self.live:
                 self.get(ref)
 
+    def check_namespaces(self, names: Iterable[str]) -> None:
+        """Fail as a write into these namespaces would."""
+        for name in sorted(names):
+            if self.get(NAMESPACE.ref(None, name)) is None:
+                msg = f"In the target cluster: Namespace {name} does not exist. Create it first."
+                raise BerthError("NamespaceMissing", msg)
+
     def token_secrets(self, manager: Manager) -> list[TokenSecret]:
         with _patiently():
-            found = list(self._kube.list(SECRET, manager.system_namespace, metadata_only=True))
+            found = list(self._kube.secrets_in(manager.system_namespace))
         return [TokenSecret.of(obj) for obj in found if not is_terminating(obj)]
 
     def apply(self, plan: Callable[[Live], Sequence[Step]]) -> None:
@@ -81,6 +92,8 @@ class Target:
 
         outcome = settle(self._kube, self.live, plan, keep)
         self._journal.changes += [replace(c, title=f"{c.title} in {self._endpoint.server}") for c in outcome.changes]
+        if outcome.traceback:
+            raise Reported(replace(outcome, changes=()))
         if outcome.status != "ready":
             with _patiently():
                 failure = Waiting if outcome.status == "waiting" else BerthError
@@ -147,7 +160,7 @@ class Target:
         deadline, pause = time.monotonic() + (FILL_WAIT if wait else 0), 0.01
         while obj := self.get(secret.ref):
             if data := dig(obj, "data", "token"):
-                return Token(base64.b64decode(data).decode("ascii", errors="replace"))
+                return Token.stored(data)
             if (left := deadline - time.monotonic()) <= 0:
                 return None
             time.sleep(min(pause, left))
@@ -165,20 +178,21 @@ class Target:
                 if error.status in (404, 409):
                     raise Again(error) from None
                 raise
-        return Token.requested(answer["status"], clock.now())
+        return Token.requested(answer, clock.now())
 
     def accepts(self, token: Token) -> bool:
-        """Over a connection of its own, where no client certificate can vouch for the token."""
+        """Whether the API server answers the token's bearer, on a connection where no certificate can vouch for it.
+
+        Every account may read ``/api``, and Argo CD must. So a 403 is a proxy's way to refuse a login.
+        """
         route = self._endpoint
-        plain = Endpoint(route.server, route.ca, route.insecure, route.tls_server_name, proxy=route.proxy)
-        transport = self._context.transport(replace(plain, token=token.value))
-        with _patiently():
+        plain = Endpoint(
+            route.server, route.ca, route.insecure, route.tls_server_name, proxy=route.proxy, of_tenant=True
+        )
+        with _patiently(), closing(self._transport(replace(plain, token=token.value))) as transport:
             try:
-                transport.request("GET", "/api")
+                return bool(dig(transport.request("GET", "/api"), "kind") == "APIVersions")
             except RequestFailed as error:
-                if error.status not in (401, 403):
+                if error.status not in _LOGIN_REFUSED:
                     raise
-                return error.status == 403
-            finally:
-                transport.close()
-        return True
+        return False

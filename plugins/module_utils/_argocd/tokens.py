@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import base64
 import json
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,7 +17,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from .._core import clock
+from .._core.errors import BerthError
 from .._core.kinds import SECRET, Obj, Ref, dig
+from .._core.shapes import Required, check_shape
 from .._core.steps import Step
 from .manager import ACCOUNT, MARK, Manager
 
@@ -24,6 +27,8 @@ FALLBACK_LIFETIME = 365 * 24 * 3600
 _HOLDER = "berth.infra/holder"
 _GENERATION = "berth.infra/generation"
 _ACCOUNT_NAME = "kubernetes.io/service-account.name"
+_JWT = re.compile(r"[\w-]{8,4096}\.[\w-]{8,8192}\.[\w-]{8,4096}", re.ASCII)
+_TOKEN_REQUEST = {"status": Required({"token": Required(_JWT), "expirationTimestamp": Required(str)})}
 
 
 @dataclass(frozen=True)
@@ -33,14 +38,33 @@ class Token:
     renew_at: str = ""
 
     @classmethod
-    def requested(cls, status: Obj, now: datetime) -> Token:
+    def stored(cls, data: str) -> Token:
+        """From a Secret's base64."""
+        try:
+            value = base64.b64decode(data).decode("ascii")
+        except ValueError:
+            value = ""
+        check_shape({"token": value}, {"token": _JWT}, "The manager's token Secret")
+        return cls(value)
+
+    @classmethod
+    def requested(cls, answer: Obj, now: datetime) -> Token:
         """Due at half its life, by the server's word, as a server may grant less than was asked."""
-        ends = datetime.fromisoformat(status["expirationTimestamp"])
+        check_shape(answer, _TOKEN_REQUEST, "The target cluster's TokenRequest")
+        status = answer["status"]
+        try:
+            ends = datetime.fromisoformat(status["expirationTimestamp"]).astimezone(UTC)
+        except (ValueError, OverflowError):
+            msg = "The target cluster's TokenRequest has no valid expirationTimestamp. Check its API server."
+            raise BerthError("Malformed", msg) from None
+        if ends <= now:
+            msg = "The target cluster gave a token that has already expired. Check its clock, and this machine's."
+            raise BerthError("TokenRejected", msg)
         return cls(status["token"], clock.stamp(ends), clock.stamp(now + (ends - now) / 2))
 
 
 def _claims(token: str | None) -> Obj:
-    with suppress(ValueError, IndexError):
+    with suppress(ValueError, IndexError, RecursionError):
         claims = json.loads(base64.urlsafe_b64decode((token or "").split(".")[1] + "=="))
         return claims if isinstance(claims, dict) else {}
     return {}
@@ -52,7 +76,8 @@ def secret_of(token: str | None) -> Ref | None:
     legacy = "kubernetes.io/serviceaccount"
     namespace = claims.get(f"{legacy}/namespace") or dig(claims, "kubernetes.io", "namespace")
     name = claims.get(f"{legacy}/secret.name") or dig(claims, "kubernetes.io", "secret", "name")
-    return SECRET.ref(str(namespace), str(name)) if namespace and name else None
+    named = all(isinstance(part, str) and part and part.isprintable() for part in (namespace, name))
+    return SECRET.ref(namespace, name) if named else None
 
 
 def expiry_of(token: str | None) -> str | None:
@@ -72,7 +97,7 @@ class TokenSecret(NamedTuple):
     def of(cls, obj: Obj) -> TokenSecret:
         notes = dig(obj, "metadata", "annotations") or {}
         generation = notes.get(_GENERATION, "")
-        number = int(generation) if generation.isdecimal() else 0
+        number = int(generation) if re.fullmatch("[0-9]{1,18}", generation) else 0
         return cls(obj, notes.get(_HOLDER), number, notes.get(_ACCOUNT_NAME) == ACCOUNT)
 
     @property

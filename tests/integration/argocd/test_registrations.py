@@ -23,6 +23,7 @@ from tests.support.argocd import (
 )
 from tests.support.argocd_stand_in import TOKEN, call, stand_in
 from tests.support.installed import install_definitions
+from tests.support.proxy import Proxy
 
 (CONTROLLER,) = CONTROLLERS
 
@@ -147,6 +148,21 @@ def test_a_namesake_is_neither_taken_for_success_nor_deleted(arlon, argo, tenant
     arlon.delete("acme")
     arlon.serve()
     assert (arlon.objects(), len(argo.secrets())) == ([], 1)
+
+
+@only_secrets
+def test_an_entry_that_was_never_adopted_stays_and_its_token_is_not_used(arlon, argo, tenant):
+    with Proxy(tenant.cluster) as proxy:
+        argo.add(tenant.at(proxy.url).entry("argocds-own", name="acme", namespaces=[]))
+        config = tenant.at(proxy.url).config
+        config["users"][0]["user"] = {"token": "dead"}
+        arlon.add("acme", config)
+        assert [outcome.reason for outcome in arlon.serve()] == ["Unauthorized"]
+        before = argo.secrets()
+        arlon.delete("acme")
+        (outcome,) = arlon.serve()
+    assert "stays" in outcome.warnings[0] and (arlon.objects(), argo.secrets()) == ([], before)
+    assert {request.headers["Authorization"] for request in proxy.requests} == {"Bearer dead"}
 
 
 @pytest.fixture(scope="module")
