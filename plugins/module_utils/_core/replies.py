@@ -31,7 +31,7 @@ class TooLarge(Exception):
 class Allowance:
     """What a server may still send. A tenant's cluster has one for a whole visit, any other server for each reply."""
 
-    size: int
+    size: int = MAX_SIZE
     punctuation: float = math.inf
     """Brackets and commas. Parsed, ``[{},{},...]`` takes 25 times the memory of its text."""
     seconds: float = math.inf
