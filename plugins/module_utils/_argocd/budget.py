@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from .._core.errors import BerthError
+from .._core.errors import BerthError, RequestFailed
 from .._core.transport import Transport
 
 REQUESTS = 200
@@ -58,5 +58,5 @@ class MeteredTransport:
             json.dumps(answer, ensure_ascii=False, allow_nan=False).encode()  # Or no URL or diff could hold it.
         except ValueError:
             msg = f"{server} answered {method} {path} with invalid text or numbers. Check the kubeconfig's server."
-            raise BerthError("Malformed", msg) from None
+            raise RequestFailed(502, msg, reason="Malformed") from None  # So that a write is looked up.
         return answer

@@ -23,8 +23,8 @@ from . import tokens
 from .budget import MeteredTransport
 from .journal import Again, Journal, Reported
 from .manager import Manager, binding_ref, grant_refs
-from .replies import TargetKube
 from .spec import EVERYWHERE
+from .target_kube import TargetKube
 from .tokens import Token, TokenSecret
 
 FILL_WAIT = 1.0
