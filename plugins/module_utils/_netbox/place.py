@@ -6,7 +6,6 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import islice
 
 from .._core.errors import BerthError, InvalidInput
@@ -75,8 +74,9 @@ class Placer:
         asked = self._asked({job: found for job, found in candidates.items() if job.claim.value})
         orders = asked + self._anywhere({job: found for job, found in candidates.items() if not job.claim.value}, asked)
         for order in orders:
-            self._note_ranges(order.job)
-        return orders
+            with order.job.guarded():
+                self._note_ranges(order.job)
+        return [order for order in orders if order.job.result is None]
 
     def _note_ranges(self, job: Job) -> None:
         if self.writer.kind is not ADDRESS or job.parent is None:
@@ -132,14 +132,9 @@ class Placer:
 
     def _outside_populated_ranges(self, orders: Sequence[Order], places: dict[Job, Place]) -> list[Order]:
         """For check mode: fail the addresses that NetBox would refuse, and give the rest."""
-
-        @cache
-        def populated(version: int, vrf_id: int | None) -> Index[Record]:
-            return Index(self.writer.utilized.read_ranges(version, vrf_id, populated=True), lambda found: found.span)
-
         for order in orders:
             span, vrf_id, _ = places[order.job]
-            if around := populated(span.version, vrf_id).overlapping(span):
+            if around := self.writer.utilized.ranges(span, vrf_id, populated=True):
                 msg = f"NetBox would refuse {span.start}: the range {around[0]} is populated. Ask for another address."
                 order.job.fail(BerthError("Rejected", msg))
         return [order for order in orders if order.job.result is None]

@@ -8,6 +8,7 @@ import pytest
 from ansible_collections.berth.infra.plugins.module_utils._core.context import Mode
 from tests.support.netbox import HASH, KINDS, MODULES, PATHS, VALUE, WRITTEN
 from tests.support.netbox_gateway import Gateway
+from tests.support.playbook import run_playbook
 from tests.support.proxy import Proxy
 
 OLD = "4.5"
@@ -204,3 +205,18 @@ def test_an_exact_check_says_what_the_real_run_says(claims):
         reasons = [claim["reason"] for claim in MODULES["address"].execute(args, mode)["claims"]]
         assert reasons == ["ParentNotFound", "Rejected", "Ready", "ValueTaken", "Ready", "ValueTaken"]
     assert len([record for record in claims.records("address", parent) if record["custom_fields"].get(HASH)]) == 2
+
+
+def test_the_preview_of_an_onboarding_fails_for_a_parent_that_it_would_not_claim_itself(lab, claims):
+    parent = claims.parent()
+    own = parent.replace("/24", "/26")
+    hosts = {
+        f"{claims.namespace}-own": {
+            "tenant_netbox_prefixes": {"nodes": {"parent_prefix": parent, "prefix": own}},
+            "tenant_netbox_ranges": {"lb": {"parent_prefix": own, "size": 4}},
+        },
+        f"{claims.namespace}-typo": {"tenant_netbox_addresses": {"api": {"parent_prefix": claims.network(24)}}},
+    }
+    run = run_playbook(lab, "berth.infra.onboard", inventory={"tenants": {"hosts": hosts}}, args=["--check"])
+    assert [run.recap[name]["failed"] for name in hosts] == [0, 1], run.output
+    assert "correct the parent" in " ".join(run.output.split())
