@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core import replies
+from ansible_collections.berth.infra.plugins.module_utils._core import durations, replies
 from ansible_collections.berth.infra.plugins.module_utils._memcached import units
 from ansible_collections.berth.infra.plugins.module_utils._netbox import options
 from ansible_collections.berth.infra.plugins.module_utils._pools import spans
@@ -27,7 +27,7 @@ ADDRESSES = (
     [
         (options.prefix_span, ADDRESSES),
         (options.address_span, ADDRESSES),
-        (units.duration, ("90d", "1h30m", "0", "1.5s")),
+        (durations.duration, ("90d", "1h30m", "0", "1.5s")),
         (units.quantity, ("512Mi", "250m", "1e3", "0.5")),
     ],
     ids=["prefix", "address", "duration", "quantity"],

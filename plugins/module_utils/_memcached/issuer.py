@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from .._core.durations import duration_text
 from .._core.errors import Waiting
 from .._core.kinds import Obj, Ref, dig
 from . import pki, trust
 from .draft import Draft, replacing
 from .kinds import INSTANCE, TLS_DIGEST
 from .spec import Leaf, Tls
-from .units import duration_text
 
 _SERVICE_CERT = {"service-cert": ""}
 _RESTORE = "backup.openstack.org/restore"

@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from ansible_collections.berth.infra.plugins.module_utils._core import durations
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import InvalidInput
 from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
 from ansible_collections.berth.infra.plugins.module_utils._memcached import units
@@ -89,8 +90,8 @@ def test_removal_needs_no_valid_instances():
 
 
 def test_durations_and_quantities_are_compared_by_value():
-    assert units.duration_text(timedelta(hours=43800), "43800h") == "43800h"
-    assert units.duration_text(timedelta(minutes=90), "2h") == "1h30m0s"
+    assert durations.duration_text(timedelta(hours=43800), "43800h") == "43800h"
+    assert durations.duration_text(timedelta(minutes=90), "2h") == "1h30m0s"
     wanted, stored = {"limits": {"memory": "1024Mi", "cpu": "2"}}, {"limits": {"memory": "1Gi", "cpu": "1"}}
     assert units.resources_as_stored(wanted, stored) == {"limits": {"memory": "1Gi", "cpu": "2"}}
 
