@@ -97,6 +97,9 @@ class Transport:
         self._pool = _pool(current, self._secrets)
 
     def close(self) -> None:
+        pools = self._pool.pools
+        for key in pools.keys():  # noqa: SIM118  # The container refuses plain iteration.
+            pools[key].close()  # Forgetting a pool would leave its connections to the garbage collector.
         self._pool.clear()
 
     def request(
