@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from .._core.context import Context
-from .._core.errors import InvalidInput, RequestFailed, Waiting
+from .._core.errors import BerthError, InvalidInput, RequestFailed, Waiting
 from .._core.kinds import Kind, Obj, Ref, dig
 from .._core.kube import Kube
 from .kinds import GATEWAY, INGRESS_CLASS, ROUTE_KINDS
@@ -20,13 +20,16 @@ class Observed:
     live: dict[Ref, Obj]
     refused: dict[Kind, RequestFailed]
     """Installed kinds that this account may not read. That only stops the items which need them."""
-    owner_kinds: dict[tuple[str, str], Kind | None]
+    owner_kinds: dict[tuple[str, str], Kind | BerthError | None]
+    """An error stands for a kind that could not be looked up. That only stops the items which name it."""
 
     def with_owner_uid(self, spec: Spec) -> Spec:
         reference = spec.reference
         if reference is None or reference["uid"]:
             return spec
         kind = self.owner_kinds[reference["apiVersion"], reference["kind"]]
+        if isinstance(kind, BerthError):
+            raise kind
         if kind is None:
             raise InvalidInput(f"owner.kind: the cluster has no {reference['kind']} in {reference['apiVersion']}.")
         if kind in self.refused:
@@ -57,6 +60,13 @@ def has_default_class(context: Context) -> bool | None:
     return any(dig(each, "metadata", "annotations", _DEFAULT_CLASS) == "true" for each in classes)
 
 
+def _owner_kind(kube: Kube, api_version: str, name: str) -> Kind | BerthError | None:
+    try:
+        return kube.kind_named(api_version, name)
+    except RequestFailed as error:
+        return error
+
+
 def observe(kube: Kube, specs: Sequence[Spec]) -> Observed:
     wanted = {kind: {kind.ref(spec.namespace, spec.name) for spec in specs} for kind in ROUTE_KINDS}
     wanted[GATEWAY] = {parent.gateway for spec in specs if spec.route for parent in spec.route.parents}
@@ -65,15 +75,15 @@ def observe(kube: Kube, specs: Sequence[Spec]) -> Observed:
         if spec.reference and not spec.reference["uid"]:
             key = (spec.reference["apiVersion"], spec.reference["kind"])
             if key not in seen.owner_kinds:
-                seen.owner_kinds[key] = kube.kind_named(*key)
-            if owner_kind := seen.owner_kinds[key]:
+                seen.owner_kinds[key] = _owner_kind(kube, *key)
+            if isinstance(owner_kind := seen.owner_kinds[key], Kind):
                 wanted.setdefault(owner_kind, set()).add(owner_kind.ref(spec.namespace, spec.reference["name"]))
     removes = any(spec.route is None for spec in specs)
     for kind, refs in wanted.items():
         try:
             seen.live.update(kube.find(refs))
         except RequestFailed as error:
-            if error.status != 403:
+            if error.status != 403 and kind in (*ROUTE_KINDS, GATEWAY):
                 raise
             if is_missing_kind(kube, kind, error):
                 continue
