@@ -76,6 +76,18 @@ options:
       - Leave the record in NetBox when the claim is released, so that the same claim gets it back later.
       - The choice is stored. A release that does not set it follows the stored one.
     type: bool
+  release_after:
+    description:
+      - Hold a value that is released or replaced for this long, such as V(14d) or V(36h). Nobody else gets it in that
+        time, and the same claim gets it back. If not set, or V(none), the value is free at once.
+      - An expired hold is freed by the next C(onboard), or by releasing the claim again.
+    type: str
+  force:
+    description:
+      - Release the value without asking a cluster whether a LoadBalancer Service in O(namespace) uses it.
+      - The cluster is the one in the environment, such as E(KUBECONFIG). Claims inside a prefix always hold it.
+    type: bool
+    default: false
   on_change:
     description:
       - What to do if the claim already holds a value from another parent, tenant, VRF or size.

@@ -60,7 +60,8 @@ claims:
     kind: {description: "V(address), V(prefix) or V(range).", type: str}
     namespace: {description: The claim's namespace., type: str}
     name: {description: The claim's name., type: str}
-    state: {description: "V(live), or V(released) for a record that was preserved.", type: str}
+    state: {description: "V(live), V(released) for a record that was preserved, or V(held).", type: str}
+    held_until: {description: When a hold ends., type: str}
     installation: {description: The Berth installation. Null for a record of netbox-operator's., type: str}
     part_of: {description: The Berth tenant., type: str}
     preserve_in_netbox: {description: Whether a release leaves the record in NetBox., type: bool}

@@ -79,12 +79,13 @@ claims:
   elements: dict
   contains:
     name: {description: The claim's name., type: str}
-    status: {description: "V(ready), V(absent) or V(failed).", type: str}
+    status: {description: "V(ready), V(waiting), V(absent) or V(failed).", type: str}
     changed: {description: Whether anything was written., type: bool}
     reason: {description: The cause in one word., type: str}
     msg: {description: The cause in a sentence., type: str}
     namespace: {description: The claim's namespace., type: str}
     id: {description: The record's id in NetBox. Null for one that check mode would create., type: int}
+    held_until: {description: When the hold on a released value ends., type: str, sample: "2027-01-09T12:00:00Z"}
     vrf: {description: Name of the record's VRF. Null for the global table., type: str}
     address: {description: The address with the mask that NetBox stores., type: str, sample: 10.20.0.1/32}
     ip: {description: The address alone., type: str, sample: 10.20.0.1}

@@ -45,12 +45,13 @@ claims:
   elements: dict
   contains:
     name: {description: The claim's name., type: str}
-    status: {description: "V(ready), V(absent) or V(failed).", type: str}
+    status: {description: "V(ready), V(waiting), V(absent) or V(failed).", type: str}
     changed: {description: Whether anything was written., type: bool}
     reason: {description: The cause in one word., type: str}
     msg: {description: The cause in a sentence., type: str}
     namespace: {description: The claim's namespace., type: str}
     id: {description: The record's id in NetBox. Null for one that check mode would create., type: int}
+    held_until: {description: When the hold on a released value ends., type: str, sample: "2027-01-09T12:00:00Z"}
     vrf: {description: Name of the record's VRF. Null for the global table., type: str}
     start_address: {description: The first address with its stored mask., type: str, sample: 10.21.0.1/32}
     end_address: {description: The last address with its stored mask., type: str, sample: 10.21.0.8/32}

@@ -16,7 +16,7 @@ from types import SimpleNamespace
 from typing import Any
 from urllib.parse import quote_plus, urlsplit
 
-from . import deadline, replies
+from . import deadline, replies, writes
 from .context import Context
 from .errors import TOO_LARGE, TOO_SLOW, BerthError, InvalidInput, NotConfigured, RequestFailed
 from .libraries import optional, require
@@ -209,7 +209,10 @@ class NetBox:
             raise RuntimeError(f"Check mode tried to send {method} {path}.")
         session = SimpleNamespace(**{method.lower(): partial(self._exchange, method, path, fits, version)})
         request = Request(f"{self.url}/api/{path}/", session, token=self._token, **settings)
-        return retrying(lambda: act(request), is_read=method == "GET", timeout=self._timeout)
+        answer = retrying(lambda: act(request), is_read=method == "GET", timeout=self._timeout)
+        if method != "GET":
+            writes.note(method, f"NetBox {path}")
+        return answer
 
     def _exchange(self, method: str, path: str, fits: Shape, version: str, url: str, headers: Row, **sent: Any) -> Any:
         """NetBox's own answer, for pynetbox. It is told from a gateway's by its API-Version header and its shape."""

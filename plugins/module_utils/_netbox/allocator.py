@@ -9,14 +9,17 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import partial
 
+from .._core import clock
 from .._core.context import Context
-from .._core.errors import BerthError, InvalidInput
+from .._core.errors import BerthError, InvalidInput, as_failure
 from .._core.netbox import Row
 from .._core.outcome import Outcome
 from .._core.retry import back_off
-from . import content, create, locks, marks, overlap, plan
+from . import create, dormant, locks, marks, overlap, plan, use
 from .confirm import confirm, withdraw
 from .job import Job
 from .kinds import KINDS
@@ -51,12 +54,14 @@ class _Rounds:
         self.writer, self.context = writer, writer.context
         self.locked = locked
         """The id of the parent whose Lease is held."""
+        self._unreleased: dict[Job, BerthError] = {}
+        """The claims that have a new value, and why their earlier one cannot go yet."""
 
     def run(self, jobs: Sequence[Job]) -> None:
         for _ in range(_MOST_ROUNDS):
             pending = [job for job in jobs if job.result is None]
             if not pending:
-                return
+                break
             if all(job.should_pause for job in pending):
                 time.sleep(back_off(min(job.setbacks for job in pending)))
             for job in pending:
@@ -65,12 +70,27 @@ class _Rounds:
                 self._round(pending)
             except BerthError as error:
                 _fail(pending, error)
+            except Exception as error:
+                self._isolate(pending, error)
+        for job, refusal in self._unreleased.items():
+            if job.result and job.result.status == "ready":
+                msg = f"The claim has its new value, and keeps the earlier one for now. {refusal.msg}"
+                job.result = replace(job.result, status="waiting", reason=refusal.reason, msg=msg)
+
+    def _isolate(self, jobs: Sequence[Job], error: Exception) -> None:
+        """After a bug, serve each half alone, until only the claim that meets it fails."""
+        if len(jobs) == 1:
+            _fail(jobs, as_failure(error))
+            return
+        for half in (jobs[: len(jobs) // 2], jobs[len(jobs) // 2 :]):
+            _Rounds(self.writer, self.locked).run(half)
 
     def _round(self, jobs: Sequence[Job]) -> None:
         found = self._read(jobs)
-        plans = {job: plan.decide(job.claim, found[job]) for job in jobs}
+        plans = {job: self._with_expired(plan.decide(job.claim, found[job])) for job in jobs}
         _refuse_shared(plans)
-        unclean = {job: p for job, p in plans.items() if (p.delete or p.retire) and job.result is None}
+        plans |= self._check_use({job: p for job, p in plans.items() if job.result is None})
+        unclean = {job: p for job, p in plans.items() if p.cleanup and job.result is None}
         # A value that is being replaced is given up only once the new one is there.
         early = {job: p for job, p in unclean.items() if self.context.check or not _is_replacing(job, p)}
         self.writer.each(self._clean, list(early.items()))
@@ -84,9 +104,46 @@ class _Rounds:
         )
         self._create([job for job, p in ready.items() if p.then == "create" and job.result is None])
 
+    def _with_expired(self, decision: Plan) -> Plan:
+        """Releasing a value again after its hold has ended frees it."""
+        over = tuple(record for record in decision.on_hold if record.is_expired(self.writer.netbox.now()))
+        if not over:
+            return decision
+        lasting = tuple(record for record in decision.on_hold if record not in over)
+        return replace(
+            decision, on_hold=lasting, delete=(*decision.delete, *over), releases=(*decision.releases, *over)
+        )
+
+    def _check_use(self, plans: dict[Job, Plan]) -> dict[Job, Plan]:
+        """Fail the releases of values in use. Returns new plans for the claims that are replacing such a value."""
+        due = {job: p for job, p in plans.items() if self.context.check or not _is_replacing(job, p)}
+        releases = [(job, use.Release(job.claim, record)) for job, p in due.items() for record in p.releases]
+        use.check(self.context, [release for _, release in releases])
+        postponed = {}
+        for job, release in releases:
+            job.warnings += release.warnings
+            if release.refusal and job.claim.content:
+                self._unreleased[job] = release.refusal
+                postponed[job] = plans[job].without_releases()
+            elif release.refusal:
+                job.fail(release.refusal)
+        return postponed
+
+    def _absent(self, claim: Claim, decision: Plan) -> Outcome:
+        ends = [record.mark.until for record in decision.on_hold if record.mark and record.mark.until]
+        ends += [self._end_of_hold(claim) for _ in decision.hold]
+        if not ends:
+            return Outcome.absent()
+        until = clock.stamp(max(ends))
+        msg = f"{(*decision.on_hold, *decision.hold)[0]} is held until {until}. The same claim gets it back."
+        return replace(Outcome.absent(held_until=until), msg=msg)
+
+    def _end_of_hold(self, claim: Claim) -> datetime:
+        return self.writer.netbox.now() + (claim.release_after or timedelta())
+
     def _conclude(self, job: Job, decision: Plan) -> None:
         if decision.then == "absent":
-            job.result = Outcome.absent()
+            job.result = self._absent(job.claim, decision)
         elif error := decision.error or (job.refusal if decision.then == "create" else None):
             job.fail(error)
         elif decision.then == "confirm" and self.context.check:
@@ -94,9 +151,16 @@ class _Rounds:
             job.result = Outcome.ready()
 
     def _clean(self, job: Job, decision: Plan) -> None:
-        if self.writer.delete(job, decision.delete):
-            for record in decision.retire:
-                self.writer.update(job, record, content.retired(record))
+        if decision.hold:  # Otherwise freeing it could race with its claim's return.
+            self.writer.require_if_match(job, "held")
+        if not self.writer.delete(job, decision.delete):
+            return
+        for record in decision.retire:
+            self.writer.update(job, record, dormant.preserved(record))
+        for record in decision.hold:
+            self.writer.update(job, record, dormant.held(job.claim, record, self._end_of_hold(job.claim)))
+        for record in decision.set_aside:
+            self.writer.update(job, record, dormant.set_aside(record, self.writer.netbox.hash_field))
 
     def _read(self, jobs: Sequence[Job]) -> dict[Job, list[Record]]:
         by_hash = defaultdict(list)
@@ -120,7 +184,7 @@ class _Rounds:
                 [key for job in jobs for alias in job.claim.aliases for key in alias.hashes]
             )
         except UnusableField as error:
-            if not (error.missing and self.context.check):
+            if not (error.missing and self.context.check) or self.context.mode.exact:
                 raise
             for job in jobs:
                 job.warnings.append(f"{error.msg} A real run fails without it.")
@@ -171,7 +235,7 @@ def _fail(jobs: Sequence[Job], error: BerthError) -> None:
 
 
 def _is_replacing(job: Job, decision: Plan) -> bool:
-    settled = not any(record.unconfirmed for record in decision.delete)
+    settled = not (decision.set_aside or any(record.unconfirmed for record in decision.delete))
     return decision.then == "create" and job.claim.on_change == "replace" and settled
 
 
@@ -180,6 +244,6 @@ def _refuse_shared(plans: dict[Job, Plan]) -> None:
     present = {job.claim.label for job in plans if job.claim.content}
     for job, decision in plans.items():
         previous = job.claim.previous
-        touched = (decision.record, *decision.delete, *decision.retire)
+        touched = (decision.record, *decision.cleanup)
         if previous and previous.label in present and any(r and r.claim == previous.label for r in touched):
             job.fail(InvalidInput(f"previous_name {previous.name} is also the name of a claim in this list. Drop one."))

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from functools import partial
 
 from .._core.capability import Capability, Owned
 from .._core.context import Context
-from . import marks
+from . import tenancy
 from .allocator import converge
 from .kinds import ADDRESS, PREFIX, RANGE, Kind
 from .options import OPTIONS, parse
@@ -16,18 +15,14 @@ from .spec import Claim
 
 
 def owned(kind: Kind, context: Context) -> list[Owned[Claim]]:
-    """Losers and unconfirmed records count, so that offboarding clears up after a killed run. Released ones do not."""
-    hashes: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for record in Table(context, kind).hashed(fields=kind.brief_fields):
-        mark = record.mark
-        if mark and mark.tenant and mark.installation == context.installation and mark.state != marks.RELEASED:
-            hashes[mark.tenant, mark.claim].add(str(record.hash))
-    found = []
-    for (tenant, label), keys in hashes.items():
-        namespace, _, name = label.partition("/")
-        removal = Claim(kind, namespace, name, context.installation, tuple(sorted(keys)), part_of=tenant)
-        found.append(Owned(tenant, namespace, name, removal))
-    return found
+    """Losers and unconfirmed records count, as a killed run may leave them. Preserved and held ones do not."""
+    records = [
+        record
+        for record in Table(context, kind).hashed(fields=kind.brief_fields)
+        if record.mark and record.tenant and record.mark.installation == context.installation and not record.is_dormant
+    ]
+    removals = (tenancy.removal(context.installation, group) for group in tenancy.by_claim(records))
+    return [Owned(str(claim.part_of), claim.namespace, claim.name, claim) for claim in removals]
 
 
 def _capability(kind: Kind) -> Capability[Claim]:
@@ -38,7 +33,7 @@ def _capability(kind: Kind) -> Capability[Claim]:
         parse=partial(parse, kind),
         identity=lambda claim: f"The {claim}",
         converge=converge,
-        returns=kind.returns,
+        returns=(*kind.returns, "held_until"),
         owned=partial(owned, kind),
         needs=("netaddr",),
     )

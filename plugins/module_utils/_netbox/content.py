@@ -11,7 +11,7 @@ from typing import Any
 
 from .._core.kinds import dig
 from .._core.netbox import Row
-from . import marks
+from . import dormant, marks
 from .custom import Value
 from .kinds import ADDRESS, PREFIX, RANGE, Kind
 from .marks import Mark
@@ -83,6 +83,18 @@ def _mask(claim: Claim, content: Content, record: Record | None, mark: Mark) -> 
     return {"address": f"{record.span.start}/{length}"} if length else {}
 
 
+def _with_standing(mark: Mark, claim: Claim, record: Record | None) -> Mark:
+    """Add the home and protection. A tenant's live record keeps them: only evidence from a cluster changes those."""
+    old = record.mark if record else None
+    same_tenant = old is not None and (old.installation, old.tenant) == (mark.installation, mark.tenant)
+    comes_back = record is not None and record.is_dormant
+    if claim.tenancy and (comes_back or not same_tenant):
+        return replace(mark, home=claim.tenancy.home, protected=claim.tenancy.protected)
+    if old and same_tenant:
+        return replace(mark, home=old.home, protected=old.protected)
+    return mark
+
+
 def wanted(
     claim: Claim,
     record: Record | None,
@@ -105,6 +117,7 @@ def wanted(
         parent=None if parent_of(claim, None) else parent or (old.parent if old else None),
         managed=_managed(content),
     )
+    mark = _with_standing(mark, claim, record)
     dropped = set(old.managed if old else ()) - set(mark.managed)
     given: Row = {name: empty for name, empty in _CLEARED.items() if name in dropped}
     given |= {name: value for name in (*_CLEARED, "tenant", "site") if (value := getattr(content, name)) is not None}
@@ -113,7 +126,7 @@ def wanted(
 
     current = view(row)
     body: Row = {name: value for name, value in given.items() if current.get(name) != value}
-    body |= _description(claim, description, row.get("description", ""))
+    body |= _description(claim, description, row.get("description", "")) | dormant.revived(record)
     if (tags := _tags(content, row, dropped)) is not None:
         body["tags"] = tags
     if fields := _custom_fields(custom, row, dropped) | ({} if keeps_hash else {hash_field: claim.hashes[0]}):
@@ -129,14 +142,6 @@ def _comments(stored: str, text: str | None, mark: Mark, *, alone: bool) -> Row:
     if text in (None, written) and (old == mark or (old is None and needless)):
         return {}
     return {"comments": marks.comments(written if text is None else text, mark)}
-
-
-def retired(record: Record) -> Row:
-    """The change that tells a preserved record from a live one."""
-    if record.mark is None:
-        return {}
-    mark = replace(record.mark, preserve=True, state=marks.RELEASED)
-    return {"comments": marks.comments(marks.comment_text(record.row["comments"]), mark)}
 
 
 def values(kind: Kind, row: Row, parent: str | None) -> dict[str, Any]:

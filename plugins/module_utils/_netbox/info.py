@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from .._core import names
+from .._core import clock, names
 from .._core.context import Context
 from .._core.options import Options
 from .._core.report import Result
@@ -29,11 +29,11 @@ class Holding:
 
     record: Record
     state: str
-    """live, released (preserved, with no claim), or what a run left half-way: unconfirmed or loser."""
+    """live, released (preserved, with no claim), held, or what a run left half-way: unconfirmed or loser."""
 
     @property
     def is_settled(self) -> bool:
-        return self.state in (marks.LIVE, marks.RELEASED)
+        return self.state in (marks.LIVE, marks.RELEASED, marks.HELD)
 
     def report(self) -> dict[str, Any]:
         record, mark = self.record, self.record.mark
@@ -46,6 +46,7 @@ class Holding:
             "installation": mark and mark.installation,
             "part_of": mark and mark.tenant,
             "preserve_in_netbox": bool(mark and mark.preserve),
+            "held_until": clock.stamp(mark.until) if mark and mark.until else None,
             "hash": record.hash,
             "tenant": content.view(record.row)["tenant"],
             **content.values(record.kind, record.row, mark.parent if mark else None),

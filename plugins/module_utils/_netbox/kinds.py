@@ -8,7 +8,7 @@ from ipaddress import ip_network
 from .._core.netbox import Row
 from .space import Span
 
-_COMMON_FIELDS = "id,vrf,tenant,description,comments,tags,custom_fields,created,last_updated"
+_COMMON_FIELDS = "id,vrf,status,tenant,description,comments,tags,custom_fields,created,last_updated"
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ class Kind:
     @property
     def brief_fields(self) -> str:
         """Enough to place a record and to tell whose it is."""
-        return ",".join(("id,vrf,comments,custom_fields,created,last_updated", *self.value_fields))
+        owner = ("tenant",) if self is RANGE else ()  # Ranges are adopted from a brief list.
+        return ",".join(("id,vrf,comments,custom_fields,created,last_updated", *owner, *self.value_fields))
 
     def span(self, row: Row) -> Span:
         if self is PREFIX:

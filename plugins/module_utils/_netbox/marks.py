@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from urllib.parse import quote, unquote
 
+from .._core import clock
+from .._core.home import Home
+
 OPENING = "berth.infra:"
-LIVE, UNCONFIRMED, RELEASED = "live", "unconfirmed", "released"
+LIVE, UNCONFIRMED, RELEASED, HELD = "live", "unconfirmed", "released", "held"
 LONGEST = 170  # Of "namespace/name // text", as netbox-operator cuts it.
 
 _SIGNATURE = "// managed by Berth"
@@ -33,6 +37,13 @@ class Mark:
     """Where the value came from, when the options do not say."""
     managed: tuple[str, ...] = ()
     """The fields that Berth set, so that it clears them once they are dropped, and no others."""
+    home: Home | None = None
+    """Where the tenant's objects are. None if that is not known."""
+    protected: bool = False
+    until: datetime | None = None
+    """When a hold ends, by NetBox's clock."""
+    status: str | None = None
+    """The status from before a hold, unless it was active."""
 
     @classmethod
     def find(cls, comments: str) -> Mark | None:
@@ -49,6 +60,10 @@ class Mark:
             key=words.get("key"),
             parent=words.get("parent"),
             managed=tuple(unquote(name) for name in words.get("set", "").split(",") if name),
+            home=Home.parse(words["home"]) if words.get("home", "").strip("/") else None,
+            protected=words.get("protected") == "true",
+            until=_moment(words.get("until", "")),
+            status=words.get("status"),
         )
 
     def __str__(self) -> str:
@@ -61,8 +76,19 @@ class Mark:
             "key": self.key,
             "parent": self.parent,
             "set": ",".join(quote(name, safe="") for name in self.managed),
+            "home": self.home,
+            "protected": self.protected and "true",
+            "until": self.until and clock.stamp(self.until),
+            "status": self.status,
         }
         return " ".join((OPENING, *(f"{name}={value}" for name, value in words.items() if value)))
+
+
+def _moment(text: str) -> datetime | None:
+    try:
+        return datetime.strptime(text, "%Y-%m-%dT%H:%M:%SZ").replace(tzinfo=UTC)
+    except ValueError:
+        return None
 
 
 def comments(text: str, mark: Mark) -> str:
@@ -76,6 +102,10 @@ def comment_text(stored: str) -> str:
 
 def signed_by_operator(stored: str) -> bool:
     return stored.rstrip().endswith(_OPERATOR_SIGNATURE)
+
+
+def described_by_berth(stored: str) -> bool:
+    return stored.rstrip().endswith(_SIGNATURE)
 
 
 def head(claim: str) -> str:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import replace
+from datetime import timedelta
 from ipaddress import ip_interface, ip_network
 from typing import Any
 
 from .._core import names
 from .._core.capability import ITEM_OPTIONS
 from .._core.connection import KUBE_OPTIONS
+from .._core.durations import duration
 from .._core.errors import InvalidInput
 from .._core.options import Options, Params, as_prefix_length, as_text
 from .kinds import ADDRESS, PREFIX, RANGE, Kind
@@ -25,6 +27,8 @@ _SHARED: Options = ITEM_OPTIONS | {
     "custom_fields": {"type": "dict"},
     "tags": {"type": "list", "elements": "str"},
     "preserve_in_netbox": {"type": "bool"},
+    "release_after": _TEXT,
+    "force": {"type": "bool", "default": False},
     "on_change": {"type": "str", "choices": ["refuse", "keep", "replace"], "default": "refuse"},
     "lock": {
         "type": "dict",
@@ -198,6 +202,13 @@ def _lock(raw: Params | None) -> Lock | None:
     )
 
 
+def hold_time(text: str | None, field: str) -> timedelta | None:
+    """None for a release at once, which "none" and 0 ask for."""
+    if text is None or text.strip().lower() == "none":
+        return None
+    return duration(text, field) or None
+
+
 def _hashes(claim: Claim, params: Params) -> tuple[str, ...]:
     """The tidy spelling's hash, then those that netbox-operator may have made from this or a like input."""
     if claim.source is None:
@@ -227,6 +238,8 @@ def parse(kind: Kind, params: Params) -> Claim:
         adopt=params["adopt"],
         on_change=params["on_change"],
         lock=_lock(params["lock"]),
+        release_after=hold_time(params["release_after"], "release_after"),
+        force=params["force"],
     )
     claim = {ADDRESS: _with_address, PREFIX: _with_length, RANGE: _with_size}[kind](claim, params)
     parent = claim.source.span if claim.source else None

@@ -7,15 +7,16 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from .._core.errors import BerthError
+from .._core.kinds import dig
 from . import marks
 from .kinds import PREFIX, RANGE
-from .records import Record
-from .spec import Claim
+from .records import Record, losers
+from .spec import Claim, Content
 
 
 @dataclass(frozen=True)
 class Plan:
-    """``then`` applies once a fresh read leaves nothing to delete or retire."""
+    """``then`` applies once a fresh read leaves nothing to clean up."""
 
     then: Literal["absent", "keep", "confirm", "create", "fail"]
     record: Record | None = None
@@ -24,7 +25,24 @@ class Plan:
     """In this order, stopping at the first that fails."""
     retire: tuple[Record, ...] = ()
     """Released, but preserved in NetBox."""
+    hold: tuple[Record, ...] = ()
+    """Released, but kept out of use for the claim's ``release_after``."""
+    set_aside: tuple[Record, ...] = ()
+    """Held, and in the way of the value that the claim now asks for."""
+    on_hold: tuple[Record, ...] = ()
+    """Released earlier, and still held."""
+    releases: tuple[Record, ...] = ()
+    """Those to delete or hold that the claim has reported, and that something may therefore use."""
     warnings: tuple[str, ...] = ()
+
+    @property
+    def cleanup(self) -> tuple[Record, ...]:
+        return (*self.delete, *self.retire, *self.hold, *self.set_aside)
+
+    def without_releases(self) -> Plan:
+        """The plan for a claim that must keep its earlier value for now."""
+        delete = tuple(record for record in self.delete if record not in self.releases)
+        return replace(self, delete=delete, hold=(), releases=())
 
 
 def is_keyed(claim: Claim, record: Record) -> bool:
@@ -53,11 +71,24 @@ def _collides(claim: Claim, record: Record) -> bool:
     return bool(record.mark) or ours.startswith(theirs) or theirs.startswith(ours)
 
 
+def _from_elsewhere(claim: Claim, record: Record) -> BerthError | None:
+    """Two clusters can each have a tenant of one name. Not even ``adopt`` lets one touch the other's records."""
+    mark, tenancy = record.mark, claim.tenancy
+    if not (mark and mark.home and tenancy and tenancy.is_elsewhere(mark.home)):
+        return None
+    if (mark.installation, mark.tenant) != (claim.installation, claim.part_of):
+        return None
+    way_out = "Choose another name, or set tenant_move: true if the tenant has moved here."
+    return BerthError("WrongCluster", f"{record} belongs to {mark.tenant} in {mark.home.describe()}. {way_out}")
+
+
 def objection(claim: Claim, record: Record) -> BerthError | None:
     """Why the claim may not touch a record that has its hash or its name."""
     if _collides(claim, record):
         msg = f"{record} has the hash of {claim.label} but belongs to {whose(record)}. Choose another name."
         return BerthError("HashCollision", msg)
+    if error := _from_elsewhere(claim, record):
+        return error
     if mark := record.mark:
         same_tenant = not (claim.part_of and mark.tenant) or claim.part_of == mark.tenant
         ours = mark.installation == claim.installation and same_tenant
@@ -99,6 +130,14 @@ def _twins(claim: Claim, winner: Record, records: Sequence[Record]) -> list[Reco
     ]
 
 
+def _takeover(claim: Claim, record: Record) -> tuple[str, ...]:
+    """Say so when ``adopt`` takes a record from another claim, tenant or installation."""
+    unadopting = replace(claim, adopt=False)
+    if claim.adopt and record.hash and objection(unadopting, record):
+        return (f"{claim.label} takes over {record} from {whose(record)}.",)
+    return ()
+
+
 def _held(claim: Claim, records: Sequence[Record]) -> Plan:
     """The lowest id among the confirmed records wins, as NetBox commits them in that order."""
     winner = min(records, key=lambda record: record.rank)
@@ -111,30 +150,50 @@ def _held(claim: Claim, records: Sequence[Record]) -> Plan:
     misfit = _misfit(claim, winner)
     if winner.unconfirmed:
         return Plan("create", delete=(*twins, winner)) if misfit else Plan("confirm", winner, delete=tuple(twins))
+    if misfit and winner.state == marks.HELD:
+        return Plan("create", delete=tuple(twins), set_aside=(winner,))
     if misfit:
         return Plan("fail", error=misfit)
     outside = (
         (f"{claim.label} holds {winner}, which lies outside {claim.source}.",) if _is_outside(claim, winner) else ()
     )
-    return Plan("keep", winner, delete=tuple(twins), warnings=outside)
+    return Plan("keep", winner, delete=tuple(twins), warnings=(*outside, *_takeover(claim, winner)))
 
 
 def _give_up(claim: Claim, records: Sequence[Record], plan: Plan) -> Plan:
     """Add the release of these records. Losers go first: otherwise one of them would become the winner."""
-    delete, retire, winners = [], [], set()
-    for record in sorted(records, key=lambda record: record.rank):
-        preserve = bool(record.mark and record.mark.preserve) if claim.preserve is None else claim.preserve
-        if not preserve or record.unconfirmed or (record.hash, record.vrf_id) in winners:
-            delete.append(record)
-        elif record.mark and record.state != marks.RELEASED:
-            retire.append(record)
-        winners.add((record.hash, record.vrf_id))
-    return replace(plan, delete=(*plan.delete, *reversed(delete)), retire=(*plan.retire, *retire))
+    lost = losers(records)
+    for record in sorted(records, key=lambda record: record.rank, reverse=True):
+        if record.unconfirmed or record.id in lost:
+            plan = replace(plan, delete=(*plan.delete, record))
+        else:
+            plan = _release_value(claim, record, plan)
+    return plan
+
+
+def _release_value(claim: Claim, record: Record, plan: Plan) -> Plan:
+    """A record that is held stays so until its expiry, whatever a later release asks for."""
+    if record.state == marks.HELD:
+        return replace(plan, on_hold=(*plan.on_hold, record))
+    preserve = bool(record.mark and record.mark.preserve) if claim.preserve is None else claim.preserve
+    if preserve:
+        is_live = record.mark is not None and not record.is_dormant
+        return replace(plan, retire=(*plan.retire, record)) if is_live else plan
+    plan = replace(plan, releases=(*plan.releases, record))
+    if claim.release_after:
+        return replace(plan, hold=(*plan.hold, record))
+    return replace(plan, delete=(*plan.delete, record))
+
+
+def _keeper(claim: Claim, record: Record) -> str:
+    return record.home.describe() if record.home and _from_elsewhere(claim, record) else whose(record)
 
 
 def _leave_or_give_up(claim: Claim, records: Sequence[Record], plan: Plan) -> Plan:
     left = [record for record in records if objection(claim, record)]
-    warnings = (f"{record} was not released with {claim.label}: it belongs to {whose(record)}." for record in left)
+    warnings = (
+        f"{record} was not released with {claim.label}: it belongs to {_keeper(claim, record)}." for record in left
+    )
     plan = replace(plan, warnings=(*plan.warnings, *warnings))
     return _give_up(claim, [record for record in records if record not in left], plan)
 
@@ -166,10 +225,19 @@ def _edited(claim: Claim, earlier: Sequence[Record]) -> Plan:
     return Plan("fail", error=BerthError("ClaimChanged", msg))
 
 
+def _returning(claim: Claim, dormant: Record, live: Record) -> Plan:
+    """The claim is back at settings under which it had another value. It may not have both."""
+    msg = (
+        f"{claim.label} holds {live}, and had {dormant} with these settings. "
+        "Put the other settings back, or set on_change: replace to return to that value."
+    )
+    return Plan("fail", error=BerthError("ClaimChanged", msg))
+
+
 def _tidy_up(claim: Claim, others: Sequence[Record], plan: Plan) -> Plan:
     """The claim has its value. Give up the one that this replaces, and point out one left under its earlier name."""
     for alias in claim.aliases:
-        live = [record for record in others if _is_namesake(alias, record) and record.state != marks.RELEASED]
+        live = [record for record in others if _is_namesake(alias, record) and not record.is_dormant]
         left = [record for record in live if alias is not claim and is_keyed(alias, record)]
         notes = (
             f"{alias.label} holds {record} of its own. Remove previous_name from {claim.label}." for record in left
@@ -185,11 +253,14 @@ def decide(claim: Claim, found: Sequence[Record]) -> Plan:
     if claim.content is None:
         return _release(claim, found)
     held = [record for record in found if is_keyed(claim, record) and record.in_vrf(claim.vrf)]
+    live = [record for record in found if _is_namesake(claim, record) and not record.is_dormant]
+    if held and live and all(record.is_dormant for record in held) and claim.on_change != "replace":
+        return _returning(claim, held[0], live[0])
     if held:
         plan = _held(claim, held)
         return _tidy_up(claim, [r for r in found if r not in held], plan) if plan.then == "keep" else plan
-    if earlier := [record for record in found if _is_namesake(claim, record) and record.state != marks.RELEASED]:
-        return _edited(claim, earlier)
+    if live:
+        return _edited(claim, live)
     plan = decide(claim.previous, found) if claim.previous else Plan("create")
     if plan.then == "confirm" and plan.record:
         return Plan("create", delete=(*plan.delete, plan.record))
@@ -202,7 +273,8 @@ def looks_by_name(claim: Claim, by_hash: Sequence[Record]) -> bool:
         return False
     if claim.content is None or claim.on_change == "replace":
         return True
-    return not any(is_keyed(claim, record) and record.in_vrf(claim.vrf) for record in by_hash)
+    own = [record for record in by_hash if is_keyed(claim, record) and record.in_vrf(claim.vrf)]
+    return all(record.is_dormant for record in own)
 
 
 def adoption(claim: Claim, occupants: Sequence[Record]) -> Plan:
@@ -215,12 +287,42 @@ def adoption(claim: Claim, occupants: Sequence[Record]) -> Plan:
         other = (claimed_inside or occupants)[0]
         return _taken(f"The place overlaps the {other.kind.name} {other}, which belongs to {whose(other)}.")
     record = same[0]
-    if record.unconfirmed or (record.mark and record.state == marks.LIVE and record.claim != claim.label):
+    anothers = record.mark is not None and record.claim != claim.label
+    if record.unconfirmed or (anothers and record.state == marks.LIVE):
         return _taken(f"{record} belongs to {whose(record)}.")
+    if anothers and record.state == marks.HELD:
+        return _taken(f"{record} is held for {whose(record)}.")
+    if error := _from_elsewhere(claim, record) or _of_another_tenant(claim, record):
+        return Plan("fail", error=error)
     if not claim.adopt:
         msg = f"{record} is already in NetBox and belongs to {whose(record)}. Set adopt: true to take it over."
         return Plan("fail", error=BerthError("NotOwned", msg))
-    return Plan("keep", record)
+    return Plan("keep", record, warnings=(*_takeover(claim, record), *_adoption_notes(claim, record)))
+
+
+def _of_another_tenant(claim: Claim, record: Record) -> BerthError | None:
+    """A value that NetBox gives to another tenant is more likely mistyped than meant."""
+    theirs, ours = dig(record.row, "tenant", "name"), claim.content and claim.content.tenant
+    if not (theirs and ours) or theirs == ours or record.claim == claim.label:
+        return None
+    way_out = "Check the value, or change the record's tenant in NetBox first."
+    return BerthError("NotOwned", f"{record} belongs to the NetBox tenant {theirs}, not to {ours}. {way_out}")
+
+
+def _adoption_notes(claim: Claim, record: Record) -> tuple[str, ...]:
+    """What the record is used for, and the claim does not mention."""
+    content = claim.content or Content()
+    uses = []
+    if (tenant := dig(record.row, "tenant", "name")) and not content.tenant:
+        uses.append(f"belongs to the NetBox tenant {tenant}")
+    if interface := dig(record.row, "assigned_object", "name"):
+        host = dig(record.row, "assigned_object", "device", "name")
+        host = host or dig(record.row, "assigned_object", "virtual_machine", "name")
+        if not content.interface or (content.interface.name, content.interface.host) != (interface, host):
+            uses.append(f"was assigned to {interface} of {host}")
+    if not uses:
+        return ()
+    return (f"{claim.label} adopts {record}, which {' and '.join(uses)}. Releasing the claim will delete it.",)
 
 
 def _taken(msg: str) -> Plan:

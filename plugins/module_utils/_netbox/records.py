@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from .._core.context import Context
 from .._core.errors import BerthError
+from .._core.home import Home
 from .._core.netbox import NetBox, Row, batches
 from . import marks
-from .kinds import Kind
+from .kinds import PREFIX, Kind
 from .marks import Mark
 from .space import Span
 
@@ -51,6 +53,29 @@ class Record:
     @property
     def unconfirmed(self) -> bool:
         return self.state == marks.UNCONFIRMED
+
+    @property
+    def is_dormant(self) -> bool:
+        """Whether its claim was released, and the record is only preserved or held."""
+        return self.state in (marks.RELEASED, marks.HELD)
+
+    def is_expired(self, now: datetime) -> bool:
+        """A hold whose end cannot be read lasts."""
+        until = self.mark.until if self.mark else None
+        return self.state == marks.HELD and until is not None and until <= now
+
+    @property
+    def home(self) -> Home | None:
+        return self.mark.home if self.mark else None
+
+    @property
+    def tenant(self) -> str | None:
+        """Berth's tenant, not NetBox's."""
+        return self.mark.tenant if self.mark else None
+
+    def with_mark(self, mark: Mark) -> Row:
+        """The change that gives the record this mark, and keeps what people wrote."""
+        return {"comments": marks.comments(marks.comment_text(self.row["comments"]), mark)}
 
     @property
     def claim(self) -> str | None:
@@ -139,6 +164,14 @@ class Table:
                 return
             if record.hash:
                 yield record
+
+    def hashed_within(self, cidrs: Iterable[str]) -> list[Record]:
+        """The records with a hash inside these prefixes, in any VRF."""
+        fields = f"{self.kind.brief_fields},description"
+        if self.kind is PREFIX:  # NetBox's "within" takes one prefix only, so one list of all claims is cheaper.
+            cidrs = list(cidrs)
+            return list(self.hashed({"within": cidrs[0]} if len(cidrs) == 1 else {}, fields))
+        return [record for batch in batches("parent", cidrs) for record in self.hashed({"parent": batch}, fields)]
 
     def _lacks_field(self, record: Record) -> bool:
         return self.netbox.hash_field not in record.row["custom_fields"]

@@ -9,7 +9,6 @@ from typing import Any
 
 from .._core import clock, events, steps
 from .._core.context import Context
-from .._core.errors import BerthError
 from .._core.kinds import Obj, Ref
 from .._core.outcome import Change, Outcome
 from .._core.settle import amend
@@ -51,13 +50,13 @@ class Pair:
     def fail(self, problem: Outcome) -> None:
         """The text goes into conditions, so it holds no secret."""
         msg = self.context.secrets.scrub(reworded(problem.msg))[:_LONGEST_ERROR]
-        self.problem = self.problem or Outcome(problem.status, problem.reason, msg)
+        self.problem = self.problem or Outcome(problem.status, problem.reason, msg, traceback=problem.traceback)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
         try:
             yield
-        except BerthError as error:
+        except Exception as error:
             self.fail(Outcome.of(error))
 
     def take(self, job: Job) -> None:

@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from .._core.context import Context
-from .._core.errors import BerthError, InvalidInput
+from .._core.errors import InvalidInput, as_failure
 from .._core.kinds import Obj, Ref, dig
 from .._core.outcome import Outcome
 from .._core.retry import back_off
-from . import allocator, plan
+from . import allocator, plan, use
 from .confirm import Place, occupants
 from .job import Job
 from .records import Record
@@ -127,6 +127,16 @@ def _doomed(release: Release, records: Sequence[Record]) -> Sequence[Record]:
     return decision.delete
 
 
+def _refuse_used(context: Context, doomed: Sequence[tuple[Job, Sequence[Record]]]) -> None:
+    """Only for children: a value that never had one was never reported, so nothing uses it."""
+    values = [(job, use.Release(job.claim, min(records, key=lambda r: r.rank))) for job, records in doomed if records]
+    use.check(context, [value for _, value in values])
+    for job, value in values:
+        job.warnings += value.warnings
+        if value.refusal:
+            job.fail(value.refusal)
+
+
 def _release_round(writer: Writer, jobs: Mapping[Release, Job]) -> None:
     found = _found(writer, list(jobs))
     # Read after NetBox: a successor of the same name has the same hash, and must keep its record.
@@ -141,11 +151,15 @@ def _release_round(writer: Writer, jobs: Mapping[Release, Job]) -> None:
         for release, job in jobs.items()
     ]
 
+    _refuse_used(
+        writer.context, [(job, records) for (job, records), one in zip(doomed, jobs, strict=True) if one.child]
+    )
+
     def delete(job: Job, records: Sequence[Record]) -> None:
         if writer.delete(job, records):
             job.result = Outcome.absent()
 
-    writer.each(delete, doomed)
+    writer.each(delete, [(job, records) for job, records in doomed if job.result is None])
 
 
 def release(context: Context, releases: Sequence[Release]) -> None:
@@ -158,8 +172,8 @@ def release(context: Context, releases: Sequence[Release]) -> None:
         time.sleep(back_off(attempt) if attempt else 0)
         try:
             _release_round(Writer(context, releases[0].claim.kind), pending)
-        except BerthError as error:
+        except Exception as error:
             for job in pending.values():
-                job.fail(error)
+                job.fail(as_failure(error))
     for one, job in jobs.items():
         one.pair.take(job)

@@ -36,6 +36,8 @@ _ADVICE = {
     ", or set adopt: true": "",
     "Set vrf to one.": "A resource cannot name a VRF; use a module, or another parent.",
     ", or set lock": "",
+    ", or set force: true (offboard_force for a whole tenant)": "",
+    "Export that cluster's KUBECONFIG, or set force: true.": "Release it there, or set spec.preserveInNetbox.",
 }
 _OPTION = re.compile(rf"\b({'|'.join(_FIELD_OF)})\b")
 
@@ -74,7 +76,9 @@ class Reader:
     def _bare(self, obj: Obj, *hashes: str) -> Claim:
         """Resources are told apart by hash alone: two clusters often give one name to claims on different parents."""
         namespace, name = obj["metadata"]["namespace"], obj["metadata"]["name"]
-        return Claim(self.family.record, namespace, name, self.installation, hashes, on_change="ignore")
+        return Claim(
+            self.family.record, namespace, name, self.installation, hashes, on_change="ignore", in_cluster=True
+        )
 
     def _parsed(self, obj: Obj) -> Claim:
         kind, fields = self.family.record, spec_of(obj)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from .._core import events
+from .._core import balancers, events
 from .._core.context import Context
 from .._core.controller import Controller
 from .._core.kinds import LEASE, Kind, Obj, rule
@@ -25,7 +25,12 @@ def _serve(family: Family, work: _Pass, context: Context, kind: Kind, resources:
 
 def _controllers(family: Family) -> tuple[Controller, Controller]:
     claim, child = family.claim, family.child
-    child_rules = (rule(child, "get", "list", "patch"), rule(child, "patch", subresource="status"), events.RULE)
+    child_rules = (
+        rule(child, "get", "list", "patch"),
+        rule(child, "patch", subresource="status"),
+        events.RULE,
+        balancers.RULE,
+    )
     claim_rules = (
         *child_rules,
         rule(child, "create", "delete"),

@@ -5,8 +5,10 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 
+from .._core.home import Home
 from .kinds import ADDRESS, PREFIX, Kind
 from .space import Span
 
@@ -80,6 +82,26 @@ class Lock:
 
 
 @dataclass(frozen=True)
+class Tenancy:
+    """What the tenant role knows of a claim's tenant."""
+
+    namespace: str
+    home: Home | None
+    """For new records. None if it is not known."""
+    proven: frozenset[Home] = frozenset()
+    """The stored homes that this run has shown to be the connected cluster, or moves there."""
+    protected: bool = False
+    leaving: bool = False
+    """The whole tenant is being removed."""
+
+    def is_elsewhere(self, home: Home | None) -> bool:
+        """Whether a record with this home is another cluster's."""
+        if home is None or not home.is_cluster:
+            return False
+        return home not in self.proven and not home.matches(self.home)
+
+
+@dataclass(frozen=True)
 class Claim:
     kind: Kind
     namespace: str
@@ -108,6 +130,13 @@ class Claim:
     previous: Claim | None = None
     """The same claim under its earlier name."""
     lock: Lock | None = None
+    release_after: timedelta | None = None
+    """How long a value that the claim gives up is held."""
+    force: bool = False
+    """Release without asking the cluster whether a LoadBalancer uses the value."""
+    in_cluster: bool = False
+    """The claim is known to belong with the task's cluster, so a release must hear from it."""
+    tenancy: Tenancy | None = None
 
     @property
     def label(self) -> str:
