@@ -94,14 +94,21 @@ class ActionModule(PlayAction):
     ) -> list[Result]:
         with applied(dict(keywords.environment)):
             records = fleet.gather(self.hosts(names, keywords, task_vars), keywords.mode)
-            fleet.serve(records, stages)
+            holds = fleet.serve(records, stages)
+        if not keywords.no_log:
+            self.warn(warning for hold in holds for warning in hold.get("warnings", ()))
+        if freed := [("(hidden)" if keywords.no_log else hold["item"]) for hold in holds if hold["changed"]]:
+            self.notes.extend("freed", freed)
         for record in records:
             selection.note_unserved(record, stages)
         return [summary.shorten(record.result()) for record in records]
 
     def _table(self, params: Params, task_vars: _TaskVars) -> Result:
         with self.notes.locked():
-            return {"ansible_stats": summary.artifacts(self._show_table())}
+            freed = self.notes.take("freed") or []
+            if freed:
+                self.show(f"\n{summary.freed_holds(freed)}")
+            return {"changed": bool(freed), "ansible_stats": summary.artifacts(self._show_table())}
 
     def _show_table(self) -> list[Result]:
         """Print the tenants served since the last table. Return the failed, whose own statistics Ansible ignores."""

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from ansible_collections.berth.infra.plugins.module_utils._core.context import Mode
+from ansible_collections.berth.infra.plugins.module_utils._tenants import fleet as role
+from ansible_collections.berth.infra.plugins.module_utils._tenants.sections import STAGES
 from tests.support import site
 from tests.support.playbook import run_playbook, start_playbook
 
@@ -23,6 +26,14 @@ COLLECTIONS = (
     f"{IPAM}/v1beta2/ipaddressclaims",
     f"{IPAM}/v1beta2/ipaddresses",
 )
+
+
+def serve(hosts, connection, *, check=False, skip=(), **variables):
+    """The tenant role's work without Ansible around it: each host's `tenant_result`. `variables` are extra vars."""
+    given = [(name, {"tenant_connection": connection} | own | variables) for name, own in hosts.items()]
+    records = role.gather(given, Mode(check=check, diff=True, exact=True))
+    role.serve(records, [stage for stage in STAGES if stage not in skip])
+    return {name: record.result() for name, record in zip(hosts, records, strict=True)}
 
 
 @dataclass
@@ -61,13 +72,48 @@ class Fleet:
             },
             "tenant_memcached": {"tls": {"enabled": True}, "instances": {"sessions": {"verify_mode": "Require"}}},
             "tenant_ingress": {
-                "hostname": "{{ inventory_hostname }}.k8s.example.test:443",
+                "hostname": f"{name}.k8s.example.test:443",
                 "service": {"name": name, "port": cluster.port},
                 "ingress_class_name": "nginx",
                 "passthrough": "nginx",
             },
         } | overrides
         return name
+
+    def add_small(self, short, **overrides):
+        """A tenant with one address and one Ingress, which any API server can hold."""
+        name = f"{self.prefix}-{short}"
+        self.hosts[name] = {
+            "tenant_netbox_addresses": {"api": {"parent_prefix": self.parents["address"]}},
+            "tenant_ingress": {"hostname": f"{name}.k8s.example.test:443", "service": {"name": name}},
+        } | overrides
+        return name
+
+    @property
+    def netbox_connection(self):
+        return {"netbox_url": self.lab.netbox.url, "netbox_token": self.lab.netbox.token, "request_timeout": 120}
+
+    def connection(self, **changes):
+        return self.netbox_connection | {"kubeconfig": self.management.config()} | changes
+
+    def serve(self, name, *, via=None, **options):
+        """Onboard one tenant in this process. `via` changes the connection."""
+        return serve({name: self.hosts[name]}, self.connection(**via or {}), **options)[name]
+
+    def remove(self, name, *, via=None, listed=True, **options):
+        """Offboard one tenant in this process, as the playbook does with one that the inventory has or lacks."""
+        variables = self.hosts[name] if listed else {"_berth_unlisted": True}
+        return serve({name: variables}, self.connection(**via or {}), tenant_state="absent", **options)[name]
+
+    def state(self, tenant):
+        """What any write to the tenant's objects or records would change."""
+        return self.objects(tenant), {row["url"]: row["last_updated"] for row in self.rows(tenant)}
+
+    def rows(self, namespace):
+        kinds = ("ip-addresses", "prefixes", "ip-ranges")
+        return [
+            row for kind in kinds for row in self.lab.netbox.items(f"ipam/{kind}/", description__isw=f"{namespace}/")
+        ]
 
     def _arguments(self, playbook, args, extra_vars, env):
         env = {"KUBECONFIG": self.management.kubeconfig, **(env or {})}
@@ -92,12 +138,12 @@ class Fleet:
         self.run([{"import_playbook": "berth.infra.onboard"}, later], *args, **options)
         return json.loads(path.read_text())
 
-    def objects(self, tenant):
-        """The version of every object that carries the tenant's mark, by path."""
+    def objects(self, *tenants):
+        """The version of every object that carries one of these tenants' marks, by path."""
         return {
             f"{collection}/{obj['metadata']['name']}": obj["metadata"]["resourceVersion"]
             for collection in COLLECTIONS
-            for obj in self.management.items(collection, labelSelector=f"berth.infra/tenant={tenant}")
+            for obj in self.management.items(collection, labelSelector=f"berth.infra/tenant in ({','.join(tenants)})")
         }
 
     def records(self, tenant):

@@ -17,6 +17,15 @@ from tests.lab.client import WRITE_METHODS
 
 HOP_HEADERS = {"connection", "keep-alive", "transfer-encoding", "content-length", "accept-encoding"}
 REASONS = {401: "Unauthorized", 403: "Forbidden", 404: "NotFound", 409: "Conflict", 429: "TooManyRequests"}
+# What a load balancer or a sign-on proxy says in the server's place, without asking it.
+GATEWAY_ANSWERS = {
+    "gateway-404": (404, "text/plain", b"404 page not found\n"),
+    "gateway-json-404": (404, "application/json", b'{"message": "no Route matched with those values"}'),
+    "gateway-302": (302, "text/html", b"<a href='/sign-in'>Found</a>"),
+    "gateway-page": (200, "text/html", b"<html>Sign in</html>"),
+    "gateway-json": (200, "application/json", b"{}"),
+    "gateway-204": (204, "text/plain", b""),
+}
 
 
 @dataclass
@@ -104,6 +113,10 @@ class Proxy:
         with self._lock:
             self._faults.append(_Fault(nth, _checked(how), when))
 
+    def rewrite_headers(self, headers):
+        """The headers of an answer that is passed on. A subclass can change them."""
+        return headers
+
     def _admit(self, request):
         with self._lock:
             self.requests.append(request)
@@ -157,6 +170,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.proxy._admit(request)
         if request.fault == "cut":
             self.close_connection = True
+        elif request.fault in GATEWAY_ANSWERS:
+            request.status, content_type, content = GATEWAY_ANSWERS[request.fault]
+            self.reply(request.status, [("Content-Type", content_type), ("Location", "/sign-in")], content)
         elif isinstance(request.fault, int):
             self.refuse(request)
         else:
@@ -188,7 +204,7 @@ class _Handler(BaseHTTPRequestHandler):
         if request.fault:
             self.close_connection = True
             return
-        self.reply(response.status, _end_to_end(response.getheaders()), content)
+        self.reply(response.status, self.proxy.rewrite_headers(_end_to_end(response.getheaders())), content)
         if content is None:
             while chunk := response.read1(1 << 16):
                 self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
@@ -204,11 +220,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _checked(how):
-    if how in ("cut", "lose"):
+    if how in ("cut", "lose", *GATEWAY_ANSWERS):
         return how
     if str(how).isdigit() and 400 <= int(how) < 600:
         return int(how)
-    raise ValueError(f'a fault is "cut", "lose" or a status from 400 to 599, not {how!r}')
+    raise ValueError(f'a fault is "cut", "lose", one of GATEWAY_ANSWERS or a status from 400 to 599, not {how!r}')
 
 
 def _end_to_end(headers):

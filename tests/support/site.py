@@ -3,6 +3,8 @@
 import base64
 import json
 
+from tests.support import eventually
+
 
 def add_namespace(cluster, name):
     cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
@@ -38,3 +40,30 @@ def add_example_site(lab, management, *, netbox=True):
         ("10.20.0.0/22", "10.21.0.0/22", "10.64.0.0/12", "2001:db8:20::/64", "2001:db8:6400::/40") if netbox else ()
     ):
         add_parent(lab.netbox, prefix)
+
+
+def add_load_balancer(cluster, namespace, name, address):
+    spec = {
+        "type": "LoadBalancer",
+        "loadBalancerIP": address,
+        "ports": [{"port": 443}],
+        "allocateLoadBalancerNodePorts": False,
+    }
+    manifest = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name, "namespace": namespace}, "spec": spec}
+    cluster.apply(manifest)
+    return cluster.path(manifest)
+
+
+def add_definition(cluster, group, version, kind):
+    """A namespaced kind of another project's, with any fields."""
+    plural = f"{kind.lower()}s"
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": group,
+        "scope": "Namespaced",
+        "names": {"kind": kind, "plural": plural},
+        "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
+    }
+    path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+    cluster.post(path, {"metadata": {"name": f"{plural}.{group}"}, "spec": spec})
+    eventually(lambda: cluster.get(f"/apis/{group}/{version}/{plural}"))

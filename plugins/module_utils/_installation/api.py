@@ -17,7 +17,7 @@ from .._netbox import definitions as netbox
 from .._netbox.field import ensure_hash_field
 from .._pools import definitions as pools
 from .._reconcile import registry
-from .._tenants import namespaces
+from .._tenants import namespaces, obstacles
 from . import definitions, rbac
 
 OPTIONS: Options = {
@@ -25,7 +25,7 @@ OPTIONS: Options = {
     "service_account": {"type": "str"},
 }
 DEFINITIONS = (*netbox.DEFINITIONS, *pools.DEFINITIONS, *argocd.DEFINITIONS)
-RULES = (*namespaces.RULES, *pools.RULES, *ingress.RULES, *argocd.RULES, *memcached.RULES)
+RULES = (*namespaces.RULES, *obstacles.RULES, *pools.RULES, *ingress.RULES, *argocd.RULES, *memcached.RULES)
 
 _Named = list[tuple[str, Outcome]]
 

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
+from .._core import report
 from .._core.context import Context, Mode
 from .._core.errors import BerthError
 from .._core.merge import compact
 from .._core.options import Params, validate
 from .._core.outcome import Outcome
+from .._core.report import Result
+from . import holds
 from .offboard import offboard
 from .onboard import onboard
 from .record import Entry, Record
 from .sections import CONNECTION_OPTIONS
-from .tenant import Tenant, parse
+from .tenant import Tenant, check_waits, parse
 
 
 def gather(hosts: Iterable[tuple[str, Mapping[str, Any]]], mode: Mode) -> list[Record]:
@@ -32,11 +36,23 @@ def gather(hosts: Iterable[tuple[str, Mapping[str, Any]]], mode: Mode) -> list[R
     for host, variables in hosts:
         try:
             tenant = parse(host, variables)
-            records.append(Record(tenant, context_for(tenant.connection)))
-        except BerthError as error:
+            records.append(_read_items(Record(tenant, context_for(tenant.connection))))
+        except Exception as error:
             offline = context_for(validate(CONNECTION_OPTIONS, {"installation": "none"}))
             records.append(Record(Tenant(host, ""), offline, [Entry("", Outcome.of(error))]))
     return records
+
+
+def _read_items(record: Record) -> Record:
+    """Check every item before anything is written. A bad one does not keep an absent tenant from leaving."""
+    for section, items in record.tenant.items.items():
+        for item in items:
+            with suppress(BerthError) if record.tenant.absent else record.guarded(item.field):
+                params, spec = section.capability.read(record.context, item.options)
+                check_waits(params)
+                if not section.in_cluster:
+                    record.claims.append(spec)
+    return record
 
 
 def by_context(records: Iterable[Record]) -> dict[Context, list[Record]]:
@@ -48,7 +64,12 @@ def by_context(records: Iterable[Record]) -> dict[Context, list[Record]]:
     return groups
 
 
-def serve(records: Iterable[Record], stages: Collection[str]) -> None:
+def serve(records: Iterable[Record], stages: Collection[str]) -> list[Result]:
+    """Returns what was done for no tenant in particular: a result for each expired hold, with its ``item``."""
+    upkeep = []
     for context, group in by_context(records).items():
         offboard(context, [record for record in group if record.tenant.absent], stages)
+        for entry in holds.free_expired(context, group) if "netbox" in stages else ():
+            upkeep.append({"item": entry.field} | report.task(context, [(entry.field, entry.outcome)]))
         onboard(context, [record for record in group if not record.tenant.absent], stages)
+    return upkeep

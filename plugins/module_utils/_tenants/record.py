@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from .._core import report
 from .._core.context import Context
+from .._core.isolation import isolated
 from .._core.outcome import Outcome, Status
 from .._core.report import Result
+from .._netbox.spec import Claim
 from .sections import Section
 from .tenant import Tenant
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,24 @@ class Record:
     tenant: Tenant
     context: Context
     entries: list[Entry] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    """The NetBox claims that the inventory lists."""
+
+    def note(self, about: str, outcome: Outcome) -> None:
+        """Keep an outcome that is no item's, if it says anything."""
+        if outcome.changes or outcome.warnings or outcome.status in ("failed", "waiting"):
+            self.entries.append(Entry(about, outcome))
+
+    def warn(self, warning: str) -> None:
+        self.note("", Outcome.ready().warn(warning))
+
+    @contextmanager
+    def guarded(self, about: str) -> Iterator[None]:
+        """Make an error this tenant's, so that it stops no other."""
+        try:
+            yield
+        except Exception as error:
+            self.note(about, Outcome.of(error))
 
     def having(self, *statuses: Status) -> list[Entry]:
         return [entry for entry in self.entries if entry.outcome.status in statuses]
@@ -59,3 +84,8 @@ class Record:
             else:
                 result[entry.section.key] = item
         return result
+
+
+def for_all(work: Callable[[Sequence[T]], Sequence[Outcome]], batch: Sequence[T]) -> Sequence[Outcome]:
+    """An outcome for each entry, whatever the work on the whole batch raises."""
+    return isolated(work, batch, title=lambda entry: "") if batch else []

@@ -14,6 +14,7 @@ from .._core.options import Options
 from .._ingress.api import INGRESSES
 from .._memcached.api import SETS
 from .._netbox.api import ADDRESSES, PREFIXES, RANGES
+from .._netbox.kinds import ADDRESS, PREFIX, RANGE, Kind
 from .._pools.api import CLAIMS, POOLS
 
 CONNECTION_OPTIONS: Options = COMMON_OPTIONS | KUBE_OPTIONS | NETBOX_OPTIONS | ARGOCD_OPTIONS
@@ -27,6 +28,7 @@ class Section:
     capability: Capability[Any]
     by_name: bool
     """Whether the variable maps names to items. Otherwise it is one item, named after the tenant."""
+    netbox_kind: Kind | None = None
 
     @property
     def variable(self) -> str:
@@ -39,9 +41,9 @@ class Section:
 
 # In the order of onboarding: addresses come first, as they are used to build the tenant's cluster.
 SECTIONS = (
-    Section("netbox_addresses", "netbox", ADDRESSES, by_name=True),
-    Section("netbox_prefixes", "netbox", PREFIXES, by_name=True),
-    Section("netbox_ranges", "netbox", RANGES, by_name=True),
+    Section("netbox_addresses", "netbox", ADDRESSES, by_name=True, netbox_kind=ADDRESS),
+    Section("netbox_prefixes", "netbox", PREFIXES, by_name=True, netbox_kind=PREFIX),
+    Section("netbox_ranges", "netbox", RANGES, by_name=True, netbox_kind=RANGE),
     Section("pools", "pools", POOLS, by_name=True),
     Section("pool_claims", "pools", CLAIMS, by_name=True),
     Section("ingress", "ingress", INGRESSES, by_name=False),

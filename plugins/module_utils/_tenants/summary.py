@@ -104,6 +104,11 @@ def table(results: Sequence[Result]) -> str:
     return f"{text_table.render([heading, *rows])}\n\nTenants: {totals}"
 
 
+def freed_holds(holds: Sequence[str]) -> str:
+    """They belong to no tenant of the run, so they stand apart from the table."""
+    return text_table.render([["EXPIRED HOLDS FREED"], *([hold] for hold in holds[:_MOST_ROWS])])
+
+
 def artifact_key(tenant: str) -> str:
     """A valid variable name that no other tenant has, as AWX merges slices' artifacts by top-level key."""
     suffix = "" if re.fullmatch("[A-Za-z0-9-]+", tenant) else f"__{hashlib.sha256(tenant.encode()).hexdigest()[:8]}"

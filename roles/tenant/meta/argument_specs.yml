@@ -15,7 +15,16 @@ argument_specs:
         description: V(present), the default, or V(absent) to offboard the tenant.
       tenant_protected:
         type: raw
-        description: Whether offboarding refuses this tenant. The default is V(false).
+        description: Whether offboarding refuses this tenant. It is stored too. The default is V(false).
+      tenant_move:
+        type: raw
+        description: Make the connected cluster the tenant's home, after a move or a restore. The default is V(false).
+      tenant_release_after:
+        type: raw
+        description: How long NetBox values that the tenant gives up are held, such as V(14d). The default is V(none).
+      offboard_force:
+        type: raw
+        description: Offboard despite a standing cluster, a LoadBalancer Service or Applications. The default is V(false).
       tenant_fail_on_waiting:
         type: raw
         description: Whether a tenant that is still waiting fails. The default is V(false).

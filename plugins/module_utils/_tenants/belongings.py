@@ -1,0 +1,108 @@
+"""What tenants have in the cluster and in NetBox, found by their marks, whatever the inventory says today."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from .._core.capability import Owned
+from .._core.context import Context
+from .._core.errors import BerthError, as_failure
+from .._core.kinds import SECRET, SERVICE
+from .._core.ownership import INSTALLATION, TENANT
+from .._ingress.kinds import ROUTE_KINDS
+from .._netbox import tenancy
+from .._pools.kinds import CLAIM_VERSIONS, POOL_KINDS
+from . import namespaces
+from .sections import SECTIONS, Section
+from .tenant import Tenant
+
+Objects = Mapping[Section, list[Owned[Any]]]
+"""One tenant's items in the cluster."""
+
+_NAMESPACED_KINDS = (SECRET, SERVICE, *ROUTE_KINDS, *CLAIM_VERSIONS, *(k for k in POOL_KINDS if k.namespaced))
+
+
+def in_cluster(context: Context, sections: Iterable[Section]) -> dict[str, Objects]:
+    """Each tenant's items of these sections. A list that fails raises: it does not show that there are none."""
+    found: dict[str, dict[Section, list[Owned[Any]]]] = defaultdict(lambda: defaultdict(list))
+    for section in sections:
+        for owned in section.capability.owned(context):
+            found[owned.tenant][section].append(owned)
+    return dict(found)
+
+
+def in_netbox(context: Context) -> tenancy.Survey:
+    """Read once in a run. If that fails, so does every later call, without waiting for NetBox again."""
+    survey = context.shared(_NetBoxSurvey).result
+    if isinstance(survey, BerthError):
+        raise survey
+    return survey
+
+
+class _NetBoxSurvey:
+    """Reads when first asked, not when made: ``Context.shared`` holds a lock that the reading threads need."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    @cached_property
+    def result(self) -> tenancy.Survey | BerthError:
+        try:
+            return tenancy.survey(self._context)
+        except Exception as error:
+            return as_failure(error)
+
+
+class Sightings:
+    """What an onboarding can see of its tenants' objects. It lists a kind only when asked, and then once.
+
+    An account may lack the right to list a kind, so what is not seen may still be there.
+    """
+
+    def __init__(self, context: Context, tenants: Collection[Tenant]) -> None:
+        self._context, self._tenants = context, tenants
+        self._by_section: dict[Section, dict[str, Objects]] = {}
+        self._is_confined = False
+
+    def of(self, tenant: Tenant, section: Section) -> list[Owned[Any]]:
+        if section not in self._by_section:
+            self._by_section[section] = {}
+            try:
+                self._by_section[section] = in_cluster(self._context, [section])
+            except BerthError as error:
+                self._is_confined |= error.reason == "Forbidden"
+        return self._by_section[section].get(tenant.name, {}).get(section, [])
+
+    def made_namespace(self, tenant: Tenant) -> bool:
+        """Whether Berth made the tenant's present namespace for it."""
+        return tenant.namespace in self._namespaces.get(tenant.name, ())
+
+    def has_objects(self, tenant: Tenant) -> bool:
+        if tenant.name in self._namespaces:
+            return True
+        if any(self.of(tenant, section) for section in SECTIONS if section.in_cluster):
+            return True
+        return self._is_confined and tenant.name in self._marked_in_own_namespaces
+
+    @cached_property
+    def _namespaces(self) -> dict[str, list[str]]:
+        with suppress(BerthError):
+            made = namespaces.owned(self._context)
+            return {tenant: [obj["metadata"]["name"] for obj in objs] for tenant, objs in made.items()}
+        return {}
+
+    @cached_property
+    def _marked_in_own_namespaces(self) -> set[str]:
+        """For an account that may not list across namespaces."""
+        selector = f"{INSTALLATION}={self._context.installation},{TENANT}"
+        tenants: set[str] = set()
+        for namespace in {tenant.namespace for tenant in self._tenants}:
+            for kind in _NAMESPACED_KINDS:
+                with suppress(BerthError):
+                    found = self._context.kube.list(kind, namespace, selector=selector, metadata_only=True)
+                    tenants.update(obj["metadata"]["labels"][TENANT] for obj in found)
+        return tenants

@@ -1,0 +1,122 @@
+"""What an offboarding is to remove: each leaving tenant's objects and records, read before the first write."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .._core.capability import Owned
+from .._core.context import Context
+from .._core.errors import BerthError, NotConfigured, as_failure
+from .._core.home import NO_CLUSTER, Home, Identity
+from .._core.kinds import Obj
+from .._netbox import tenancy
+from .._netbox.kinds import KINDS
+from .._netbox.records import Record as NetBoxRecord
+from .._netbox.spec import Claim, Tenancy
+from . import belongings, homes, namespaces, protection
+from .homes import Division, Evidence, live
+from .record import Record
+from .sections import Section
+
+
+@dataclass(eq=False)
+class Departure:
+    record: Record
+    objects: belongings.Objects = field(default_factory=dict)
+    made_namespaces: Sequence[Obj] = ()
+    protection_marks: Sequence[Obj] = ()
+    netbox_records: Sequence[NetBoxRecord] = ()
+    """Of any home, preserved and held ones included."""
+    identity: Identity | None = None
+    cluster_error: BerthError | None = None
+    netbox_error: BerthError | None = None
+    division: Division = field(default_factory=Division)
+
+    @property
+    def has_objects(self) -> bool:
+        return bool(self.objects or self.made_namespaces or self.protection_marks)
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(self.record.tenant, self.record.claims, self.identity, self.has_objects)
+
+    @property
+    def own(self) -> list[NetBoxRecord]:
+        """The live records that this run may release."""
+        return live(self.division.own)
+
+    @property
+    def namespaces(self) -> set[str]:
+        """Where the tenant is or was. The inventory cannot say that of one that has left it."""
+        of_objects = (owned.namespace for found in self.objects.values() for owned in found)
+        of_marks = (secret["metadata"]["namespace"] for secret in self.protection_marks)
+        made = (namespace["metadata"]["name"] for namespace in self.made_namespaces)
+        of_claims = (str(record.claim).partition("/")[0] for record in live(self.netbox_records))
+        return {self.record.tenant.namespace, *of_objects, *of_marks, *made, *of_claims} - {""}
+
+    @property
+    def home(self) -> Home | None:
+        """This cluster, as the records are to name it while the tenant's objects go."""
+        if self.identity is None:
+            return NO_CLUSTER if self.record.tenant.move else None
+        return self.identity.home(self.record.tenant.namespace)
+
+    def removals(self, section: Section) -> list[Owned[Any]]:
+        if not section.in_cluster:
+            return self._claims(section)
+        found = self.objects.get(section, [])
+        if self.record.tenant.force:
+            return [replace(owned, removal=owned.forced or owned.removal) for owned in found]
+        return found
+
+    def _claims(self, section: Section) -> list[Owned[Claim]]:
+        records = [record for record in self.own if record.kind is section.netbox_kind]
+        claims = [self.claim_for(group) for group in tenancy.by_claim(records)]
+        return [Owned(self.record.tenant.name, claim.namespace, claim.name, claim) for claim in claims]
+
+    def claim_for(self, records: Sequence[NetBoxRecord]) -> Claim:
+        """The claim that releases these. One that the inventory lists may have a ``release_after`` of its own."""
+        tenant, claim = self.record.tenant, tenancy.removal(self.record.context.installation, records)
+        listed = (other for other in self.record.claims if (other.kind, other.label) == (claim.kind, claim.label))
+        proven = self.division.proven | ({self.home} if self.home else set())
+        return replace(
+            claim,
+            release_after=next((other.release_after for other in listed), tenant.release_after),
+            force=tenant.force,
+            in_cluster=self.identity is not None,
+            tenancy=Tenancy(tenant.namespace, self.home, proven, leaving=True),
+        )
+
+
+def survey(context: Context, records: Sequence[Record], sections: Sequence[Section]) -> list[Departure]:
+    """Only the cluster's ``sections`` are listed. A server that cannot be asked leaves its error on each departure."""
+    departures = [Departure(record) for record in records]
+    for departure in departures:
+        try:
+            departure.netbox_records = belongings.in_netbox(context).of(departure.record.tenant.name, KINDS)
+        except BerthError as error:
+            departure.netbox_error = error
+    try:
+        _survey_cluster(context, departures, [section for section in sections if section.in_cluster])
+    except Exception as error:
+        for departure in departures:
+            departure.cluster_error = as_failure(error)
+    for departure in departures:
+        if departure.cluster_error is None or isinstance(departure.cluster_error, NotConfigured):
+            departure.division = homes.divide(departure.netbox_records, departure.evidence)
+    return departures
+
+
+def _survey_cluster(context: Context, departures: Sequence[Departure], sections: Sequence[Section]) -> None:
+    marks, made = protection.stored(context), namespaces.owned(context)
+    objects = belongings.in_cluster(context, sections)
+    for departure in departures:
+        name = departure.record.tenant.name
+        departure.objects = objects.get(name, {})
+        departure.made_namespaces = made.get(name, ())
+        departure.protection_marks = marks.get(name, ())
+    identity = Identity.read(context.kube, {name for departure in departures for name in departure.namespaces})
+    for departure in departures:
+        departure.identity = identity

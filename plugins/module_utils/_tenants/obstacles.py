@@ -1,0 +1,173 @@
+"""Look first: note all that would stop a tenant's removal, so that a refused offboarding has changed nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from .._argocd.rest_store import url_of as argocd_url
+from .._core.context import Context
+from .._core.errors import BerthError, NotConfigured, RequestFailed
+from .._core.kinds import SECRET, Kind, Ref, rule
+from .._core.kube import Kube
+from .._core.outcome import Outcome
+from .._ingress.kinds import TENANT_CONTROL_PLANE
+from .._netbox import marks, plan, tenancy, use
+from .._netbox.records import Record as NetBoxRecord
+from .._pools.kinds import CLUSTER_VERSIONS
+from . import belongings, homes, protection
+from .departure import Departure
+from .homes import live
+from .record import for_all
+from .sections import Section
+
+_CLUSTER_KINDS = (CLUSTER_VERSIONS, (TENANT_CONTROL_PLANE,))
+RULES = tuple(rule(versions[0], "list") for versions in _CLUSTER_KINDS)
+
+
+def look(context: Context, departures: Sequence[Departure], sections: Sequence[Section]) -> None:
+    """``sections`` are those that this run will get to. Each obstacle becomes a failed entry. Sends no write."""
+    releases = any(not section.in_cluster for section in sections)
+    for departure in departures:
+        with departure.record.guarded("tenant_protected"):
+            _check_protection(departure)
+        with departure.record.guarded("tenant_connection"):
+            _check_home(departure, releases=releases)
+        with departure.record.guarded(""):
+            _check_netbox(context, departure, releases=releases)
+        _check_registration(context, departure, sections)
+    _check_clusters(context, departures)
+    for section in (section for section in sections if section.in_cluster):
+        _check_objects(context, departures, section)
+    if releases:
+        _check_values(context, departures)
+
+
+def _check_protection(departure: Departure) -> None:
+    undisputed = live([*departure.division.own, *departure.division.doubtful])
+    marked = [str(SECRET.ref_of(secret)) for secret in departure.protection_marks]
+    marked += [f"the mark on {record} in NetBox" for record in undisputed if record.mark and record.mark.protected]
+    if refusal := protection.refusal(departure.record.tenant, marked):
+        raise refusal
+
+
+def _check_home(departure: Departure, *, releases: bool) -> None:
+    record, tenant, error = departure.record, departure.record.tenant, departure.cluster_error
+    if error and not isinstance(error, NotConfigured):
+        raise error
+    # A record with no home is in danger only from a run that releases.
+    if doubtful := [r for r in live(departure.division.doubtful) if releases or r.home]:
+        raise homes.wrong_cluster(doubtful, departure.evidence)
+    if elsewhere := live(departure.division.elsewhere):
+        is_namesake = tenant.listed and not tenant.uses_netbox and departure.has_objects
+        if not (departure.own or is_namesake):
+            raise homes.wrong_cluster(elsewhere, departure.evidence)
+        record.warn(f"{homes.named(elsewhere)} stay in NetBox, as another cluster has a tenant {tenant.name} too.")
+    if error and tenant.uses_cluster:
+        raise error
+    if error:
+        record.warn("No Kubernetes cluster is configured, so none was searched for tenants' objects.")
+
+
+def _check_netbox(context: Context, departure: Departure, *, releases: bool) -> None:
+    record, error = departure.record, departure.netbox_error
+    if error is None:
+        if releases:
+            _check_unmarked(departure, belongings.in_netbox(context).unmarked)
+    elif isinstance(error, NotConfigured) and not record.tenant.uses_netbox:
+        if releases:
+            record.warn("No NetBox is configured, so none was searched for tenants' objects.")
+    elif releases:
+        raise error
+    else:
+        record.warn(f"NetBox could not say whether this is the tenant's cluster. {error.msg}")
+
+
+def _check_unmarked(departure: Departure, unmarked: Sequence[NetBoxRecord]) -> None:
+    """Without Berth's line, a record does not say whose it is or whether it is to be preserved. It is not released."""
+    record, namespaces = departure.record, departure.namespaces
+    way_out = "Run onboard with the claim listed to restore the line, or release the claim with its module."
+    listed, likely = [], []
+    for other in unmarked:
+        in_namespace = str(other.claim).partition("/")[0] in namespaces
+        if any(claim.kind is other.kind and plan.is_keyed(claim, other) for claim in record.claims):
+            listed.append(other)
+        elif in_namespace and marks.described_by_berth(other.row["description"]):
+            likely.append(other)
+    for other in likely:
+        record.warn(f"{other} of claim {other.claim} stays in NetBox: its comments lack Berth's line. {way_out}")
+    if listed:
+        raise BerthError("MarkMissing", f"The comments of {homes.named(listed)} in NetBox lack Berth's line. {way_out}")
+
+
+def _check_registration(context: Context, departure: Departure, sections: Sequence[Section]) -> None:
+    """Nothing in the cluster tells of an entry in an Argo CD that is reached by its API."""
+    tenant = departure.record.tenant
+    for section in (section for section in sections if section.stage == "argocd"):
+        expected = any("argocd_namespace" not in item.options for item in tenant.items.get(section, ()))
+        if expected and departure.has_objects and not departure.objects.get(section) and not argocd_url(context.params):
+            departure.record.warn(f"No Argo CD entry of {tenant.name} is in this cluster, and no argocd_url is given.")
+
+
+def _check_clusters(context: Context, departures: Sequence[Departure]) -> None:
+    """A tenant whose cluster stands still needs all that it has."""
+    asked = [d for d in departures if d.identity and not d.record.tenant.force and (d.has_objects or d.own)]
+    for versions in _CLUSTER_KINDS:
+        outcomes = for_all(partial(_standing, context, versions), asked)
+        for departure, outcome in zip(asked, outcomes, strict=True):
+            departure.record.note("", outcome)
+
+
+def _standing(context: Context, versions: Sequence[Kind], departures: Sequence[Departure]) -> list[Outcome]:
+    found = _clusters(context.kube, versions, {name for departure in departures for name in departure.namespaces})
+    if found is None:
+        advice = "Run berth.infra.setup for the current cluster roles."
+        warning = f"This account may not list {versions[0].name}s, so a standing one would go unnoticed. {advice}"
+        return [Outcome.absent().warn(warning)] * len(departures)
+    return [_cluster_exists(departure, found) for departure in departures]
+
+
+def _clusters(kube: Kube, versions: Sequence[Kind], namespaces: set[str]) -> list[Ref] | None:
+    """None if the account may not look."""
+    kind = next((kind for kind in versions if kube.serves(kind)), None)
+    if kind is None:
+        return []
+    try:
+        return [kind.ref_of(obj) for obj in kube.list_in(kind, namespaces, metadata_only=True)]
+    except RequestFailed as error:
+        if not kube.lacks_right(error, kind, "list"):
+            raise
+        return None
+
+
+def _cluster_exists(departure: Departure, clusters: Sequence[Ref]) -> Outcome:
+    name = departure.record.tenant.name
+    for ref in (ref for ref in clusters if ref.name == name and ref.namespace in departure.namespaces):
+        msg = f"{ref} still exists. Delete it and wait until it is gone, or set offboard_force: true."
+        return Outcome.of(BerthError("ClusterExists", msg))
+    return Outcome.absent()
+
+
+def _check_objects(context: Context, departures: Sequence[Departure], section: Section) -> None:
+    if section.capability.obstacles is None:
+        return
+    batch = [(departure, owned) for departure in departures for owned in departure.removals(section)]
+    outcomes = for_all(partial(section.capability.obstacles, context), [owned.removal for _, owned in batch])
+    for (departure, owned), outcome in zip(batch, outcomes, strict=True):
+        departure.record.note(f"{section.key} {owned.name}", outcome)
+
+
+def _check_values(context: Context, departures: Sequence[Departure]) -> None:
+    batch = []
+    for departure in departures:
+        for records in tenancy.by_claim(departure.own):
+            claim = departure.claim_for(records)
+            batch += [(departure, use.Release(claim, value)) for value in plan.decide(claim, records).releases]
+    outcomes = for_all(partial(_uses, context), [release for _, release in batch])
+    for (departure, release), outcome in zip(batch, outcomes, strict=True):
+        departure.record.note(f"{release.claim.kind.name} claim {release.claim.name}", outcome)
+
+
+def _uses(context: Context, releases: Sequence[use.Release]) -> list[Outcome]:
+    use.check(context, releases)
+    return [(Outcome.of(r.refusal) if r.refusal else Outcome.absent()).warn(*r.warnings) for r in releases]

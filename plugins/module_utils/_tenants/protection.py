@@ -1,0 +1,97 @@
+"""Store ``tenant_protected`` in the cluster, so that it holds when the inventory is lost or mistyped.
+
+The mark is an empty Secret: every role that Berth has installed may write Secrets, and none may change a namespace.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from .._core import ownership, steps
+from .._core.context import Context
+from .._core.errors import BerthError
+from .._core.kinds import SECRET, Obj, Ref
+from .._core.outcome import Outcome
+from .._core.ownership import Owner
+from .._core.settle import Live, settle
+from .tenant import Tenant
+
+COMPONENT = "protection"
+
+
+def _ref(tenant: Tenant) -> Ref:
+    name = tenant.name
+    if not re.fullmatch("[a-z0-9-]+", name):  # A host's name may have characters that a Secret's may not.
+        name = f"{re.sub('[^a-z0-9]', '-', name.lower())}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    return SECRET.ref(tenant.namespace, f"{name}-berth-protected")
+
+
+def _owner(context: Context, tenant: str) -> Owner:
+    return Owner(context.installation, COMPONENT, tenant, tenant)
+
+
+def _by_tenant(secrets: Iterable[Obj]) -> dict[str, list[Obj]]:
+    found = defaultdict(list)
+    for secret in secrets:
+        if (owner := Owner.of(secret)) and owner.tenant:
+            found[owner.tenant].append(secret)
+    return dict(found)
+
+
+def stored(context: Context) -> dict[str, list[Obj]]:
+    """The marks in all namespaces, by tenant."""
+    selector = ownership.selector(context.installation, COMPONENT)
+    return _by_tenant(context.kube.list(SECRET, selector=selector, metadata_only=True))
+
+
+def converge(context: Context, tenants: Sequence[Tenant]) -> list[Outcome]:
+    """Give the protected tenants a mark, and take it from the others."""
+    selector = ownership.selector(context.installation, COMPONENT)
+    namespaces = {tenant.namespace for tenant in tenants}
+    try:
+        listed = context.kube.list_in(SECRET, namespaces, selector=selector, metadata_only=True)
+        observed = {SECRET.ref_of(secret): secret for secret in listed}
+    except BerthError as error:
+        return [_unstored(Outcome.of(error)) if tenant.protected else Outcome.ready() for tenant in tenants]
+
+    def one(tenant: Tenant) -> Outcome:
+        ref, owner = _ref(tenant), _owner(context, tenant.name)
+
+        def plan(live: Live) -> list[steps.Step]:
+            if tenant.protected:
+                return steps.ensure(ref, {}, live.get(ref), owner)
+            return steps.remove(ref, live.get(ref), owner)
+
+        return _unstored(settle(context.kube, observed, plan, lambda live: Outcome.ready()))
+
+    return context.each(one, tenants)
+
+
+def _unstored(outcome: Outcome) -> Outcome:
+    """A role of the user's own may have no rights on Secrets. The tenant is served all the same."""
+    if outcome.reason != "Forbidden":
+        return outcome
+    advice = "Give the account the cluster role that berth.infra.setup makes."
+    return Outcome.ready().warn(f"tenant_protected could not be stored in the cluster. {advice} {outcome.msg}")
+
+
+def remove(context: Context, mark: Obj) -> Outcome:
+    ref, owner = SECRET.ref_of(mark), Owner.of(mark)
+
+    def plan(live: Live) -> list[steps.Step]:
+        return steps.remove(ref, live.get(ref), owner) if owner else []
+
+    return settle(context.kube, {ref: mark}, plan, lambda live: Outcome.absent())
+
+
+def refusal(tenant: Tenant, marked: Sequence[str]) -> BerthError | None:
+    """``marked`` names what carries the stored mark. It counts only if the inventory does not list the tenant."""
+    if tenant.protected:
+        return BerthError("Protected", "This tenant is protected. Set it to false to offboard the tenant.")
+    if tenant.listed or not marked:
+        return None
+    way_out = "Check -i. To offboard the tenant, list it in the inventory with tenant_protected: false."
+    return BerthError("Protected", f"The inventory does not list this tenant, and {marked[0]} protects it. {way_out}")

@@ -1,0 +1,76 @@
+"""Notice an edit of ``tenant_namespace``. It is part of every item's identity, so each would be made a second time."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from .._core.capability import Owned
+from .._core.errors import BerthError
+from .._netbox.kinds import Kind
+from .._netbox.records import Record
+from .._netbox.spec import Claim
+from .tenant import Item
+
+FormerNamespaces = Mapping[tuple[Kind, str], str]
+"""By a claim's kind and label: the label that its record still has."""
+
+
+def of_claims(claims: Sequence[Claim], records: Sequence[Record]) -> FormerNamespaces:
+    """The claims that follow their record from another namespace. Raises for one whose ``on_change`` forbids it."""
+    listed = {(alias.kind, alias.label) for claim in claims for alias in claim.aliases}
+    served = {(record.kind, record.claim) for record in records}
+    unlisted = {(r.kind, _name(r)): r for r in records if (r.kind, r.claim) not in listed}
+    former = {}
+    for claim in (claim for claim in claims if claim.content):
+        record = next((unlisted[key] for a in claim.aliases if (key := (a.kind, a.name)) in unlisted), None)
+        if record is None:
+            continue
+        has_own = any((alias.kind, alias.label) in served for alias in claim.aliases)
+        half_replaced = claim.on_change == "replace" and record.home is not None
+        if has_own and not half_replaced:
+            continue
+        if claim.on_change == "refuse":
+            raise _claim_changed(claim, record)
+        former[claim.kind, claim.label] = str(record.claim)
+    return former
+
+
+def _name(record: Record) -> str:
+    return str(record.claim).partition("/")[2]
+
+
+def _claim_changed(claim: Claim, record: Record) -> BerthError:
+    namespace = str(record.claim).partition("/")[0]
+    msg = (
+        f"The {claim.kind.name} claim {claim.name} already holds {record} under the namespace {namespace}, and would "
+        f"get a second value under {claim.namespace}. Put {namespace} back, or give each NetBox claim "
+        "on_change: keep to take its value along, or on_change: replace for a new one."
+    )
+    return BerthError("ClaimChanged", msg)
+
+
+def with_former_namespace(claim: Claim, former: FormerNamespaces) -> Claim:
+    """With no hashes, the earlier name's record is found by name, and ``on_change`` decides what becomes of it."""
+    if (claim.kind, claim.label) not in former:
+        return claim
+    namespace, _, name = former[claim.kind, claim.label].partition("/")
+    return replace(claim, previous=replace(claim, namespace=namespace, name=name, hashes=(), previous=None))
+
+
+def check_items(items: Sequence[Item], found: Sequence[Owned[Any]]) -> None:
+    """Raise if an item exists in another namespace, and not in its own. Objects cannot change their namespace."""
+    places = {(owned.namespace, owned.name) for owned in found}
+    elsewhere = {owned.name: owned.namespace for owned in found if owned.namespace}
+    for item in items:
+        namespace = item.options["namespace"]
+        if item.is_absent or (namespace, item.name) in places or item.name not in elsewhere:
+            continue
+        former = elsewhere[item.name]
+        msg = (
+            f"{item.field} exists in the namespace {former}, and would be made again in {namespace}. "
+            f"Put {former} back, or give the item namespace: {former} to leave it there, or offboard the tenant with "
+            "--skip-tags netbox first."
+        )
+        raise BerthError("NamespaceChanged", msg)
