@@ -37,7 +37,7 @@ lint: $(READY) ## ruff, mypy and ansible-lint
 	$(BIN)/mypy
 	$(BIN)/ansible-lint </dev/null
 
-soak: lab ## Kill and stall allocating runs for BERTH_SOAK_SECONDS, then check the whole history
+soak: lab ## Every fault on every request of an offboarding, and storms of BERTH_SOAK_SECONDS each
 	$(BIN)/pytest -m soak -s --timeout 0 tests/faults
 
 bench: $(READY) ## Measure Berth beside netbox.netbox and kubernetes.core; PARTS=fleet picks a part

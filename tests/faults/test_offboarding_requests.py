@@ -1,0 +1,169 @@
+"""Break every request of an offboarding in turn, reads included.
+
+`make test` gives each request one of the faults, in rotation. `make soak` gives each request every fault.
+"""
+
+import re
+import threading
+import time
+from collections import Counter
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support.fleet import serve
+from tests.support.obstacles import Obstacles, management_fixture  # noqa: F401
+from tests.support.proxy import Proxy
+
+FAULTS = ("cut", "gateway-404", 403, "gateway-json", 500, "gateway-page", "lose")
+DEPTHS = [pytest.param(False, id="in-rotation"), pytest.param(True, id="every-fault", marks=pytest.mark.soak)]
+
+
+@pytest.fixture(autouse=True)
+def _short_pauses(monkeypatch):
+    sleep = time.sleep
+    monkeypatch.setattr(time, "sleep", lambda seconds: sleep(seconds / 20))
+
+
+class Saboteur:
+    """Stands before both servers. Requests are known by what they ask, as some are sent side by side."""
+
+    def __init__(self, fleet, stack):
+        self.fleet, self._lock = fleet, threading.Lock()
+        cluster = stack.enter_context(Proxy(fleet.management, before=self._before))
+        netbox = stack.enter_context(Proxy(fleet.lab.netbox, before=self._before))
+        self.via = {"kubeconfig": cluster.kubeconfig, "netbox_url": netbox.url}
+
+    def offboard(self, tenant, target=None, fault=None):
+        """The tenant's result. A broken read stays broken, or its retry would hide the fault."""
+        self.tenant, self.target, self.fault = tenant, target, fault
+        self.requests, self.struck, self._counts = [], False, Counter()
+        result = self.fleet.remove(tenant, via=self.via)
+        assert "bug in Berth" not in str(result), (target, fault, result)
+        return result
+
+    @property
+    def writes(self):
+        return [kind for kind, _ in self.requests if is_write(kind)]
+
+    def _before(self, request):
+        path = re.sub(r"/\d+/$|/cluster-[^/]*$", "/ID", request.path.replace(self.tenant, "TENANT"))
+        kind = (request.method, path, tuple(sorted(request.query)), tuple(request.query.get("labelSelector", ())))
+        with self._lock:
+            self._counts[kind] += 1
+            self.requests.append((kind, number := self._counts[kind]))
+        if self.target is None or kind != self.target[0]:
+            return None
+        if number == self.target[1] or (number > self.target[1] and request.method == "GET"):
+            self.struck = True
+            return self.fault
+        return None
+
+
+def is_write(kind):
+    return kind[0] != "GET" and not kind[1].endswith("reviews")
+
+
+def trials(requests, every_fault):
+    for index, request in enumerate(requests):
+        faults = FAULTS if is_write(request[0]) else FAULTS[:-1]  # For a read, a lost reply is a cut.
+        yield from ((request, fault) for fault in (faults if every_fault else [faults[index % len(faults)]]))
+
+
+@pytest.fixture
+def saboteur(fleet):
+    with ExitStack() as stack:
+        yield Saboteur(fleet, stack)
+
+
+def onboard(fleet, shorts):
+    """Whole tenants, made in one batch. Memcached has no TLS, whose keys would take most of the time."""
+    names = [fleet.add(short, tenant_memcached={"instances": {"sessions": {}}}) for short in shorts]
+    results = serve({name: fleet.hosts[name] for name in names}, fleet.connection())
+    assert not any(result["failed"] for result in results.values()), results
+    return names
+
+
+def supply(fleet, stack):
+    for batch in range(1000):
+        fleet.doors += stack.enter_context(fleet.lab.doors(fleet.lab.tenants["a"], 10))
+        yield from onboard(fleet, [f"{batch:03}-{number}" for number in range(10)])
+
+
+def finish(fleet, names):
+    results = serve({name: fleet.hosts[name] for name in names}, fleet.connection(), tenant_state="absent")
+    for name in names:
+        assert results[name]["status"] == "absent", results[name]
+        assert fleet.lab.tenants["a"].get(f"/api/v1/namespaces/{name}/serviceaccounts/argocd-manager") is None
+    assert fleet.objects(*names) == {} and not any(map(fleet.records, names))
+    names.clear()
+
+
+@pytest.mark.parametrize("every_fault", DEPTHS)
+def test_after_any_fault_no_value_in_use_is_released_and_one_clean_run_finishes(fleet, saboteur, every_fault):
+    with ExitStack() as stack:
+        tenants = supply(fleet, stack)
+        assert saboteur.offboard(next(tenants))["status"] == "absent"
+        requests, unfinished, struck, tenant = saboteur.requests, [], 0, next(tenants)
+        planned = list(trials(requests, every_fault))
+        for target, fault in planned:
+            result = saboteur.offboard(tenant, target, fault)
+            struck += saboteur.struck
+            if not saboteur.writes:
+                assert result["failed"] and not result["changed"], (target, fault, result)
+                continue  # The tenant is as it was, and serves for the next fault.
+            objects, records = fleet.objects(tenant), fleet.records(tenant)
+            assert len(records) == 3 or not objects, (target, fault, objects)
+            assert result["status"] != "absent" or not (objects or records), (target, fault, objects, records)
+            kinds = {path.split("/")[-2] for path in objects}
+            assert "inclusterippools" in kinds or not kinds & {"ipaddresses", "ipaddressclaims"}, (target, fault)
+            unfinished.append(tenant)
+            if len(unfinished) == 10:
+                finish(fleet, unfinished)
+            tenant = next(tenants)
+        finish(fleet, [*unfinished, tenant])
+    print(f"\n{len(requests)} requests, {struck} faults")
+    assert struck == len(planned) and len(requests) > 60
+
+
+@pytest.mark.parametrize("every_fault", DEPTHS)
+def test_no_fault_hides_an_obstacle(fleet, saboteur, every_fault):
+    [tenant] = onboard(fleet, ["busy"])
+    obstacles = Obstacles(fleet, fleet.serve(tenant))
+    names = [*obstacles.forceable, *obstacles.firm]
+    undisturbed = saboteur.offboard(tenant)["msg"]
+    assert all(name in undisturbed for name in names)
+    planned = list(trials(saboteur.requests, every_fault))
+    for target, fault in planned:
+        result = saboteur.offboard(tenant, target, fault)
+        assert saboteur.struck and saboteur.writes == [], (target, fault)
+        reports_fault = bool(set(result["msg"].splitlines()) - set(undisturbed.splitlines()))
+        assert reports_fault or all(name in result["msg"] for name in names), (target, fault, result["msg"])
+    print(f"\n{len(planned)} faults")
+
+
+@pytest.mark.parametrize("every_fault", DEPTHS)
+def test_no_fault_lets_a_namespace_go_with_something_foreign_in_it(fleet, management, saboteur, every_fault):
+    tenant = fleet.add_small("acme", tenant_netbox_addresses={})
+    fleet.serve(tenant)
+    management.post(f"/api/v1/namespaces/{tenant}/configmaps", {"metadata": {"name": "precious"}})
+    fleet.remove(tenant)
+    saboteur.offboard(tenant)
+    # The other requests of this run are those of the tests above, and lists of kinds that have no such object.
+    paths = ("/apis", "/api/v1", "/api/v1/namespaces", "/api/v1/namespaces/TENANT/configmaps")
+    requests = [request for request in saboteur.requests if every_fault or request[0][1] in paths]
+    for target, fault in trials(requests, every_fault=True):
+        saboteur.offboard(tenant, target, fault)
+        assert saboteur.writes == [], (target, fault)
+    assert len(requests) >= len(paths)
+
+    management.delete(f"/api/v1/namespaces/{tenant}/configmaps/precious")
+    deletion = (("DELETE", "/api/v1/namespaces/TENANT", (), ()), 1)
+    for fault in FAULTS:
+        result = saboteur.offboard(tenant, deletion, fault)
+        namespace = management.get(f"/api/v1/namespaces/{tenant}")
+        is_gone = namespace is None or "deletionTimestamp" in namespace["metadata"]
+        assert saboteur.struck and (is_gone or result["failed"]), fault
+        if is_gone:
+            tenant = fleet.add_small(f"after-{fault}", tenant_netbox_addresses={})
+            fleet.serve(tenant)
