@@ -15,6 +15,7 @@ import yaml
 from tests.integration.install import environments
 from tests.integration.install.environments import as_yaml
 from tests.lab.common import CHECKOUT
+from tests.support.site import add_namespace
 
 EVERY_CORE = pytest.mark.parametrize("plays", ["oldest", "installed", "newest"], indirect=True)
 ROLE = {"name": "berth.infra.tenant", "rolespec_validate": False}
@@ -141,7 +142,7 @@ def test_each_tenant_is_served_as_its_own_keywords_and_path_through_the_play_say
     run = plays.run(site, groups, rc=2)
 
     plain = dict.fromkeys(["wanted", "taken-1", "taken-2", "real", "quick", "slow", "fallen", "once"], plays.namespace)
-    assert plays.served() == plain | {"north-1": "north", "north-2": "north", "south": "south"}
+    assert plays.served() == plain | {"north-1": "north", "north-2": "north", "south": "south"}, run.output
     assert failed(run) == {"unsited", "undecided"}
     assert tables(run)[:4] == [[*groups["sites"]], ["wanted", "undecided"], ["taken-1", "taken-2"], ["dry", "real"]]
     assert artifacts(run)["unsited"]["msg"] == "environment cannot be templated: 'site' is undefined."
@@ -154,12 +155,15 @@ def test_the_role_and_the_audit_ask_each_tenants_own_cluster_once_for_each_envir
     keywords = {"environment": {"KUBECONFIG": "{{ site_kubeconfig }}"}}
     audit = {"import_role": {"name": "berth.infra.audit", "rolespec_validate": False}, "ignore_errors": True}
 
-    mark = lab.management.mark()
+    add_namespace(other, plays.namespace)
 
     plays.run([play("tenants", IMPORT, **keywords)], groups)
 
-    asked = lab.management.requests(plays.namespace, since=mark)
-    assert [request.resource for request in asked].count("namespaces") == 1
+    for_two, for_one = (
+        [request.resource for request in cluster.requests(plays.namespace)].count("namespaces")
+        for cluster in (lab.management, other)
+    )
+    assert for_two == for_one > 0
     assert set(plays.served()) == {"here-1", "here-2"}
     assert other.get(f"/apis/networking.k8s.io/v1/namespaces/{plays.namespace}/ingresses/there")
 
@@ -210,7 +214,8 @@ def test_tags_that_leave_out_all_of_a_tenants_sections_leave_it_waiting(plays):
 def test_what_was_written_beside_a_failure_shows_as_a_diff_and_a_bug_as_a_traceback(plays):
     (plays.ansible.home / "callbacks").mkdir()
     (plays.ansible.home / "callbacks/bug.py").write_text(A_BUG)
-    half = {"tenant_netbox_addresses": {"api": {"parent_prefix": "192.0.2.0/24"}}}  # This run has no NetBox.
+    plays.lab.management.post(f"/api/v1/namespaces/{plays.namespace}/secrets", {"metadata": {"name": "empty"}})
+    half = {"tenant_argocd": {"kubeconfig_secret": {"name": "empty"}, "argocd_namespace": plays.namespace}}
     items = [{"name": "listed", "hostname": f"listed.{plays.namespace}.example.test"}, {"name": "nameless"}]
     module = {"namespace": plays.namespace, "service": {"name": "api"}, "ingresses": items}
     site = [
@@ -221,6 +226,7 @@ def test_what_was_written_beside_a_failure_shows_as_a_diff_and_a_bug_as_a_traceb
     run = plays.run(site, {"tenants": {"buggy": {}, "half": half}}, "--diff", "-vvv", rc=2)
 
     assert set(plays.served()) == {"half", "listed"}
+    assert artifacts(run)["half"]["status"] == "failed"
     for name in plays.served():
         assert len(re.findall(rf"^\+\+\+ after: Ingress {plays.namespace}/{name}$", run.output, re.MULTILINE)) == 1
     assert re.search(r'^ *File ".*bug.py", line \d+, in broken$', run.output, re.MULTILINE)
