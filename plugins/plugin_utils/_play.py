@@ -130,7 +130,7 @@ class PlayAction(InProcess):
     @property
     def unparsed_sources(self) -> list[str]:
         """Inventory sources that are missing or did not parse. Ansible warns, and goes on with what it has of them."""
-        parsed = self._inventory._inventory.processed_sources
+        parsed = list(filter(None, self._inventory._inventory.processed_sources))  # A folder is listed as None.
         given = [
             unfrackpath(source, follow=False) for source in self._inventory._sources if source and "," not in source
         ]

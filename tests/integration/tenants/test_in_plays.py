@@ -130,7 +130,7 @@ def test_each_tenant_is_served_as_its_own_keywords_and_path_through_the_play_say
     }
     stumble = {"fail": {}, "when": "inventory_hostname == 'fallen'"}
     site = [
-        play("sites", IMPORT, environment={"BERTH_INSTALLATION": "{{ site }}"}),
+        play("sites", IMPORT, environment={"BERTH_INSTALLATION": "{{ tenant_namespace }}-{{ site }}"}),
         play("imported", IMPORT | {"when": "wanted"}),
         play("included", {"include_role": ROLE, "when": "wanted"}),
         play("modes", IMPORT, check_mode="{{ dry }}"),
@@ -142,7 +142,8 @@ def test_each_tenant_is_served_as_its_own_keywords_and_path_through_the_play_say
     run = plays.run(site, groups, rc=2)
 
     plain = dict.fromkeys(["wanted", "taken-1", "taken-2", "real", "quick", "slow", "fallen", "once"], plays.namespace)
-    assert plays.served() == plain | {"north-1": "north", "north-2": "north", "south": "south"}, run.output
+    sited = {name: f"{plays.namespace}-{name[:5]}" for name in ("north-1", "north-2", "south")}
+    assert plays.served() == plain | sited
     assert failed(run) == {"unsited", "undecided"}
     assert tables(run)[:4] == [[*groups["sites"]], ["wanted", "undecided"], ["taken-1", "taken-2"], ["dry", "real"]]
     assert artifacts(run)["unsited"]["msg"] == "environment cannot be templated: 'site' is undefined."
