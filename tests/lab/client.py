@@ -1,6 +1,7 @@
 """A small JSON client and a request log. They share no code with Berth, so they can judge it."""
 
 import json
+import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -48,7 +49,8 @@ class Client(ABC):
     def send(
         self, method: str, path: str, body: Any = None, headers: dict[str, str] | None = None, **query: Any
     ) -> Any:
-        if not hasattr(self._local, "session"):
+        if getattr(self._local, "pid", None) != os.getpid():  # A forked process must not share its parent's sockets.
+            self._local.pid = os.getpid()
             self._local.session = requests.Session()
             self._local.session.trust_env = False
         response = self._local.session.request(
