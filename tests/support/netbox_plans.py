@@ -1,0 +1,310 @@
+"""Situations for the NetBox planners in plain words, and their decisions in plain words. No server is involved.
+
+The tables in tests/unit/netbox know only ``claim``, ``record`` and the runners. All that depends on the planners'
+signatures is here. Records are listed oldest first, so a record's place in its list is its id.
+"""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from ipaddress import ip_network
+
+from ansible_collections.berth.infra.plugins.module_utils._core.capability import Owned
+from ansible_collections.berth.infra.plugins.module_utils._core.context import Context, Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError
+from ansible_collections.berth.infra.plugins.module_utils._core.home import Home
+from ansible_collections.berth.infra.plugins.module_utils._core.netbox import NetBox
+from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._netbox import content, dormant, marks, plan, use
+from ansible_collections.berth.infra.plugins.module_utils._netbox.custom import Value
+from ansible_collections.berth.infra.plugins.module_utils._netbox.job import Job
+from ansible_collections.berth.infra.plugins.module_utils._netbox.kinds import ADDRESS, KINDS, PREFIX, RANGE
+from ansible_collections.berth.infra.plugins.module_utils._netbox.options import OPTIONS, parse
+from ansible_collections.berth.infra.plugins.module_utils._netbox.place import Placer
+from ansible_collections.berth.infra.plugins.module_utils._netbox.records import Record
+from ansible_collections.berth.infra.plugins.module_utils._netbox.space import Span
+from ansible_collections.berth.infra.plugins.module_utils._netbox.spec import Tenancy
+from ansible_collections.berth.infra.plugins.module_utils._netbox.writer import Writer
+from ansible_collections.berth.infra.plugins.module_utils._tenants import relocation
+from ansible_collections.berth.infra.plugins.module_utils._tenants.tenant import Item
+from tests.support.netbox import OPERATOR_SIGNATURE
+
+PARENT = "10.0.0.0/24"
+_HASH_FIELD = "hash"
+_VRF_IDS = {"red": 1, "blue": 2}
+_WARNINGS = {
+    "lies outside": "outside the parent",
+    "takes over": "taken over",
+    "was not released": "not released",
+    "Remove previous_name": "earlier name has its own",
+    "Releasing the claim will delete it": "has another use",
+    "A real run fails": "no parent yet",
+}
+
+
+# The builder
+
+
+def claim(name="web", **options):
+    """A claim by its module's options: of a prefix with ``prefix_length``, of a range with ``size``, else an address.
+
+    The tenant role adds ``cluster`` (the connected one), ``moved_from``, ``protected`` and ``leaving``.
+    """
+    return {"name": name, "namespace": "acme", "parent_prefix": PARENT, **options}
+
+
+def record(value, of=None, *, by="berth", state="live", vrf=None, mark=None, **fields):
+    """An address, a prefix or a range ``first-last``, as the claim ``of`` left it. Without one it was made by hand.
+
+    ``by="operator"`` gives netbox-operator's wording. ``mark`` has more keys for Berth's line, ``fields`` for the row.
+    """
+    return {"value": value, "of": of, "by": by, "state": state, "vrf": vrf, "mark": mark or {}, "fields": fields}
+
+
+def _claim(words):
+    options = dict(words)
+    installation, cluster = options.pop("installation", "default"), options.pop("cluster", None)
+    proven = frozenset(map(Home, filter(None, [options.pop("moved_from", None)])))
+    standing = {name: options.pop(name, False) for name in ("protected", "leaving")}
+    kind = PREFIX if "prefix_length" in options else RANGE if "size" in options else ADDRESS
+    parsed = parse(kind, validate(OPTIONS[kind], options) | {"installation": installation})
+    if cluster is None:
+        return parsed
+    tenancy = Tenancy(parsed.namespace, Home(cluster), proven, **standing)
+    previous = parsed.previous and replace(parsed.previous, tenancy=tenancy)
+    return replace(parsed, tenancy=tenancy, previous=previous)
+
+
+def _place(value):
+    if "/" in value:
+        return PREFIX, {"prefix": value, "is_pool": False}
+    kind = RANGE if "-" in value else ADDRESS
+    ends = {name: f"{end}/24" for name, end in zip(kind.value_fields, value.split("-"), strict=True)}
+    return kind, ends | ({"mark_populated": False} if kind is RANGE else {"dns_name": ""})
+
+
+def _claimed(words):
+    """The fields that show whose a record is, spelled as docs/netbox.md has them."""
+    owner = _claim(words["of"])
+    fields = {"custom_fields": {_HASH_FIELD: owner.hashes[0]}} | ({"mark_populated": True} if owner.size > 1 else {})
+    if words["by"] == "operator":
+        return fields | {"description": f"{owner.label} // {OPERATOR_SIGNATURE}", "comments": OPERATOR_SIGNATURE}
+    keys = {
+        "claim": owner.label,
+        "installation": owner.installation,
+        "tenant": owner.part_of,
+        "preserve": owner.preserve and "true",
+        "state": words["state"] != "live" and words["state"],
+        "home": owner.tenancy and owner.tenancy.home,
+        "protected": owner.tenancy and owner.tenancy.protected and "true",
+    }
+    line = " ".join(f"{key}={value}" for key, value in (keys | words["mark"]).items() if value)
+    return fields | {"description": f"{owner.label} // managed by Berth", "comments": f"berth.infra: {line}"}
+
+
+def _record(number, words):
+    kind, place = _place(words["value"])
+    vrf, fields = words["vrf"], dict(words["fields"])
+    status = {"unconfirmed": "reserved", "held": "deprecated"}.get(words["state"], "active")
+    row = {
+        "id": number,
+        "vrf": vrf and {"id": _VRF_IDS[vrf], "name": vrf},
+        "status": {"value": fields.pop("status", status)},
+        "description": "",
+        "comments": "",
+        "custom_fields": {_HASH_FIELD: None},
+        "mark_utilized": False,
+        "last_updated": "2026-01-01T00:00:00Z",
+    }
+    row |= place | (_claimed(words) if words["of"] else {})
+    row["comments"] = f"{fields.pop('comments', '')}\n\n{row['comments']}".strip()
+    row["custom_fields"] |= fields.pop("custom_fields", {})
+    row["tags"] = [{"id": tag, "name": tag, "slug": tag.lower()} for tag in fields.pop("tags", ())]
+    if tenant := fields.pop("tenant", None):
+        row["tenant"] = {"name": tenant}
+    if interface := fields.pop("interface", None):
+        row["assigned_object"] = {"name": interface["name"], "device": {"name": interface["device"]}}
+    return Record.of(kind, row | fields, _HASH_FIELD)
+
+
+def _records(listed):
+    return [_record(number, words) for number, words in enumerate(listed, start=1)]
+
+
+class _NetBox:
+    """Answers reads from a list of records, and filters by no VRF. It has no way to write."""
+
+    hash_field = _HASH_FIELD
+
+    def __init__(self, records):
+        self.records = records
+
+    def list(self, path, fields, query=None):
+        for found in self.records:
+            if found.kind.path == path and all(_matches(found, *entry) for entry in (query or {}).items()):
+                yield found.row | {"children": len(self._inside(found, PREFIX))}
+
+    def list_by(self, path, fields, name, values, query=None):
+        return self.list(path, fields, {**(query or {}), name: [*values]})
+
+    def available(self, path, limit):
+        parent = self.records[int(path.split("/")[-2]) - 1]
+        if path.endswith("available-prefixes"):
+            free = [ip_network(parent.row["prefix"])]
+            for child in (ip_network(found.row["prefix"]) for found in self._inside(parent, PREFIX)):
+                free = [
+                    rest
+                    for block in free
+                    for rest in (block.address_exclude(child) if block.overlaps(child) else [block])
+                ]
+            return [{"prefix": str(block)} for block in free]
+        populated = [found for found in self._inside(parent, RANGE) if found.row["mark_populated"]]
+        taken = [found.span for found in (*self._inside(parent, ADDRESS), *populated)]
+        hosts = (Span.between(str(host), str(host)) for host in ip_network(parent.row["prefix"]).hosts())
+        return [ADDRESS.row(host) for host in hosts if not any(span.holds(host) for span in taken)][:limit]
+
+    def _inside(self, parent, kind):
+        return [r for r in self.records if r.kind is kind and r is not parent and parent.span.holds(r.span)]
+
+
+def _matches(found, name, wanted):
+    values = wanted if isinstance(wanted, list) else [wanted]
+    if name in ("parent", "within"):
+        spans = (Span.of(ip_network(cidr)) for cidr in values)
+        return any(span.holds(found.span) and (name == "parent" or span != found.span) for span in spans)
+    if name in ("address", "prefix"):
+        return found.kind.text(found.span) in values
+    if name in ("id", "mark_populated", "mark_utilized"):
+        return str(found.row[name]).lower() in map(str, values)
+    return True  # Like NetBox, it ignores a filter that it does not know.
+
+
+def _context(records, *, check=False, exact=False):
+    context = Context({"installation": "default", "request_timeout": 1, "concurrency": 1}, Mode(check, exact=exact))
+    context._shared[NetBox] = _NetBox(records)
+    return context
+
+
+class _Writer(Writer):
+    def keep(self, held):
+        for job, adopted in held:
+            job.record = adopted
+
+
+# The runners
+
+
+def _warned(warnings):
+    return [f"warn: {next((said for key, said in _WARNINGS.items() if key in text), text)}" for text in warnings]
+
+
+def _told(decision):
+    """The writes in their order, the outcome, and the warnings. "release" deletes a value that may be in use."""
+    words = [f"{'release' if gone in decision.releases else 'delete'} {gone}" for gone in decision.delete]
+    words += [f"preserve {found}" for found in decision.retire]
+    words += [f"hold {found}" for found in decision.hold]
+    words += [f"set aside {found}" for found in decision.set_aside]
+    words += [f"still held {found}" for found in decision.on_hold]
+    if decision.then == "create" and decision.releases:  # The allocator puts these off until the new value is there.
+        return "; ".join(["create", *(f"later {write}" for write in words), *_warned(decision.warnings)])
+    subject = decision.error.reason if decision.error else decision.record or ""
+    return "; ".join([*words, f"{decision.then} {subject}".strip(), *_warned(decision.warnings)])
+
+
+def decide(asked, found):
+    """What becomes of a claim, given the records with its hash or its name."""
+    return _told(plan.decide(_claim(asked), _records(found)))
+
+
+def ask_for_place(asked, occupants):
+    """What becomes of a claim for a given value, given the records that overlap it."""
+    return _told(plan.adoption(_claim(asked), _records(occupants)))
+
+
+def contest(ours, *, older=(), newer=()):
+    """What becomes of an unconfirmed record, given its rivals with lower and with higher ids."""
+    rivals = _records([*older, ours, *newer])
+    own = rivals.pop(len(older))
+    gone = plan.contest(own, rivals)
+    return "; ".join("withdraw" if found is own else f"delete {found}" for found in gone) or "confirm"
+
+
+def place(claims, in_netbox, *, check=False, exact=False, refused=False, looks=1):
+    """Where each of these new claims goes. ``refused`` means that NetBox has answered that it has no room."""
+    context = _context(_records(in_netbox), check=check, exact=exact)
+    jobs = [Job(_claim(asked), cramped=refused) for asked in claims]
+    for _ in range(looks):
+        orders = {order.job: order for order in Placer(_Writer(context, jobs[0].claim.kind)).place(jobs)}
+    return ["; ".join([_placed(job, orders.get(job)), *_warned(job.warnings)]) for job in jobs]
+
+
+def _placed(job, order):
+    if job.result:
+        return f"fail {job.result.reason}" if job.result.status == "failed" else job.result.status
+    if order is None:
+        return f"adopt {job.record}" if job.record else "look again"
+    if order.span is None:
+        return f"NetBox picks in {job.parent}"
+    return f"{'propose' if order.needs_confirming else 'predict'} {job.claim.kind.text(order.span)}"
+
+
+def release_prefixes(prefixes, others, **options):
+    """Whether each of these prefixes may go, when its claim is released with these options and with ``force``."""
+    records = _records([*prefixes, *others])
+    claims = [_claim(words["of"] | options | {"state": "absent", "force": True}) for words in prefixes]
+    releases = [use.Release(*pair) for pair in zip(claims, records, strict=False)]
+    use.check(_context(records), releases)
+    return [release.refusal.reason if release.refusal else "released" for release in releases]
+
+
+def _written(body, asked, stored):
+    """A body with Berth's line under "mark", people's comments under "comments", and the hash by whose it is."""
+    shown = dict(body)
+    if "comments" in shown:
+        text, _, line = shown.pop("comments").rpartition(marks.OPENING)
+        shown |= {"mark": line.strip()} | ({"comments": text.strip()} if text.strip() else {})
+    custom = dict(shown.pop("custom_fields", {}))
+    if written := custom.pop(_HASH_FIELD, None):
+        known = {stored and stored.hash: "unchanged", asked.hashes[0]: "the claim's"}
+        shown["hash"] = known.get(written, "no claim's")
+    if shown.get("interface"):
+        shown["interface"] = str(shown["interface"])
+    return shown | ({"custom_fields": custom} if custom else {})
+
+
+def fields_to_write(asked, stored):
+    """What a claim writes to its record, or to a new one if ``stored`` is None. Custom fields are of the type text."""
+    parsed, found = _claim(asked), stored and _record(1, stored)
+    custom = {name: Value.read("text", raw, name) for name, raw in parsed.content.custom_fields.items()}
+    return _written(content.wanted(parsed, found, custom, _HASH_FIELD), parsed, found)
+
+
+def fields_to_retire(how, stored):
+    """What is written to "preserve" a record, to "hold" it until February 2026, or to "set aside" a held one."""
+    parsed, found = _claim(stored["of"]), _record(1, stored)
+    bodies = {
+        "preserve": lambda: dormant.preserved(found),
+        "hold": lambda: dormant.held(parsed, found, datetime(2026, 2, 1, tzinfo=UTC)),
+        "set aside": lambda: dormant.set_aside(found, _HASH_FIELD),
+    }
+    return _written(bodies[how](), parsed, found)
+
+
+def relocate(claims, in_use):
+    """What becomes of each of a tenant's claims, given all the tenant's live records, or the tenant's refusal."""
+    parsed, records = [*map(_claim, claims)], _records(in_use)
+    try:
+        former = relocation.of_claims(parsed, records)
+    except BerthError as error:
+        return f"refuse {error.reason}"
+    by_kind = {kind: [found for found in records if found.kind is kind] for kind in KINDS}
+    return [_told(plan.decide(relocation.with_former_namespace(c, former), by_kind[c.kind])) for c in parsed]
+
+
+def relocate_item(namespace, existing, *, state="present"):
+    """The tenant's refusal, if any, for its item "web" in this namespace, given its objects as namespace/name."""
+    item = Item("web", {"namespace": namespace, "state": state}, "tenant_pools[0]")
+    try:
+        relocation.check_items([item], [Owned("acme", *place.split("/"), removal=None) for place in existing])
+    except BerthError as error:
+        return f"refuse {error.reason}"
+    return "go on"
