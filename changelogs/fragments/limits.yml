@@ -1,10 +1,24 @@
+---
 minor_changes:
-  - A tenant's options, its kubeconfig and its cluster's replies have limits on size, nesting and time, which docs/limits.md states. Past one, only that item fails, with ``InvalidInput``, ``ReplyTooLarge`` or ``ReplyTooSlow``.
-  - An empty kubeconfig in the environment, such as ``KUBECONFIG=/dev/null``, names no cluster, as for kubectl.
+  - >-
+    A tenant's options, its kubeconfig and its cluster's replies have limits on size, nesting and time, which
+    docs/limits.md states. Past one, only that item fails, with ``InvalidInput``, ``ReplyTooLarge`` or
+    ``ReplyTooSlow``.
+  - >-
+    An empty kubeconfig in the environment, such as ``KUBECONFIG=/dev/null``, names no cluster, as for kubectl.
 bugfixes:
-  - A gateway's own 404, sign-on page or empty reply is ``WrongServer``. It was taken for a missing object, an empty list or a finished write.
-  - An unexpected exception fails only the item that caused it, as ``InternalError``, and its writes are reported. ``reconcile`` reported it as ``Malformed``.
-  - When two tenants list one name in a shared namespace, the tenant that holds it is served and only the other fails.
-  - A secret that YAML takes for part of a key, as in ``{netbox_token:SECRET}``, is no longer printed.
-  - A kubeconfig's ``as`` and ``as-groups`` may hold any Unicode text.
-  - A removed ``allowPrivilegeEscalation``, ``automountServiceAccountToken`` or other false that Kubernetes stores is restored.
+  - >-
+    A gateway's own 404, sign-on page or empty reply is ``WrongServer``. It was taken for a missing object, an empty
+    list or a finished write.
+  - >-
+    An unexpected exception fails only the item that caused it, as ``InternalError``, and its writes are reported.
+    ``reconcile`` reported it as ``Malformed``.
+  - >-
+    When two tenants list one name in a shared namespace, the tenant that holds it is served and only the other fails.
+  - >-
+    A secret that YAML takes for part of a key, as in ``{netbox_token:SECRET}``, is no longer printed.
+  - >-
+    A kubeconfig's ``as`` and ``as-groups`` may hold any Unicode text.
+  - >-
+    A removed ``allowPrivilegeEscalation``, ``automountServiceAccountToken`` or other false that Kubernetes stores is
+    restored.

@@ -47,7 +47,7 @@ _WARNINGS = {
 def claim(name="web", **options):
     """A claim by its module's options: of a prefix with ``prefix_length``, of a range with ``size``, else an address.
 
-    The tenant role adds ``cluster`` (the connected one), ``moved_from``, ``protected`` and ``leaving``.
+    The tenant role adds ``cluster`` (the connected one), ``moved_from`` and ``protected``.
     """
     return {"name": name, "namespace": "acme", "parent_prefix": PARENT, **options}
 
@@ -64,12 +64,12 @@ def _claim(words):
     options = dict(words)
     installation, cluster = options.pop("installation", "default"), options.pop("cluster", None)
     proven = frozenset(map(Home, filter(None, [options.pop("moved_from", None)])))
-    standing = {name: options.pop(name, False) for name in ("protected", "leaving")}
+    protected = options.pop("protected", False)
     kind = PREFIX if "prefix_length" in options else RANGE if "size" in options else ADDRESS
     parsed = parse(kind, validate(OPTIONS[kind], options) | {"installation": installation})
     if cluster is None:
         return parsed
-    tenancy = Tenancy(parsed.namespace, Home(cluster), proven, **standing)
+    tenancy = Tenancy(parsed.namespace, Home(cluster), proven, protected)
     previous = parsed.previous and replace(parsed.previous, tenancy=tenancy)
     return replace(parsed, tenancy=tenancy, previous=previous)
 
@@ -134,6 +134,8 @@ class _NetBox:
     """Answers reads from a list of records, and filters by no VRF. It has no way to write."""
 
     hash_field = _HASH_FIELD
+
+    honours_if_match = True
 
     def __init__(self, records):
         self.records = records
@@ -247,10 +249,10 @@ def _placed(job, order):
     return f"{'propose' if order.needs_confirming else 'predict'} {job.claim.kind.text(order.span)}"
 
 
-def release_prefixes(prefixes, others, **options):
-    """Whether each of these prefixes may go, when its claim is released with these options and with ``force``."""
-    records = _records([*prefixes, *others])
-    claims = [_claim(words["of"] | options | {"state": "absent", "force": True}) for words in prefixes]
+def release_values(values, others, **options):
+    """Whether each of these values may go, when its claim is released with these options and with ``force``."""
+    records = _records([*values, *others])
+    claims = [_claim(words["of"] | options | {"state": "absent", "force": True}) for words in values]
     releases = [use.Release(*pair) for pair in zip(claims, records, strict=False)]
     use.check(_context(records), releases)
     return [release.refusal.reason if release.refusal else "released" for release in releases]

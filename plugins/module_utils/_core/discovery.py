@@ -6,6 +6,7 @@ route. So a kind counts as missing only when a document that the server did send
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from .errors import RequestFailed
@@ -19,12 +20,23 @@ class Discovery:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
         self._resources: dict[str, list[Obj]] = {}
-        self._versions: dict[str, frozenset[str]] = {}
+        self._versions: dict[str, list[str]] = {}
 
     def resources(self, kind: Kind) -> list[Obj]:
         """The resources in the kind's group version, without subresources."""
         known = self._resources.get(kind.root)
         return self._read_resources(kind) if known is None else known
+
+    def deletable_kinds(self) -> Iterator[Kind]:
+        """Each kind that lives in namespaces and goes with them, in the first version that has it."""
+        seen: set[tuple[str, str]] = set()
+        for api_version in ("v1", *self._read_versions("/apis")):
+            group, _, version = api_version.rpartition("/")
+            for resource in self._read_resources(Kind(group, version, "", "")):
+                stored = resource["namespaced"] and {"list", "delete"} <= set(resource.get("verbs") or ())
+                if stored and (group, resource["name"]) not in seen:
+                    seen.add((group, resource["name"]))
+                    yield Kind(group, version, resource["name"], resource["kind"])
 
     def lacks(self, kind: Kind) -> bool:
         """Whether the kind is not installed, which explains a 404. A kind that was seen is looked up anew."""
@@ -63,7 +75,7 @@ class Discovery:
             self._versions[index] = versions = self._read_versions(index)
         return kind.api_version not in versions
 
-    def _read_versions(self, index: str) -> frozenset[str]:
+    def _read_versions(self, index: str) -> list[str]:
         try:
             versions = _versions_in(self._transport.request("GET", index))
         except RequestFailed as error:
@@ -72,7 +84,7 @@ class Discovery:
             versions = []
         if not versions or not all(isinstance(version, str) for version in versions):
             raise self._transport.wrong_server(f"GET {index}")
-        return frozenset(versions)
+        return versions
 
 
 def _index(kind: Kind) -> str:

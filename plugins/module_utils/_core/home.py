@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from .errors import RequestFailed
 from .kinds import NAMESPACE, Obj, Ref
 from .kube import Kube
+from .names import possible_namespaces
 
 _SYSTEM = "kube-system"
 _NONE = "none"
@@ -65,12 +67,19 @@ class Identity:
     server: str
     uids: Mapping[str, str]
     """Of kube-system and the namespaces that were asked for, as far as they exist and may be read."""
+    forbidden: frozenset[str] = frozenset()
+    """Those that may not be read."""
 
     @classmethod
     def read(cls, kube: Kube, namespaces: Collection[str]) -> Identity:
-        refs = [NAMESPACE.ref(None, name) for name in sorted({_SYSTEM, *namespaces})]
-        uids = {ref.name: obj["metadata"]["uid"] for ref, obj in _readable(kube, refs).items()}
-        return cls(kube.transport.endpoint.server, uids)
+        refs = [NAMESPACE.ref(None, name) for name in sorted(possible_namespaces([_SYSTEM, *namespaces]))]
+        found, forbidden = _readable(kube, refs)
+        uids = {ref.name: obj["metadata"]["uid"] for ref, obj in found.items()}
+        return cls(kube.transport.endpoint.server, uids, frozenset(forbidden))
+
+    def is_hidden_from(self, namespace: str) -> bool:
+        """Whether the account of a tenant in this namespace can read neither uid, and so cannot tell where it is."""
+        return {_SYSTEM, namespace} <= self.forbidden
 
     def home(self, namespace: str) -> Home | None:
         """The home of a tenant in this namespace, or None if neither uid is known."""
@@ -78,16 +87,21 @@ class Identity:
         return home if home.is_cluster else None
 
     def is_home(self, home: Home) -> bool:
-        return home.system == self.uids.get(_SYSTEM) or home.namespace in self.uids.values()
+        return home.system == self.uids.get(_SYSTEM) or home.namespace in self._all_uids
+
+    @cached_property
+    def _all_uids(self) -> frozenset[str]:
+        return frozenset(self.uids.values())
 
 
-def _readable(kube: Kube, refs: Collection[Ref]) -> dict[Ref, Obj]:
+def _readable(kube: Kube, refs: Collection[Ref]) -> tuple[dict[Ref, Obj], set[str]]:
+    """The namespaces that exist, and the names of those that may not be read."""
     try:
-        return kube.find(refs)
+        return kube.find(refs), set()
     except RequestFailed as error:
         if not kube.lacks_right(error, NAMESPACE, "list"):
             raise
-    found = {}
+    found, forbidden = {}, set()
     for ref in refs:  # An account that is confined to some namespaces may read only those.
         try:
             if namespace := kube.get(ref):
@@ -95,4 +109,5 @@ def _readable(kube: Kube, refs: Collection[Ref]) -> dict[Ref, Obj]:
         except RequestFailed as error:
             if error.status != 403:
                 raise
-    return found
+            forbidden.add(ref.name)
+    return found, forbidden

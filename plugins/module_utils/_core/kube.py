@@ -48,6 +48,10 @@ class Kube:
                 return Kind(group, version, resource["name"], name, resource["namespaced"])
         return None
 
+    def deletable_kinds(self) -> Iterator[Kind]:
+        """The kinds whose objects are deleted with their namespace."""
+        return self._discovery.deletable_kinds()
+
     def lacks_right(self, error: RequestFailed, kind: Kind, verb: str) -> bool:
         """Whether a refusal is the cluster's word that the account lacks this right across namespaces.
 

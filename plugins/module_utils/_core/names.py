@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .errors import InvalidInput
@@ -30,6 +30,11 @@ def _checked(value: str, field: str, pattern: str, longest: int, made_of: str) -
 def dns_label(value: str, field: str, longest: int = 63) -> str:
     """A namespace's or a Service's name."""
     return _checked(value, field, _LABEL, longest, "lower-case letters, digits and '-'")
+
+
+def possible_namespaces(names: Iterable[str]) -> set[str]:
+    """Without the names that no namespace can have, about which a server would refuse to be asked."""
+    return {name for name in names if len(name) <= 63 and re.fullmatch(_LABEL, name)}
 
 
 def dns_name(value: str, field: str) -> str:

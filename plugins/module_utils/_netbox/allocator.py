@@ -89,7 +89,7 @@ class _Rounds:
         found = self._read(jobs)
         plans = {job: self._with_expired(plan.decide(job.claim, found[job])) for job in jobs}
         _refuse_shared(plans)
-        plans |= self._check_use({job: p for job, p in plans.items() if job.result is None})
+        plans = self._check_use({job: p for job, p in plans.items() if job.result is None})
         unclean = {job: p for job, p in plans.items() if p.cleanup and job.result is None}
         # A value that is being replaced is given up only once the new one is there.
         early = {job: p for job, p in unclean.items() if self.context.check or not _is_replacing(job, p)}
@@ -115,19 +115,21 @@ class _Rounds:
         )
 
     def _check_use(self, plans: dict[Job, Plan]) -> dict[Job, Plan]:
-        """Fail the releases of values in use. Returns new plans for the claims that are replacing such a value."""
+        """Fail the releases of values in use. Returns the plans that may be carried out in this round."""
         due = {job: p for job, p in plans.items() if self.context.check or not _is_replacing(job, p)}
         releases = [(job, use.Release(job.claim, record)) for job, p in due.items() for record in p.releases]
         use.check(self.context, [release for _, release in releases])
-        postponed = {}
+        allowed = dict(plans)
         for job, release in releases:
             job.warnings += release.warnings
             if release.refusal and job.claim.content:
                 self._unreleased[job] = release.refusal
-                postponed[job] = plans[job].without_releases()
+                allowed[job] = plans[job].without_releases()
             elif release.refusal:
                 job.fail(release.refusal)
-        return postponed
+            elif release.goes_later:
+                allowed.pop(job, None)
+        return allowed
 
     def _absent(self, claim: Claim, decision: Plan) -> Outcome:
         ends = [record.mark.until for record in decision.on_hold if record.mark and record.mark.until]
@@ -147,20 +149,30 @@ class _Rounds:
         elif error := decision.error or (job.refusal if decision.then == "create" else None):
             job.fail(error)
         elif decision.then == "confirm" and self.context.check:
-            job.note({"state": marks.UNCONFIRMED}, {"state": marks.LIVE})
-            job.result = Outcome.ready()
+            with job.guarded():
+                self.writer.require_if_match(job, "confirmed")
+                job.note({"state": marks.UNCONFIRMED}, {"state": marks.LIVE})
+                job.result = Outcome.ready()
 
     def _clean(self, job: Job, decision: Plan) -> None:
-        if decision.hold:  # Otherwise freeing it could race with its claim's return.
-            self.writer.require_if_match(job, "held")
         if not self.writer.delete(job, decision.delete):
             return
         for record in decision.retire:
             self.writer.update(job, record, dormant.preserved(record))
         for record in decision.hold:
-            self.writer.update(job, record, dormant.held(job.claim, record, self._end_of_hold(job.claim)))
+            self._hold(job, record)
         for record in decision.set_aside:
             self.writer.update(job, record, dormant.set_aside(record, self.writer.netbox.hash_field))
+
+    def _hold(self, job: Job, record: Record) -> None:
+        """NetBox does not let a machine's primary address lose its interface. Such an address is held with it."""
+        body = dormant.held(job.claim, record, self._end_of_hold(job.claim))
+        self.writer.update(job, record, body)
+        if job.result and job.result.reason == "Rejected" and record.row.get("assigned_object"):
+            job.warnings.append(f"{record} is held with its interface. {job.result.msg}")
+            job.result = None
+            del body["interface"]
+            self.writer.update(job, record, body)
 
     def _read(self, jobs: Sequence[Job]) -> dict[Job, list[Record]]:
         by_hash = defaultdict(list)

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from .._core import events, merge, steps
 from .._core.context import Context
-from .._core.errors import InvalidInput
+from .._core.errors import TOO_LARGE, TOO_SLOW, InvalidInput
 from .._core.kinds import Obj, dig, is_terminating
 from .._core.outcome import Outcome
 from .._core.ownership import controller_of
@@ -19,7 +19,16 @@ from .resource_spec import Reader, custom_fields, preserves
 from .spec import Claim
 
 # These say nothing about the record, so a resource that is ready stays so.
-UNASKED = ("Unreachable", "ServerError", "Throttled", "Unauthorized", "UntrustedServer", "WrongServer")
+UNASKED = (
+    "Unreachable",
+    "ServerError",
+    "Throttled",
+    "Unauthorized",
+    "UntrustedServer",
+    "WrongServer",
+    TOO_SLOW,
+    TOO_LARGE,
+)
 
 
 def _finalize(pair: Pair, child: Obj) -> list[Step]:

@@ -127,14 +127,15 @@ def _doomed(release: Release, records: Sequence[Record]) -> Sequence[Record]:
     return decision.delete
 
 
-def _refuse_used(context: Context, doomed: Sequence[tuple[Job, Sequence[Record]]]) -> None:
-    """Only for children: a value that never had one was never reported, so nothing uses it."""
+def _withheld(context: Context, doomed: Sequence[tuple[Job, Sequence[Record]]]) -> set[Job]:
+    """The jobs that may not delete in this round. Those whose value is in use have failed."""
     values = [(job, use.Release(job.claim, min(records, key=lambda r: r.rank))) for job, records in doomed if records]
     use.check(context, [value for _, value in values])
     for job, value in values:
         job.warnings += value.warnings
         if value.refusal:
             job.fail(value.refusal)
+    return {job for job, value in values if value.refusal or value.goes_later}
 
 
 def _release_round(writer: Writer, jobs: Mapping[Release, Job]) -> None:
@@ -151,15 +152,14 @@ def _release_round(writer: Writer, jobs: Mapping[Release, Job]) -> None:
         for release, job in jobs.items()
     ]
 
-    _refuse_used(
-        writer.context, [(job, records) for (job, records), one in zip(doomed, jobs, strict=True) if one.child]
-    )
+    # A value that never had a child was never reported, so nothing uses it.
+    withheld = _withheld(writer.context, [entry for entry, one in zip(doomed, jobs, strict=True) if one.child])
 
     def delete(job: Job, records: Sequence[Record]) -> None:
         if writer.delete(job, records):
             job.result = Outcome.absent()
 
-    writer.each(delete, [(job, records) for job, records in doomed if job.result is None])
+    writer.each(delete, [(job, records) for job, records in doomed if job not in withheld])
 
 
 def release(context: Context, releases: Sequence[Release]) -> None:

@@ -91,8 +91,8 @@ class Tenancy:
     proven: frozenset[Home] = frozenset()
     """The stored homes that this run has shown to be the connected cluster, or moves there."""
     protected: bool = False
-    leaving: bool = False
-    """The whole tenant is being removed."""
+    in_doubt: bool = False
+    """The tenant has records that nothing ties to the connected cluster."""
 
     def is_elsewhere(self, home: Home | None) -> bool:
         """Whether a record with this home is another cluster's."""

@@ -124,7 +124,9 @@ def free(context: Context, records: Sequence[Record]) -> dict[Record, Outcome]:
         if not expired(context, [current]) or writer.delete(job, [current]):
             job.result = Outcome.absent()
 
-    return kept | _write_each(context, [record for record in records if record not in kept], delete)
+    later = [release.record for release in releases if release.goes_later and not release.refusal]
+    now = [release.record for release in releases if not (release.goes_later or release.refusal)]
+    return kept | _write_each(context, now, delete) | (free(context, later) if later else {})
 
 
 _Write = Callable[[Writer, Job, Record, Record], None]

@@ -10,9 +10,12 @@ from .._core import balancers
 from .._core.context import Context
 from .._core.errors import BerthError, NotConfigured
 from .._core.home import Home, Identity
+from .._core.names import possible_namespaces
+from .._core.netbox import NetBox
+from . import marks
 from .kinds import KINDS, PREFIX
 from .plan import whose
-from .records import Record, Table
+from .records import Record, Table, losers
 from .space import Index, Span
 from .spec import Claim
 
@@ -27,6 +30,8 @@ class Release:
     record: Record
     obstacles: list[BerthError] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    goes_later: bool = False
+    """It is a prefix around others of the batch. It may go once a fresh look shows that they are gone."""
 
     @property
     def refusal(self) -> BerthError | None:
@@ -39,7 +44,7 @@ class Release:
         """Where a Service may use the value."""
         of_record = str(self.record.claim or self.claim.label).partition("/")[0]
         of_tenant = [self.claim.tenancy.namespace] if self.claim.tenancy else []
-        return {self.claim.namespace, of_record, *of_tenant}
+        return possible_namespaces([self.claim.namespace, of_record, *of_tenant])
 
     @property
     def unproven_home(self) -> Home | None:
@@ -57,20 +62,36 @@ class Release:
 
 def check(context: Context, releases: Sequence[Release]) -> None:
     """Add the obstacles and warnings to each. The number of requests does not grow with the releases."""
+    for release in releases:
+        _check_alone(context, release)
     if unforced := [release for release in releases if not release.claim.force]:
         try:
             _check_cluster(context, unforced)
         except BerthError as error:
             for release in unforced:
                 _note_unchecked(release, error)
-    if prefixes := [release for release in releases if release.record.kind is PREFIX]:
-        _check_contents(context, prefixes)
-    context.shared(_released).update(_key(release.record) for release in releases if not release.obstacles)
+    _check_contents(context, releases)
 
 
-def _released(context: Context) -> set[tuple[str, int]]:
-    """The records that this task has let go. In check mode they are still in NetBox."""
-    return set()
+def _check_alone(context: Context, release: Release) -> None:
+    claim, record = release.claim, release.record
+    if claim.release_after and not context.shared(NetBox).honours_if_match:
+        # Without If-Match, freeing an expired hold could delete a value that its claim has just taken back.
+        msg = f"{record} can only be held safely on NetBox 4.6 or later. Upgrade, or set release_after: none."
+        release.obstacles.append(BerthError("NetBoxTooOld", msg))
+    if claim.tenancy and claim.tenancy.in_doubt and record.home is None and not claim.force:
+        way_out = "Use the kubeconfig of the tenant's management cluster, or set tenant_move: true."
+        msg = f"{record} stays: it has no home, and no cluster has shown any of the tenant's objects. {way_out}"
+        release.obstacles.append(BerthError("WrongCluster", msg))
+
+
+_Going = dict[tuple[str, int], Claim]
+"""Records that are being released, by kind and id."""
+
+
+def _previewed(context: Context) -> _Going:
+    """What this task would have released so far. In check mode it is still in NetBox."""
+    return {}
 
 
 def _key(record: Record) -> tuple[str, int]:
@@ -79,37 +100,58 @@ def _key(record: Record) -> tuple[str, int]:
 
 def _check_contents(context: Context, releases: Sequence[Release]) -> None:
     """A prefix that went to someone else would take the claims inside it along."""
-    cidrs = [release.record.row["prefix"] for release in releases]
-    parts = context.map(lambda kind: Table(context, kind).hashed_within(cidrs), KINDS)
-    index = Index((record for part in parts for record in part), lambda record: record.span)
-    leaving = set(context.shared(_released)) if context.check else set()
-    # Smallest first, so that a prefix can go together with those inside it.
-    for release in sorted(releases, key=lambda release: release.record.span.size):
-        inside = [record for record in index.overlapping(release.record.span) if _key(record) not in leaving]
-        if staying := [record for record in inside if _stays_inside(release, record)]:
+    index = _claims_within(context, [release.record for release in releases if release.record.kind is PREFIX])
+    going = context.shared(_previewed) if context.check else {}
+    # Inner values first, so that a prefix can go together with those inside it.
+    for release in sorted(releases, key=lambda release: (release.record.kind is PREFIX, release.record.span.size)):
+        inside = [other for other in index.overlapping(release.record.span) if _lies_inside(other, release.record)]
+        if staying := [other for other in inside if outlasts(other, going.get(_key(other)), release.claim)]:
             release.obstacles.append(_occupied(release.record, staying))
+        release.goes_later = not context.check and any(_key(other) in going for other in inside)
         if not release.obstacles:
-            leaving.add(_key(release.record))
+            going[_key(release.record)] = release.claim
 
 
-def _stays_inside(release: Release, other: Record) -> bool:
-    prefix, claim = release.record, release.claim
-    if other.vrf_id != prefix.vrf_id or not prefix.span.holds(other.span):
+def _claims_within(context: Context, prefixes: Sequence[Record]) -> Index[Record]:
+    """Without the records that lost a race or await confirmation, which no claim was told."""
+    cidrs = [prefix.row["prefix"] for prefix in prefixes]
+    reported = []
+    for records in context.map(lambda kind: Table(context, kind).hashed_within(cidrs), KINDS if cidrs else ()):
+        lost = losers(records)
+        reported += [record for record in records if record.id not in lost and not record.unconfirmed]
+    return Index(reported, lambda record: record.span)
+
+
+def _lies_inside(other: Record, prefix: Record) -> bool:
+    if prefix.kind is not PREFIX or other.vrf_id != prefix.vrf_id or not prefix.span.holds(other.span):
         return False
-    if other.kind is PREFIX and other.span == prefix.span:
-        return False  # The prefix itself, or a twin.
-    owner = (other.mark.installation, other.mark.tenant) if other.mark else None
-    same_tenant = bool(claim.part_of) and owner == (claim.installation, claim.part_of)
-    if claim.tenancy and claim.tenancy.leaving and same_tenant:
-        return claim.tenancy.is_elsewhere(other.home)
-    same_owner = prefix.mark is not None and owner == (prefix.mark.installation, prefix.mark.tenant)
-    return not (other.is_dormant and same_owner)
+    return not (other.kind is PREFIX and other.span == prefix.span)
+
+
+def outlasts(inner: Record, releasing: Claim | None, outer: Claim) -> bool:
+    """Whether a value would still be someone's once the prefix around it is free. ``releasing`` gives it up now.
+
+    A prefix may be held around held values, because it is checked again before it is freed.
+    """
+    if releasing is None:
+        return not (inner.state == marks.HELD and outer.release_after)
+    if releasing.part_of != outer.part_of:
+        return True  # The other tenant's removal may yet be refused.
+    return bool(releasing.release_after and not outer.release_after)
+
+
+def _kept(record: Record) -> str:
+    if record.mark and record.mark.preserve:
+        return " (preserved)"
+    return " (held)" if record.state == marks.HELD else ""
 
 
 def _occupied(prefix: Record, inside: Sequence[Record]) -> BerthError:
-    named = [f"{record} of {whose(record)}" for record in inside[:_MOST_NAMED]]
+    named = [f"{record} of {whose(record)}{_kept(record)}" for record in inside[:_MOST_NAMED]]
     rest = f" and {len(inside) - _MOST_NAMED} more" if len(inside) > _MOST_NAMED else ""
-    way_out = "Release those claims first, or keep the prefix with preserve_in_netbox: true."
+    way_out = (
+        "Release those claims first, or give the prefix preserve_in_netbox: true, or release_after if they are held."
+    )
     return BerthError("InUse", f"The prefix {prefix} still holds {'; '.join(named)}{rest}. {way_out}")
 
 

@@ -30,25 +30,35 @@ class Admission:
     evidence: Evidence | None = None
     division: Division = field(default_factory=Division)
     former_namespaces: relocation.FormerNamespaces = field(default_factory=dict)
+    namespace_uid: str = ""
+    """Known once the namespace is there, which may be after the cluster was asked."""
 
-    def note_namespace(self, uid: str) -> None:
-        """The namespace may have been made since the cluster was asked."""
-        if self.evidence and (identity := self.evidence.identity):
-            uids = {**identity.uids, self.record.tenant.namespace: uid}
-            self.evidence = replace(self.evidence, identity=replace(identity, uids=uids))
+    @property
+    def identity(self) -> Identity | None:
+        return self.evidence.identity if self.evidence else None
 
     @property
     def home(self) -> Home | None:
         """The home that the tenant's records are to have. None if it is not known."""
-        tenant, identity = self.record.tenant, self.evidence and self.evidence.identity
+        tenant, identity = self.record.tenant, self.identity
         if unproven := self.unproven:
             return homes.only_home(unproven)
         stored = homes.only_home(homes.live(self.division.own))
         if not tenant.uses_cluster:
             # Sections that leave the inventory leave their objects in the cluster, so its home stays.
             return stored if stored and not tenant.move else NO_CLUSTER
-        here = identity.home(tenant.namespace) if identity else None
-        return here and here.completed_by(stored)
+        if identity is None:
+            return None
+        here = identity.home(tenant.namespace) or NO_CLUSTER
+        here = replace(here, namespace=self.namespace_uid or here.namespace)
+        return here.completed_by(stored) if here.is_cluster else None
+
+    def owns(self, record: NetBoxRecord) -> bool:
+        return record in self._own
+
+    @cached_property
+    def _own(self) -> set[NetBoxRecord]:
+        return set(self.division.own)
 
     @property
     def unproven(self) -> list[NetBoxRecord]:
@@ -71,7 +81,7 @@ class Admission:
         """Read only after the namespace is there."""
         tenant, home = self.record.tenant, self.home
         shown = {home} if home and not self.unproven else set()
-        return Tenancy(tenant.namespace, home, self.division.proven | shown, tenant.protected)
+        return Tenancy(tenant.namespace, home, self.division.proven | shown, tenant.protected, bool(self.unproven))
 
     def complete(self, claim: Claim) -> Claim:
         """The claim, with what the role knows beyond its options."""
@@ -118,7 +128,9 @@ class _Gate:
             return
         needs_cluster = tenant.uses_cluster or any(r.home and r.home.is_cluster for r in stored)
         answer = self._identity if needs_cluster else None
-        evidence = Evidence(tenant, record.claims, answer if isinstance(answer, Identity) else None, has_objects=False)
+        is_hidden = isinstance(answer, Identity) and answer.is_hidden_from(tenant.namespace)
+        identity = answer if isinstance(answer, Identity) and not is_hidden else None
+        evidence = Evidence(tenant, record.claims, identity, has_objects=False)
         admission.evidence, admission.division = evidence, homes.divide(stored, evidence)
         if evidence.identity and admission.unproven and self._sightings.has_objects(tenant):
             admission.evidence = replace(evidence, has_objects=True)
@@ -128,6 +140,8 @@ class _Gate:
             raise homes.wrong_cluster(elsewhere, evidence)
         if isinstance(answer, BerthError):
             self._without_cluster(admission, answer)
+        elif is_hidden:
+            self._without_identity(admission)
         elif unproven := admission.unproven:
             record.warn(
                 f"{tenant.name} has {homes.named(unproven)} in NetBox from before, and nothing in this cluster yet. "
@@ -158,19 +172,32 @@ class _Gate:
         elif not isinstance(error, NotConfigured):
             admission.record.warn(f"NetBox claims were served without a check of their home. {error.msg}")
 
+    def _without_identity(self, admission: Admission) -> None:
+        """Only the tenant's objects can show that this is its cluster."""
+        tenant = admission.record.tenant
+        msg = (
+            f"This account may not read the namespace {tenant.namespace}, so the tenant's home was not checked. "
+            "Bind the role that berth.infra.setup makes in that namespace."
+        )
+        if any(record.home for record in admission.unproven) and not self._sightings.has_objects(tenant):
+            raise BerthError("Forbidden", msg)
+        admission.record.warn(msg)
+
     def check_namespace(self, admission: Admission, selected: Sequence[Section]) -> None:
         record, tenant = admission.record, admission.record.tenant
         in_use = homes.live([*admission.division.own, *admission.division.doubtful])
         admission.former_namespaces = relocation.of_claims(record.claims, in_use)
-        sections = [section for section in selected if section.in_cluster and section.stage != "argocd"]
-        if not sections or admission.cluster_error or self._has_settled(admission):
+        if not any(section.in_cluster for section in selected):
             return
-        for section in sections:
+        if admission.cluster_error or self._has_settled(admission):
+            return
+        # Whatever the tags, since a namespace that this run makes counts as settled from then on.
+        for section in (section for section in tenant.items if section.in_cluster and section.stage != "argocd"):
             relocation.check_items(tenant.items[section], self._sightings.of(tenant, section))
 
     def _has_settled(self, admission: Admission) -> bool:
         """Whether the tenant is known to have used its namespace before, which spares listing its objects."""
-        tenant, identity = admission.record.tenant, admission.evidence and admission.evidence.identity
+        tenant, identity = admission.record.tenant, admission.identity
         uid = identity.uids.get(tenant.namespace) if identity else None
         if uid and any(home.namespace == uid for home in admission.division.proven):
             return True

@@ -12,6 +12,8 @@ from .._core.capability import Owned
 from .._core.context import Context
 from .._core.errors import BerthError, as_failure
 from .._core.kinds import SECRET, SERVICE
+from .._core.merge import compact
+from .._core.netbox import NETBOX_OPTIONS
 from .._core.ownership import INSTALLATION, TENANT
 from .._ingress.kinds import ROUTE_KINDS
 from .._netbox import tenancy
@@ -37,10 +39,19 @@ def in_cluster(context: Context, sections: Iterable[Section]) -> dict[str, Objec
 
 def in_netbox(context: Context) -> tenancy.Survey:
     """Read once in a run. If that fails, so does every later call, without waiting for NetBox again."""
-    survey = context.shared(_NetBoxSurvey).result
+    reader = context.shared(_NetBoxSurvey).reader
+    survey = reader.shared(_NetBoxSurvey).result
     if isinstance(survey, BerthError):
         raise survey
     return survey
+
+
+def share_surveys(contexts: Iterable[Context]) -> None:
+    """Let the connections that differ only in their clusters read NetBox once between them."""
+    first: dict[str, Context] = {}
+    for context in contexts:
+        settings = [context.installation, context.timeout, *(context.params[name] for name in NETBOX_OPTIONS)]
+        context.shared(_NetBoxSurvey).reader = first.setdefault(compact(settings), context)
 
 
 class _NetBoxSurvey:
@@ -48,6 +59,8 @@ class _NetBoxSurvey:
 
     def __init__(self, context: Context) -> None:
         self._context = context
+        self.reader = context
+        """The context whose survey counts for this one."""
 
     @cached_property
     def result(self) -> tenancy.Survey | BerthError:

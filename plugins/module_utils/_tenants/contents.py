@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from .._core.context import Context
 from .._core.kinds import Kind, Obj, Ref, dig, is_terminating
-from .._core.kube import Kube
 from .._core.ownership import Owner, controller_of
 
 # What Kubernetes, OpenShift or a service mesh puts into every namespace.
@@ -38,7 +37,7 @@ _DERIVED = ("events", "endpoints", "leases")
 
 def strangers(context: Context, namespaces: Collection[str], leaving: Collection[str]) -> list[Ref]:
     """The objects in these namespaces that are not the ``leaving`` tenants', and would not come back by themselves."""
-    kinds = list(_namespaced_kinds(context.kube))
+    kinds = list(context.kube.deletable_kinds())
     namespaced = {(kind.group, kind.name) for kind in kinds}
 
     def of_kind(kind: Kind) -> list[Ref]:
@@ -75,14 +74,3 @@ def _is_given(kind: Kind, obj: Obj) -> bool:
         return True
     accounts = (dig(obj, "metadata", "annotations", name) for name in _ACCOUNT_ANNOTATIONS)
     return kind.plural == "secrets" and any(account in _GIVEN["serviceaccounts"] for account in accounts)
-
-
-def _namespaced_kinds(kube: Kube) -> Iterator[Kind]:
-    groups = kube.transport.request("GET", "/apis")["groups"]
-    seen: set[tuple[str, str]] = set()
-    for group, version in [("", "v1"), *((g["name"], v["version"]) for g in groups for v in g["versions"])]:
-        for resource in kube.transport.request("GET", Kind(group, version, "", "").root)["resources"]:
-            stored = resource["namespaced"] and {"list", "delete"} <= set(resource["verbs"])
-            if stored and (group, resource["name"]) not in seen:
-                seen.add((group, resource["name"]))
-                yield Kind(group, version, resource["name"], resource["kind"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from .._core.capability import Owned
@@ -11,8 +12,9 @@ from .._core.context import Context
 from .._core.errors import BerthError, NotConfigured, as_failure
 from .._core.home import NO_CLUSTER, Home, Identity
 from .._core.kinds import Obj
+from .._core.names import possible_namespaces
 from .._netbox import tenancy
-from .._netbox.kinds import KINDS
+from .._netbox.kinds import KINDS, Kind
 from .._netbox.records import Record as NetBoxRecord
 from .._netbox.spec import Claim, Tenancy
 from . import belongings, homes, namespaces, protection
@@ -38,7 +40,7 @@ class Departure:
     def has_objects(self) -> bool:
         return bool(self.objects or self.made_namespaces or self.protection_marks)
 
-    @property
+    @cached_property
     def evidence(self) -> Evidence:
         return Evidence(self.record.tenant, self.record.claims, self.identity, self.has_objects)
 
@@ -54,7 +56,7 @@ class Departure:
         of_marks = (secret["metadata"]["namespace"] for secret in self.protection_marks)
         made = (namespace["metadata"]["name"] for namespace in self.made_namespaces)
         of_claims = (str(record.claim).partition("/")[0] for record in live(self.netbox_records))
-        return {self.record.tenant.namespace, *of_objects, *of_marks, *made, *of_claims} - {""}
+        return possible_namespaces([self.record.tenant.namespace, *of_objects, *of_marks, *made, *of_claims])
 
     @property
     def home(self) -> Home | None:
@@ -77,17 +79,31 @@ class Departure:
         return [Owned(self.record.tenant.name, claim.namespace, claim.name, claim) for claim in claims]
 
     def claim_for(self, records: Sequence[NetBoxRecord]) -> Claim:
-        """The claim that releases these. One that the inventory lists may have a ``release_after`` of its own."""
+        """The claim that releases these. What the inventory says of preserving or holding it counts."""
         tenant, claim = self.record.tenant, tenancy.removal(self.record.context.installation, records)
-        listed = (other for other in self.record.claims if (other.kind, other.label) == (claim.kind, claim.label))
-        proven = self.division.proven | ({self.home} if self.home else set())
+        listed = self._listed.get((claim.kind, claim.label))
         return replace(
             claim,
-            release_after=next((other.release_after for other in listed), tenant.release_after),
+            preserve=self.preserves(records[0]) or None,
+            release_after=listed.release_after if listed else tenant.release_after,
             force=tenant.force,
             in_cluster=self.identity is not None,
-            tenancy=Tenancy(tenant.namespace, self.home, proven, leaving=True),
+            tenancy=self._tenancy,
         )
+
+    def preserves(self, record: NetBoxRecord) -> bool:
+        """The inventory's word counts even if no onboarding has stored it yet."""
+        listed = self._listed.get((record.kind, str(record.claim)))
+        return bool((listed and listed.preserve) or (record.mark and record.mark.preserve))
+
+    @cached_property
+    def _listed(self) -> dict[tuple[Kind, str], Claim]:
+        return {(alias.kind, alias.label): claim for claim in self.record.claims for alias in claim.aliases}
+
+    @cached_property
+    def _tenancy(self) -> Tenancy:
+        here = {self.home} if self.home else set()
+        return Tenancy(self.record.tenant.namespace, self.home, self.division.proven | here)
 
 
 def survey(context: Context, records: Sequence[Record], sections: Sequence[Section]) -> list[Departure]:

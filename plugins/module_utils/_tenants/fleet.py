@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,7 +14,7 @@ from .._core.merge import compact
 from .._core.options import Params, validate
 from .._core.outcome import Outcome
 from .._core.report import Result
-from . import holds
+from . import belongings, holds
 from .offboard import offboard
 from .onboard import onboard
 from .record import Entry, Record
@@ -64,12 +64,13 @@ def by_context(records: Iterable[Record]) -> dict[Context, list[Record]]:
     return groups
 
 
-def serve(records: Iterable[Record], stages: Collection[str]) -> list[Result]:
+def serve(records: Sequence[Record], stages: Collection[str]) -> list[Result]:
     """Returns what was done for no tenant in particular: a result for each expired hold, with its ``item``."""
-    upkeep = []
-    for context, group in by_context(records).items():
+    upkeep, groups = [], by_context(records)
+    belongings.share_surveys(groups)
+    for context, group in groups.items():
         offboard(context, [record for record in group if record.tenant.absent], stages)
-        for entry in holds.free_expired(context, group) if "netbox" in stages else ():
+        for entry in holds.free_expired(context, records) if "netbox" in stages else ():
             upkeep.append({"item": entry.field} | report.task(context, [(entry.field, entry.outcome)]))
         onboard(context, [record for record in group if not record.tenant.absent], stages)
     return upkeep

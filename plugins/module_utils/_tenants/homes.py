@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from .._core.errors import BerthError
 from .._core.home import NO_CLUSTER, Home, Identity
-from .._netbox import plan
+from .._netbox.kinds import Kind
 from .._netbox.records import Record
 from .._netbox.spec import Claim
 from .tenant import Tenant
@@ -31,8 +32,19 @@ class Evidence:
     """Whether the cluster holds objects with the tenant's marks."""
 
     def lists(self, record: Record) -> bool:
-        aliases = (alias for claim in self.claims if claim.kind is record.kind for alias in claim.aliases)
-        return any(record.claim == alias.label or plan.is_keyed(alias, record) for alias in aliases)
+        return (record.kind, record.claim) in self._names or self.has_hash_of(record)
+
+    def has_hash_of(self, record: Record) -> bool:
+        hashes = (record.hash, record.mark and record.mark.key)
+        return any((record.kind, key) in self._hashes for key in hashes)
+
+    @cached_property
+    def _names(self) -> set[tuple[Kind, str]]:
+        return {(alias.kind, alias.label) for claim in self.claims for alias in claim.aliases}
+
+    @cached_property
+    def _hashes(self) -> set[tuple[Kind, str]]:
+        return {(alias.kind, key) for claim in self.claims for alias in claim.aliases for key in alias.hashes}
 
 
 @dataclass(frozen=True)
@@ -43,14 +55,15 @@ class Division:
     doubtful: Sequence[Record] = ()
     """Nothing shows where the tenant's objects are."""
 
-    @property
+    @cached_property
     def proven(self) -> frozenset[Home]:
         return frozenset(record.home for record in self.own if record.home)
 
 
 def divide(records: Sequence[Record], evidence: Evidence) -> Division:
     housed = [record for record in records if record.home and record.home.is_cluster]
-    moved = _moved(housed, evidence) if evidence.tenant.move else set()
+    has_destination = evidence.identity is not None or not evidence.tenant.uses_cluster
+    moved = _movable(housed, evidence) if evidence.tenant.move and has_destination else set()
     places = {record: _place_by_home(record, evidence, moved) for record in housed}
     lives_here = any(place == "own" and not record.is_dormant for record, place in places.items())
     lives_elsewhere = any(place == "elsewhere" and not record.is_dormant for record, place in places.items())
@@ -79,12 +92,10 @@ def _vouches(evidence: Evidence) -> bool:
     return evidence.has_objects or tenant.move or (tenant.listed and not tenant.uses_cluster)
 
 
-def _moved(housed: Sequence[Record], evidence: Evidence) -> set[Home]:
-    """The homes that ``tenant_move`` means: those of the listed claims, or else the only one."""
-    if evidence.identity is None and evidence.tenant.uses_cluster:
-        return set()  # There is nowhere to move to.
-    if listed := {record.home for record in housed if record.home and evidence.lists(record)}:
-        return listed
+def _movable(housed: Sequence[Record], evidence: Evidence) -> set[Home]:
+    """The homes that ``tenant_move`` means: those of the listed claims or, if no claim is listed, the only one."""
+    if evidence.claims:
+        return {record.home for record in housed if record.home and evidence.lists(record)}
     homes = {record.home for record in housed if record.home}
     return homes if only_home(housed) else set()
 
@@ -115,10 +126,12 @@ def wrong_cluster(records: Sequence[Record], evidence: Evidence) -> BerthError:
         stated = f"NetBox has {named(records)} for {tenant.name}, with no word of its cluster"
         found = f"{identity.server} holds none of its objects" if identity else "no cluster is given"
     ways_out = ["Use the kubeconfig of the tenant's management cluster."]
-    if len(homes) > 1:
-        ways_out.append("If it has moved here, list its claims in the inventory and set tenant_move: true.")
+    if homes and not _movable(records, evidence):
+        ways_out.append("If it has moved here, list these claims in the inventory and set tenant_move: true.")
     else:
-        ways_out.append("If it has moved here, or its objects are gone for good, set tenant_move: true.")
-    if homes and not tenant.absent:
+        ways_out.append("If it has moved here, or that cluster is gone for good, set tenant_move: true.")
+    if homes and tenant.absent:
+        ways_out.append("If that cluster has another tenant of this name, these are its values: leave them.")
+    elif homes:
         ways_out.append("If this is another tenant of the same name, rename it or use another installation.")
     return BerthError("WrongCluster", f"{stated}, and {found}. {' '.join(ways_out)}")

@@ -8,6 +8,7 @@ from functools import partial
 from .._argocd.rest_store import url_of as argocd_url
 from .._core.context import Context
 from .._core.errors import BerthError, NotConfigured, RequestFailed
+from .._core.home import NO_CLUSTER
 from .._core.kinds import SECRET, Kind, Ref, rule
 from .._core.kube import Kube
 from .._core.outcome import Outcome
@@ -65,6 +66,9 @@ def _check_home(departure: Departure, *, releases: bool) -> None:
         record.warn(f"{homes.named(elsewhere)} stay in NetBox, as another cluster has a tenant {tenant.name} too.")
     if error and tenant.uses_cluster:
         raise error
+    is_unhoused = {other.home for other in departure.own} == {NO_CLUSTER}
+    if releases and tenant.uses_cluster and not departure.has_objects and is_unhoused:
+        record.warn(f"This cluster has nothing of {tenant.name}'s. NetBox names no other, so its values are released.")
     if error:
         record.warn("No Kubernetes cluster is configured, so none was searched for tenants' objects.")
 
@@ -90,7 +94,7 @@ def _check_unmarked(departure: Departure, unmarked: Sequence[NetBoxRecord]) -> N
     listed, likely = [], []
     for other in unmarked:
         in_namespace = str(other.claim).partition("/")[0] in namespaces
-        if any(claim.kind is other.kind and plan.is_keyed(claim, other) for claim in record.claims):
+        if departure.evidence.has_hash_of(other):
             listed.append(other)
         elif in_namespace and marks.described_by_berth(other.row["description"]):
             likely.append(other)

@@ -92,7 +92,7 @@ class _Removal:
         """The records that stay have nothing in any cluster now, so the tenant can come back in another."""
         changes: _NewHomes = {}
         for each in self._going:
-            kept = (r for r in each.division.own if r.state != marks.HELD and (_is_preserved(r) or not self._releases))
+            kept = (r for r in each.division.own if r.state != marks.HELD and (each.preserves(r) or not self._releases))
             changes |= dict.fromkeys(kept, (each, NO_CLUSTER))
         self._set_homes(changes)
 
@@ -140,10 +140,6 @@ def _gone(objects: belongings.Objects) -> Outcome:
     left = ", ".join(f"{section.key} {owned.name}" for section, found in objects.items() for owned in found)
     msg = f"The cluster still has {left}, so NetBox's values stay. Stop what onboards the tenant, and run again."
     return Outcome.of(Waiting("ObjectsRemain", msg))
-
-
-def _is_preserved(record: NetBoxRecord) -> bool:
-    return bool(record.mark and record.mark.preserve)
 
 
 def _housed(home: Home, mark: Mark) -> Mark:

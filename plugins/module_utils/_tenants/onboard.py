@@ -47,8 +47,7 @@ def _with_namespace(context: Context, admissions: Sequence[Admission]) -> list[R
     ready, terminating = [], []
     for admission, outcome in zip(allowed, outcomes, strict=True):
         admission.record.note("tenant_namespace", outcome)
-        if uid := outcome.values.get("uid"):
-            admission.note_namespace(uid)
+        admission.namespace_uid = outcome.values.get("uid") or ""
         if outcome.status == "ready":
             ready.append(admission.record)
         elif outcome.reason == "NamespaceTerminating":
@@ -102,7 +101,7 @@ def _store_homes(context: Context, admissions: Sequence[Admission]) -> None:
 def _remarked(admission: Admission, record: NetBoxRecord, mark: Mark) -> Mark:
     tenant = admission.record.tenant
     home: Home | None = admission.tenancy.home
-    if record not in admission.division.own:
+    if not admission.owns(record):
         return replace(mark, protected=mark.protected or tenant.protected)  # Protecting needs no evidence.
     if record.is_dormant:
         moves = tenant.move and mark.home is not None and mark.home.is_cluster

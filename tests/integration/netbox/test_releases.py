@@ -63,6 +63,10 @@ def test_a_held_address_loses_its_name_and_interface_until_it_comes_back(claims,
     claims.ok("address", **claim)
     assert seen() == ("dhcp", "api.example.test", True)
 
+    netbox.patch(f"virtualization/virtual-machines/{machine['id']}/", {"primary_ip4": first["id"]})
+    assert "with its interface" in claims.ok("address", state="absent", release_after="1h")["warnings"][0]
+    assert seen() == ("deprecated", "", True)
+
 
 def test_a_hold_goes_by_netboxs_clock(claims, netbox):
     class Behind(Proxy):
@@ -130,6 +134,28 @@ def test_a_prefix_stays_while_a_claim_lies_inside_it(claims):
     claims.ok("address", name="lodger", state="absent")
     claims.ok("prefix", **both)
     assert claims.netbox.items(PATHS["prefix"], within_include=outer) == []
+
+
+def test_a_tenants_prefix_outlasts_its_own_values_in_it(claims, fleet, unique):
+    acme, via = fleet.add_small("acme", tenant_ingress={}), {"installation": unique}
+    variables = fleet.hosts[acme]
+    variables["tenant_netbox_prefixes"] = {"nodes": {"parent_prefix": fleet.parents["prefix"], "prefix_length": 28}}
+    prefix = fleet.serve(acme, via=via)["netbox_prefixes"]["nodes"]
+    claim = variables["tenant_netbox_addresses"]["gateway"] = {"parent_prefix": prefix["prefix"]}
+    gateway = fleet.serve(acme, via=via)["netbox_addresses"]["gateway"]
+    assert fleet.remove(acme, via=via, check=True)["status"] == "absent"
+    for keeping in ({"preserve_in_netbox": True}, {"release_after": "1h"}):
+        variables["tenant_netbox_addresses"]["gateway"] = claim | keeping
+        result = fleet.remove(acme, via=via)
+        assert (result["reason"], result["changed"]) == ("InUse", False)
+
+    assert fleet.remove(acme, via=via, tenant_release_after="1h")["status"] == "absent"
+    expire(claims, "prefix", prefix)
+    fleet.remove(acme, via=via)
+    assert claims.get("prefix", prefix)
+    expire(claims, "address", gateway)
+    fleet.remove(acme, via=via)
+    assert (claims.get("prefix", prefix), claims.get("address", gateway)) == (None, None)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from ansible_collections.berth.infra.plugins.module_utils._ingress import definitions as ingress
 from tests.support.fleet import serve
 from tests.support.netbox import MODULES
 from tests.support.proxy import Proxy
@@ -101,6 +102,8 @@ def test_a_record_with_no_home_gets_one_only_where_the_tenants_objects_are(fleet
         assert fleet.remove(acme, via=via, listed=listed)["reason"] == "WrongCluster"
     result = fleet.serve(acme, via=other, skip=["ingress"])
     assert result["status"] == "ready" and "nothing in this cluster" in result["warnings"][0]
+    dropped = fleet.serve(acme, via=other, skip=["ingress"], tenant_netbox_addresses={"api": {"state": "absent"}})
+    assert dropped["reason"] == "WrongCluster"
     assert homes(fleet, acme) == [None]
     assert fleet.serve(acme)["changed"] and homes(fleet, acme) == stored
 
@@ -119,8 +122,8 @@ def test_a_tenant_with_no_cluster_section_needs_no_cluster(fleet):
 
 def test_what_an_offboarding_leaves_has_no_home_and_can_come_back_elsewhere(fleet, other):
     acme, globex = fleet.add_small("acme"), fleet.add_small("globex")
-    fleet.hosts[acme]["tenant_netbox_addresses"]["api"]["preserve_in_netbox"] = True
     address = fleet.serve(acme)["netbox_addresses"]["api"]["address"]
+    fleet.hosts[acme]["tenant_netbox_addresses"]["api"]["preserve_in_netbox"] = True
     fleet.serve(globex)
     assert fleet.remove(acme)["status"] == "absent"
     assert fleet.remove(globex, skip=["netbox"])["reason"] == "StageNotSelected"
@@ -165,6 +168,9 @@ def test_an_account_confined_to_the_namespace_knows_the_home_by_it(fleet, manage
     management.post(f"/apis/rbac.authorization.k8s.io/v1/namespaces/{acme}/rolebindings", binding)
     result = fleet.serve(acme, via={"kubeconfig": config})
     assert (result["status"], result["changed"]) == ("ready", False), result
+    blind = management.account(f"{unique}-blind", list(ingress.RULES))
+    result = fleet.serve(acme, via={"kubeconfig": blind})
+    assert result["status"] == "ready" and any("home was not checked" in warning for warning in result["warnings"])
     forget_homes(fleet, acme)
     assert fleet.serve(acme, via={"kubeconfig": config})["changed"]
     assert homes(fleet, acme) == [f"/{uid(management, acme)}"]
@@ -178,6 +184,8 @@ def test_an_edited_namespace_is_refused_until_the_inventory_says_what_is_meant(f
     result = fleet.serve(acme, tenant_namespace=moved)
     assert (result["reason"], result["changed"]) == ("ClaimChanged", False) and "on_change: keep" in result["msg"]
     assert fleet.serve(bare, tenant_namespace=moved)["reason"] == "NamespaceChanged"
+    only_cache = {"skip": ["ingress"], "tenant_memcached": {"instances": {"sessions": {}}}}
+    assert fleet.serve(bare, tenant_namespace=moved, **only_cache)["reason"] == "NamespaceChanged"
     assert management.get(f"/api/v1/namespaces/{moved}") is None
 
     claim = fleet.hosts[acme]["tenant_netbox_addresses"]["api"]

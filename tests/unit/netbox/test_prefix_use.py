@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.netbox_plans import claim, record, release_prefixes
+from tests.support.netbox_plans import claim, record, release_values
 
 A = "10.0.0.1"
 OWN, OTHERS = claim("db", part_of="acme", cluster="east"), claim("db", part_of="globex")
@@ -18,21 +18,34 @@ CONTENTS = {
     "its twin": ([OUTER], "released", "released"),
     "another tenant's address": ([record(A, OTHERS)], "InUse", "InUse"),
     "another tenant's range": ([record("10.0.0.1-10.0.0.4", OTHERS | {"size": 4})], "InUse", "InUse"),
-    "another tenant's held address": ([record(A, OTHERS, state="held")], "InUse", "InUse"),
+    "another tenant's held address": ([record(A, OTHERS, state="held")], "InUse", "released"),
     "netbox-operator's address": ([record(A, OTHERS, by="operator")], "InUse", "InUse"),
-    "the tenant's address": ([record(A, OWN)], "InUse", "released"),
-    "the tenant's prefix": ([INNER], "InUse", "released"),
-    "the tenant's held address": ([record(A, OWN, state="held")], "released", "released"),
-    "the tenant's preserved address": ([record(A, OWN, state="released")], "released", "released"),
+    "the tenant's address": ([record(A, OWN)], "InUse", "InUse"),
+    "the tenant's prefix": ([INNER], "InUse", "InUse"),
+    "the tenant's held address": ([record(A, OWN, state="held")], "InUse", "released"),
+    "the tenant's preserved address": ([record(A, OWN, state="released")], "InUse", "InUse"),
+    "an address that awaits confirmation": ([record(A, OTHERS, state="unconfirmed")], "released", "released"),
     "its namesake's in another cluster": ([record(A, OWN | {"cluster": "west"})], "InUse", "InUse"),
     "its namesake's in another installation": ([record(A, OWN | {"installation": "lab"})], "InUse", "InUse"),
 }
 
 
-@pytest.mark.parametrize(("others", "alone", "with_its_tenant"), CONTENTS.values(), ids=list(CONTENTS))
-def test_what_keeps_a_prefix(others, alone, with_its_tenant):
-    assert release_prefixes([OUTER], others) == [alone]
-    assert release_prefixes([OUTER], others, leaving=True) == [with_its_tenant]
+@pytest.mark.parametrize(("others", "at_once", "with_a_hold"), CONTENTS.values(), ids=list(CONTENTS))
+def test_what_keeps_a_prefix(others, at_once, with_a_hold):
+    assert release_values([OUTER], others) == [at_once]
+    assert release_values([OUTER], others, release_after="1h") == [with_a_hold]
+
+
+TOGETHER = {
+    "the tenant's address": (OWN, "released"),
+    "the tenant's address, which is to be held": (OWN | {"release_after": "1h"}, "InUse"),
+    "another tenant's address": (OTHERS, "InUse"),
+}
+
+
+@pytest.mark.parametrize(("inner", "verdict"), TOGETHER.values(), ids=list(TOGETHER))
+def test_a_prefix_goes_together_with_an_address_of_its_own_tenant(inner, verdict):
+    assert release_values([OUTER, record(A, inner)], []) == [verdict, "released"]
 
 
 NESTED = {
@@ -44,4 +57,4 @@ NESTED = {
 
 @pytest.mark.parametrize(("others", "verdicts"), NESTED.values(), ids=list(NESTED))
 def test_a_prefix_goes_together_with_one_inside_it(others, verdicts):
-    assert release_prefixes([OUTER, INNER], others) == verdicts
+    assert release_values([OUTER, INNER], others) == verdicts

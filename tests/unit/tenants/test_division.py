@@ -13,6 +13,7 @@ from ansible_collections.berth.infra.plugins.module_utils._tenants.tenant import
 
 HERE = Identity("https://here", {"kube-system": "sys", "acme": "ns"})
 CONFINED = Identity("https://here", {"acme": "ns"})
+PLACES = ("own", "elsewhere", "doubtful")
 IDS = count(1)
 
 
@@ -30,7 +31,7 @@ def places(stored, *, identity=HERE, has_objects=False, cluster_section=True, **
     claims = [Claim(ADDRESS, "acme", "api", "default", ("api",))] if tenant.listed else []
     records = {name: record(name, words) for name, words in stored.items()}
     division = divide(list(records.values()), Evidence(tenant, claims, identity, has_objects))
-    return [place for one in records.values() for place in vars(division) if one in getattr(division, place)]
+    return [place for one in records.values() for place in PLACES if one in getattr(division, place)]
 
 
 @pytest.mark.parametrize(
@@ -65,6 +66,8 @@ def test_one_record(words, situation, place):
 @pytest.mark.parametrize(
     ("stored", "situation", "expected"),
     [
+        ({"vip": "home=b/b"}, {"tenant_move": True}, ["elsewhere"]),
+        ({"vip": "home=b/b"}, {"tenant_move": True, "_berth_unlisted": True}, ["own"]),
         ({"api": "home=sys/ns", "old": ""}, {}, ["own", "own"]),
         ({"api": "home=sys/ns", "vip": "home=b/b"}, {}, ["own", "elsewhere"]),
         ({"api": "", "vip": "home=b/b", "old": ""}, {"has_objects": True}, ["own", "elsewhere", "elsewhere"]),
