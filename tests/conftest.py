@@ -10,6 +10,7 @@ from tests.lab import Lab, debian, environment, programs
 from tests.lab.common import CHECKOUT
 
 pytest_plugins = ["tests.support.fleet", "tests.support.installed"]
+pytest.register_assert_rewrite("tests.support.plan_tables")
 
 
 @pytest.fixture(scope="session", autouse=True)
