@@ -3,6 +3,7 @@
 import json
 from ipaddress import ip_network
 
+from tests.support import site
 from tests.support.netbox import HASH, OPERATOR_SIGNATURE, PATHS
 from tests.support.netbox_resources import FAMILY, conditions, is_ready
 from tests.support.proxy import Proxy
@@ -35,6 +36,20 @@ def test_a_child_alone_keeps_its_record_until_it_is_deleted(either_desk):
         desk.cluster.delete(desk.path(kind, kind, "child"))
     desk.ok()
     assert [(desk.child(kind, kind), desk.records(kind, parent)) for kind in specs] == [(None, [])] * 3
+
+
+def test_a_deleted_child_keeps_its_record_while_a_load_balancer_uses_it(desk):
+    parent = desk.parent()
+    desk.create(ADDRESS.child, "api", {"ipAddress": host(parent, 5)})
+    desk.ok()
+    service = site.add_load_balancer(desk.cluster, desk.namespace, "api", host(parent, 5).removesuffix("/32"))
+    desk.cluster.delete(desk.path("address", "api", "child"))
+    refused = by_name(desk.run())["api"]
+    assert refused["reason"] == "InUse" and "force" not in refused["msg"]
+    assert desk.child("address", "api") and desk.records("address", parent)
+    desk.cluster.delete(service)
+    desk.ok()
+    assert (desk.child("address", "api"), desk.records("address", parent)) == (None, [])
 
 
 def test_a_child_that_comes_before_its_claim_keeps_its_value(desk):
