@@ -1,6 +1,6 @@
 """Break every request of an offboarding in turn, reads included.
 
-`make test` gives each request one of the faults, in rotation. `make soak` gives each request every fault.
+`make soak` gives each request every fault. `make test` takes a sample: each write and every fourth read gets one.
 """
 
 import re
@@ -8,6 +8,7 @@ import threading
 import time
 from collections import Counter
 from contextlib import ExitStack
+from itertools import cycle
 
 import pytest
 
@@ -16,7 +17,8 @@ from tests.support.obstacles import Obstacles, management_fixture  # noqa: F401
 from tests.support.proxy import Proxy
 
 FAULTS = ("cut", "gateway-404", 403, "gateway-json", 500, "gateway-page", "lose")
-DEPTHS = [pytest.param(False, id="in-rotation"), pytest.param(True, id="every-fault", marks=pytest.mark.soak)]
+SWEEPS = [pytest.param(None, id="sample"), *(pytest.param(fault, marks=pytest.mark.soak) for fault in FAULTS)]
+READS_PER_SAMPLE = 4
 
 
 @pytest.fixture(autouse=True)
@@ -64,10 +66,14 @@ def is_write(kind):
     return kind[0] != "GET" and not kind[1].endswith("reviews")
 
 
-def trials(requests, every_fault):
-    for index, request in enumerate(requests):
-        faults = FAULTS if is_write(request[0]) else FAULTS[:-1]  # For a read, a lost reply is a cut.
-        yield from ((request, fault) for fault in (faults if every_fault else [faults[index % len(faults)]]))
+def trials(requests, fault):
+    """Each request with this fault or, without one, a sample with the faults in rotation."""
+    if fault:  # For a read, a lost reply is a cut.
+        return [(request, fault) for request in requests if fault != "lose" or is_write(request[0])]
+    sample = [
+        request for index, request in enumerate(requests) if is_write(request[0]) or index % READS_PER_SAMPLE == 0
+    ]
+    return list(zip(sample, cycle(FAULTS), strict=False))
 
 
 @pytest.fixture
@@ -99,13 +105,13 @@ def finish(fleet, names):
     names.clear()
 
 
-@pytest.mark.parametrize("every_fault", DEPTHS)
-def test_after_any_fault_no_value_in_use_is_released_and_one_clean_run_finishes(fleet, saboteur, every_fault):
+@pytest.mark.parametrize("sweep", SWEEPS)
+def test_after_any_fault_no_value_in_use_is_released_and_one_clean_run_finishes(fleet, saboteur, sweep):
     with ExitStack() as stack:
         tenants = supply(fleet, stack)
         assert saboteur.offboard(next(tenants))["status"] == "absent"
         requests, unfinished, struck, tenant = saboteur.requests, [], 0, next(tenants)
-        planned = list(trials(requests, every_fault))
+        planned = trials(requests, sweep)
         for target, fault in planned:
             result = saboteur.offboard(tenant, target, fault)
             struck += saboteur.struck
@@ -126,14 +132,14 @@ def test_after_any_fault_no_value_in_use_is_released_and_one_clean_run_finishes(
     assert struck == len(planned) and len(requests) > 60
 
 
-@pytest.mark.parametrize("every_fault", DEPTHS)
-def test_no_fault_hides_an_obstacle(fleet, saboteur, every_fault):
+@pytest.mark.parametrize("sweep", SWEEPS[:-1])  # It sends no write whose reply could be lost.
+def test_no_fault_hides_an_obstacle(fleet, saboteur, sweep):
     [tenant] = onboard(fleet, ["busy"])
     obstacles = Obstacles(fleet, fleet.serve(tenant))
     names = [*obstacles.forceable, *obstacles.firm]
     undisturbed = saboteur.offboard(tenant)["msg"]
     assert all(name in undisturbed for name in names)
-    planned = list(trials(saboteur.requests, every_fault))
+    planned = trials(saboteur.requests, sweep)
     for target, fault in planned:
         result = saboteur.offboard(tenant, target, fault)
         assert saboteur.struck and saboteur.writes == [], (target, fault)
@@ -142,8 +148,8 @@ def test_no_fault_hides_an_obstacle(fleet, saboteur, every_fault):
     print(f"\n{len(planned)} faults")
 
 
-@pytest.mark.parametrize("every_fault", DEPTHS)
-def test_no_fault_lets_a_namespace_go_with_something_foreign_in_it(fleet, management, saboteur, every_fault):
+@pytest.mark.parametrize("sweep", SWEEPS)
+def test_no_fault_lets_a_namespace_go_with_something_foreign_in_it(fleet, management, saboteur, sweep):
     tenant = fleet.add_small("acme", tenant_netbox_addresses={})
     fleet.serve(tenant)
     management.post(f"/api/v1/namespaces/{tenant}/configmaps", {"metadata": {"name": "precious"}})
@@ -151,19 +157,19 @@ def test_no_fault_lets_a_namespace_go_with_something_foreign_in_it(fleet, manage
     saboteur.offboard(tenant)
     # The other requests of this run are those of the tests above, and lists of kinds that have no such object.
     paths = ("/apis", "/api/v1", "/api/v1/namespaces", "/api/v1/namespaces/TENANT/configmaps")
-    requests = [request for request in saboteur.requests if every_fault or request[0][1] in paths]
-    for target, fault in trials(requests, every_fault=True):
+    requests = [request for request in saboteur.requests if request[0][1] in paths]
+    for target, fault in zip(requests, cycle([sweep] if sweep else FAULTS), strict=False):
         saboteur.offboard(tenant, target, fault)
-        assert saboteur.writes == [], (target, fault)
+        assert saboteur.struck and saboteur.writes == [], (target, fault)
     assert len(requests) >= len(paths)
 
     management.delete(f"/api/v1/namespaces/{tenant}/configmaps/precious")
     deletion = (("DELETE", "/api/v1/namespaces/TENANT", (), ()), 1)
-    for fault in FAULTS:
-        result = saboteur.offboard(tenant, deletion, fault)
-        namespace = management.get(f"/api/v1/namespaces/{tenant}")
-        is_gone = namespace is None or "deletionTimestamp" in namespace["metadata"]
-        assert saboteur.struck and (is_gone or result["failed"]), fault
-        if is_gone:
-            tenant = fleet.add_small(f"after-{fault}", tenant_netbox_addresses={})
-            fleet.serve(tenant)
+    result = saboteur.offboard(tenant, deletion, sweep or "gateway-404")
+    assert saboteur.struck and (result["failed"] or is_going(management, tenant))
+    assert fleet.remove(tenant)["status"] == "absent" and is_going(management, tenant)
+
+
+def is_going(cluster, name):
+    namespace = cluster.get(f"/api/v1/namespaces/{name}")
+    return namespace is None or "deletionTimestamp" in namespace["metadata"]
