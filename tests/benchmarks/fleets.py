@@ -23,8 +23,9 @@ SECTIONS = {
     },
     "tenant_memcached": {"tls": {"enabled": True}, "instances": {"sessions": {"replicas": 3}}},
     "tenant_ingress": {
-        "hostname": "{{ inventory_hostname }}.k8s.example.test",
+        "hostname": "{{ inventory_hostname }}.k8s.example.test:443",
         "service": {"name": "{{ inventory_hostname }}"},
+        "ingress_class_name": "nginx",
         "passthrough": "nginx",
     },
 }

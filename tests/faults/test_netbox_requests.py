@@ -69,7 +69,7 @@ def test_after_any_fault_the_next_run_ends_as_an_undisturbed_one(claims, kind):
     claim_faults = list(every_fault(undisturbed.run("present")[1]))
     expected = undisturbed.state()
     release_faults = list(every_fault(undisturbed.run("absent")[1]))
-    assert len(expected) == 1 and len(claim_faults) >= len(release_faults) == 9
+    assert len(expected) == 1 and len(claim_faults) >= len(release_faults) == (12 if kind == "prefix" else 9)
 
     def attempt(index):
         trial, fault = Trial(claims, kind), claim_faults[index]

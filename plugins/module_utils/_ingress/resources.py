@@ -113,8 +113,9 @@ def _serve_one(context: Context, kind: Kind, ingresses: dict[Ref, Obj], plane: O
         if not (spec and spec.route):
             return Outcome.absent()
         outcome, ingress = report(spec, live), live.get(spec.ref)
-        if ingress != ingresses.get(spec.ref):
-            outcome = outcome.warn(*cautions.about_write(spec, ingresses))
+        if ingress == ingresses.get(spec.ref):
+            return outcome  # A pass with nothing to do stays small, however many resources there are.
+        outcome = outcome.warn(*cautions.about_write(spec, ingresses))
         if dig(ingress, "metadata", "uid"):  # In check mode a new one has yet to get the default class.
             outcome = outcome.warn(*cautions.about_class(spec, ingress, f"{_SECTION}.ingressClassName"))
         return outcome

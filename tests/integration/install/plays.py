@@ -14,7 +14,8 @@ WRITERS = {
     "netbox_ip_range_claim": ITEM | {"parent_prefix": "{{ networks.range }}", "size": 4},
     "ip_pool": ITEM | POOL,
     "ip_pool_claim": ITEM | {"pool": HOST},
-    "control_plane_ingress": ITEM | {"hostname": f"{HOST}.example.test", "service": {"name": HOST, "port": 6443}},
+    "control_plane_ingress": ITEM
+    | {"hostname": f"{HOST}.example.test:443", "service": {"name": HOST, "port": 6443}, "ingress_class_name": "nginx"},
     "memcached_set": ITEM | {"backend": "native", "tls": {"enabled": True}, "instances": {"sessions": {}}},
     "argocd_cluster": {
         "name": HOST,
