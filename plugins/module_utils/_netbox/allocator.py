@@ -141,7 +141,9 @@ class _Rounds:
         return replace(Outcome.absent(held_until=until), msg=msg)
 
     def _end_of_hold(self, claim: Claim) -> datetime:
-        return self.writer.netbox.now() + (claim.release_after or timedelta())
+        """Rounded up, as the mark stores whole seconds."""
+        start = self.writer.netbox.now().replace(microsecond=0) + timedelta(seconds=1)
+        return start + (claim.release_after or timedelta())
 
     def _conclude(self, job: Job, decision: Plan) -> None:
         if decision.then == "absent":

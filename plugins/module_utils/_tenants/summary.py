@@ -77,6 +77,8 @@ def _note(result: Result) -> str:
     if result["msg"] or result["status"] != "absent":
         return str(result["msg"])
     removed = sum(item["changed"] for item in result.get("removed", ()))
+    if ends := [item["held_until"] for item in result.get("removed", ()) if item.get("held_until")]:
+        return f"{removed} removed, {len(ends)} of them held in NetBox until {max(ends)}"
     return f"{removed} removed" if result["changed"] else "nothing found to remove"
 
 

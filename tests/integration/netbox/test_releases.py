@@ -25,7 +25,7 @@ def test_a_held_value_goes_to_nobody_else_and_back_to_its_claim(claims, kind):
 
     released = claims.ok(kind, state="absent", release_after="14d")
     left = datetime.fromisoformat(released["held_until"]) - datetime.now(UTC)
-    assert released["status"] == "absent" and timedelta(days=13) < left <= timedelta(days=14)
+    assert released["status"] == "absent" and timedelta(days=13) < left <= timedelta(days=14, seconds=1)
     assert claims.get(kind, first)["status"]["value"] == "deprecated"
     for again in ({}, {"release_after": "1h"}, {"release_after": "90d"}):
         result = claims.ok(kind, state="absent", **again)
