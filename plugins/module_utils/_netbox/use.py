@@ -40,6 +40,11 @@ class Release:
         return BerthError(self.obstacles[0].reason, " ".join(obstacle.msg for obstacle in self.obstacles))
 
     @property
+    def begins_hold(self) -> bool:
+        """Otherwise the value is deleted, at once or because its hold has ended."""
+        return bool(self.claim.release_after) and self.record.state != marks.HELD
+
+    @property
     def namespaces(self) -> set[str]:
         """Where a Service may use the value."""
         of_record = str(self.record.claim or self.claim.label).partition("/")[0]
@@ -75,7 +80,7 @@ def check(context: Context, releases: Sequence[Release]) -> None:
 
 def _check_alone(context: Context, release: Release) -> None:
     claim, record = release.claim, release.record
-    if claim.release_after and not context.shared(NetBox).honours_if_match:
+    if release.begins_hold and not context.shared(NetBox).honours_if_match:
         # Without If-Match, freeing an expired hold could delete a value that its claim has just taken back.
         msg = f"{record} can only be held safely on NetBox 4.6 or later. Upgrade, or set release_after: none."
         release.obstacles.append(BerthError("NetBoxTooOld", msg))
@@ -85,7 +90,7 @@ def _check_alone(context: Context, release: Release) -> None:
         release.obstacles.append(BerthError("WrongCluster", msg))
 
 
-_Going = dict[tuple[str, int], Claim]
+_Going = dict[tuple[str, int], Release]
 """Records that are being released, by kind and id."""
 
 
@@ -105,11 +110,11 @@ def _check_contents(context: Context, releases: Sequence[Release]) -> None:
     # Inner values first, so that a prefix can go together with those inside it.
     for release in sorted(releases, key=lambda release: (release.record.kind is PREFIX, release.record.span.size)):
         inside = [other for other in index.overlapping(release.record.span) if _lies_inside(other, release.record)]
-        if staying := [other for other in inside if outlasts(other, going.get(_key(other)), release.claim)]:
+        if staying := [other for other in inside if _outlasts(other, going.get(_key(other)), release)]:
             release.obstacles.append(_occupied(release.record, staying))
         release.goes_later = not context.check and any(_key(other) in going for other in inside)
         if not release.obstacles:
-            going[_key(release.record)] = release.claim
+            going[_key(release.record)] = release
 
 
 def _claims_within(context: Context, prefixes: Sequence[Record]) -> Index[Record]:
@@ -128,16 +133,16 @@ def _lies_inside(other: Record, prefix: Record) -> bool:
     return not (other.kind is PREFIX and other.span == prefix.span)
 
 
-def outlasts(inner: Record, releasing: Claim | None, outer: Claim) -> bool:
+def _outlasts(inner: Record, releasing: Release | None, outer: Release) -> bool:
     """Whether a value would still be someone's once the prefix around it is free. ``releasing`` gives it up now.
 
     A prefix may be held around held values, because it is checked again before it is freed.
     """
     if releasing is None:
-        return not (inner.state == marks.HELD and outer.release_after)
-    if releasing.part_of != outer.part_of:
+        return not (inner.state == marks.HELD and outer.begins_hold)
+    if releasing.claim.part_of != outer.claim.part_of:
         return True  # The other tenant's removal may yet be refused.
-    return bool(releasing.release_after and not outer.release_after)
+    return releasing.begins_hold and not outer.begins_hold
 
 
 def _kept(record: Record) -> str:

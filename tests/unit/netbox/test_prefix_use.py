@@ -36,6 +36,11 @@ def test_what_keeps_a_prefix(others, at_once, with_a_hold):
     assert release_values([OUTER], others, release_after="1h") == [with_a_hold]
 
 
+def test_a_prefix_whose_hold_has_ended_stays_around_a_value_that_is_still_held():
+    expired = record("10.0.0.0/26", NET, state="held")
+    assert release_values([expired], [record(A, OWN, state="held")], release_after="1h") == ["InUse"]
+
+
 TOGETHER = {
     "the tenant's address": (OWN, "released"),
     "the tenant's address, which is to be held": (OWN | {"release_after": "1h"}, "InUse"),
