@@ -69,13 +69,17 @@ class Work:
         self.journal.write("start", verb=verb, tenants=watched)
         results = serve(hosts, connection, **variables)
         # Records first: if they are gone and objects are there afterwards, both held at one time.
-        seen = {name: {"records": len(self.fleet.records(name)), "objects": self._objects(name)} for name in watched}
+        seen = {name: {"records": self._records(name), "objects": self._objects(name)} for name in watched}
         told = {
             name: {key: result[key] for key in ("status", "reason", "msg")} | {"values": values_of(result)}
             for name, result in results.items()
         }
         self.journal.write("end", told=told, seen=seen)
         return results
+
+    def _records(self, tenant):
+        """A held record has been released."""
+        return sum("state=held" not in row["comments"] for row in self.fleet.rows(tenant))
 
     def _objects(self, tenant):
         return sorted(path.split("/")[-2] for path in self.fleet.objects(tenant))
