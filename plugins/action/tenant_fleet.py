@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..module_utils._core.environment import applied
 from ..module_utils._core.errors import InvalidInput
-from ..module_utils._core.options import Params, validate
-from ..module_utils._core.report import Result
+from ..module_utils._core.task.environment import applied
+from ..module_utils._core.task.options import Params, validate
+from ..module_utils._core.task.report import Result
 from ..module_utils._tenants import fleet, selection, summary
 from ..module_utils._tenants.selection import GROUP
 from ..modules.tenant_fleet import OPTIONS

@@ -149,8 +149,8 @@ clusters:
 """
 
 from ..module_utils._argocd.api import ARGOCD_OPTIONS, CLUSTERS
-from ..module_utils._core.connection import KUBE_OPTIONS
-from ..module_utils._core.module import Module
+from ..module_utils._core.kube.connection import KUBE_OPTIONS
+from ..module_utils._core.task.module import Module
 
 MODULE = Module.of(CLUSTERS, KUBE_OPTIONS | ARGOCD_OPTIONS)
 

@@ -68,8 +68,8 @@ clusters:
 
 from ..module_utils._argocd import info
 from ..module_utils._argocd.api import ARGOCD_OPTIONS
-from ..module_utils._core.connection import KUBE_OPTIONS
-from ..module_utils._core.module import Module
+from ..module_utils._core.kube.connection import KUBE_OPTIONS
+from ..module_utils._core.task.module import Module
 
 MODULE = Module(KUBE_OPTIONS | ARGOCD_OPTIONS | info.OPTIONS, info.run)
 

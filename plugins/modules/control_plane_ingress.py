@@ -159,8 +159,8 @@ ingresses:
       elements: dict
 """
 
-from ..module_utils._core.connection import KUBE_OPTIONS
-from ..module_utils._core.module import Module
+from ..module_utils._core.kube.connection import KUBE_OPTIONS
+from ..module_utils._core.task.module import Module
 from ..module_utils._ingress.api import INGRESSES
 
 MODULE = Module.of(INGRESSES, KUBE_OPTIONS)

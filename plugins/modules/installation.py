@@ -49,7 +49,7 @@ objects:
     msg: {description: The cause in a sentence., type: str}
 """
 
-from ..module_utils._core.module import Module
+from ..module_utils._core.task.module import Module
 from ..module_utils._installation import api
 from ..module_utils._tenants.sections import CONNECTION_OPTIONS
 

@@ -112,8 +112,8 @@ pools:
         out_of_range: {description: How many held addresses it would not hand out today., type: int}
 """
 
-from ..module_utils._core.connection import KUBE_OPTIONS
-from ..module_utils._core.module import Module
+from ..module_utils._core.kube.connection import KUBE_OPTIONS
+from ..module_utils._core.task.module import Module
 from ..module_utils._pools.api import POOLS
 
 MODULE = Module.of(POOLS, KUBE_OPTIONS)

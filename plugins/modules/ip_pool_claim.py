@@ -99,8 +99,8 @@ claims:
     gateway: {description: The pool's gateway when the address was given out., type: str}
 """
 
-from ..module_utils._core.connection import KUBE_OPTIONS
-from ..module_utils._core.module import Module
+from ..module_utils._core.kube.connection import KUBE_OPTIONS
+from ..module_utils._core.task.module import Module
 from ..module_utils._pools.api import CLAIMS
 
 MODULE = Module.of(CLAIMS, KUBE_OPTIONS)

@@ -84,8 +84,8 @@ pools:
         duplicate: {description: Whether another confirmed holder in this pool has the same address., type: bool}
 """
 
-from ..module_utils._core.connection import KUBE_OPTIONS
-from ..module_utils._core.module import Module
+from ..module_utils._core.kube.connection import KUBE_OPTIONS
+from ..module_utils._core.task.module import Module
 from ..module_utils._pools import info
 
 MODULE = Module(KUBE_OPTIONS | info.OPTIONS, info.run)

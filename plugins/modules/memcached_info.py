@@ -62,8 +62,8 @@ sets:
           type: list
 """
 
-from ..module_utils._core.connection import KUBE_OPTIONS
-from ..module_utils._core.module import Module
+from ..module_utils._core.kube.connection import KUBE_OPTIONS
+from ..module_utils._core.task.module import Module
 from ..module_utils._memcached import info
 
 MODULE = Module(KUBE_OPTIONS | info.OPTIONS, info.run, needs=("cryptography",))

@@ -161,8 +161,8 @@ sets:
         ca_secret: {description: "The Secret with the CAs that clients should trust, or null.", type: str}
 """
 
-from ..module_utils._core.connection import KUBE_OPTIONS
-from ..module_utils._core.module import Module
+from ..module_utils._core.kube.connection import KUBE_OPTIONS
+from ..module_utils._core.task.module import Module
 from ..module_utils._memcached.api import SETS
 
 MODULE = Module.of(SETS, KUBE_OPTIONS)

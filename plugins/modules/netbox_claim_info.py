@@ -82,8 +82,8 @@ usage:
     free: {description: The rest., type: int}
 """
 
-from ..module_utils._core.module import Module
-from ..module_utils._core.netbox import NETBOX_ONLY_OPTIONS
+from ..module_utils._core.netbox.client import NETBOX_ONLY_OPTIONS
+from ..module_utils._core.task.module import Module
 from ..module_utils._netbox import info
 
 MODULE = Module(NETBOX_ONLY_OPTIONS | info.OPTIONS, info.run)

@@ -65,8 +65,8 @@ claims:
     parent_prefix: {description: Where it came from. Null if netbox-operator chose that by a selector., type: str}
 """
 
-from ..module_utils._core.module import Module
-from ..module_utils._core.netbox import NETBOX_ONLY_OPTIONS
+from ..module_utils._core.netbox.client import NETBOX_ONLY_OPTIONS
+from ..module_utils._core.task.module import Module
 from ..module_utils._netbox.api import PREFIXES
 
 MODULE = Module.of(PREFIXES, NETBOX_ONLY_OPTIONS)

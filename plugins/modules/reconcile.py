@@ -121,9 +121,9 @@ skipped_kinds:
 """
 
 from ..module_utils._argocd.api import ARGOCD_OPTIONS
-from ..module_utils._core.connection import KUBE_OPTIONS
-from ..module_utils._core.module import Module
-from ..module_utils._core.netbox import NETBOX_OPTIONS
+from ..module_utils._core.kube.connection import KUBE_OPTIONS
+from ..module_utils._core.netbox.client import NETBOX_OPTIONS
+from ..module_utils._core.task.module import Module
 from ..module_utils._reconcile import api, spec
 
 MODULE = Module(KUBE_OPTIONS | NETBOX_OPTIONS | ARGOCD_OPTIONS | spec.OPTIONS, api.run)

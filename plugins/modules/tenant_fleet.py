@@ -47,7 +47,7 @@ stages:
   elements: str
 """
 
-from ..module_utils._core.options import Options
+from ..module_utils._core.task.options import Options
 
 OPTIONS: Options = {
     "step": {"type": "str", "required": True, "choices": ["name", "stages", "serve", "table"]},

@@ -16,13 +16,13 @@ from ansible.plugins.action.normal import ActionModule as ShippingAction
 from ansible.plugins.callback import CallbackBase
 from ansible.utils.display import Display
 
-from ..module_utils._core.context import Mode
-from ..module_utils._core.environment import Environment, applied, as_environment
+from ..module_utils._core.engine.outcome import Outcome
 from ..module_utils._core.errors import BerthError
 from ..module_utils._core.limits import check_value
-from ..module_utils._core.module import Module
-from ..module_utils._core.outcome import Outcome
-from ..module_utils._core.report import Result
+from ..module_utils._core.task.context import Mode
+from ..module_utils._core.task.environment import Environment, applied, as_environment
+from ..module_utils._core.task.module import Module
+from ..module_utils._core.task.report import Result
 from ._notes import Notes
 
 _RUN = Notes("run")

@@ -15,10 +15,10 @@ from typing import Any
 from ansible.inventory.host import Host
 from ansible.utils.path import unfrackpath
 
-from ..module_utils._core.context import Mode
-from ..module_utils._core.environment import as_environment
 from ..module_utils._core.errors import BerthError, InvalidInput
-from ..module_utils._core.options import as_bool
+from ..module_utils._core.task.context import Mode
+from ..module_utils._core.task.environment import as_environment
+from ..module_utils._core.task.options import as_bool
 from ._local_action import InProcess, has_previewed_changes, progress
 from ._notes import Notes
 from ._variables import Variables, unreadable

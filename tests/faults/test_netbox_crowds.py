@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._netbox import locks
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import locks
 from tests.support.netbox import KINDS, claims_fixture  # noqa: F401
 from tests.support.netbox_runs import FORK, History, finish, start
 from tests.support.playbook import run_playbook

@@ -9,7 +9,7 @@ from itertools import combinations
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core import netbox as client
+from ansible_collections.berth.infra.plugins.module_utils._core.netbox import client
 from tests.support.netbox import HASH, KINDS, PATHS, claims_fixture  # noqa: F401
 from tests.support.netbox_runs import extent, overlap
 from tests.support.proxy import Proxy

@@ -5,7 +5,7 @@ from ipaddress import ip_network
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core import retry
+from ansible_collections.berth.infra.plugins.module_utils._core.http import retry
 from tests.support.netbox import HASH, KINDS, claims_fixture  # noqa: F401
 from tests.support.netbox_runs import extent
 from tests.support.proxy import Proxy

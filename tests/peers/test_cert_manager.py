@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import SECRET
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET
 from ansible_collections.berth.infra.plugins.module_utils._memcached.kinds import (
     CERTIFICATE,
     CLUSTER_ISSUER,

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.context import Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Mode
 from ansible_collections.berth.infra.plugins.modules import reconcile
 from tests.lab.processes import Server, flags, free_port
 from tests.support import eventually

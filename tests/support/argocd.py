@@ -10,13 +10,13 @@ from urllib.parse import quote
 import pytest
 import requests
 
-from ansible_collections.berth.infra.plugins.module_utils._argocd import target
 from ansible_collections.berth.infra.plugins.module_utils._argocd.api import ARGOCD_OPTIONS, CLUSTERS
-from ansible_collections.berth.infra.plugins.module_utils._core.connection import KUBE_OPTIONS
-from ansible_collections.berth.infra.plugins.module_utils._core.context import COMMON_OPTIONS, Context, Mode
-from ansible_collections.berth.infra.plugins.module_utils._core.definitions import definition
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import Kind
-from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._argocd.target import visit
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.connection import KUBE_OPTIONS
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.definitions import definition
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import Kind
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import COMMON_OPTIONS, Context, Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
 from ansible_collections.berth.infra.plugins.modules import argocd_cluster, argocd_cluster_info
 from tests.support import eventually
 from tests.support.argocd_stand_in import TYPE, call, claims_of, cluster_of, secret_of
@@ -231,5 +231,5 @@ only_secrets = pytest.mark.parametrize("argo", ["secret"], indirect=True)
 @pytest.fixture
 def tenant(lab, monkeypatch):
     """On the cluster with a token controller, which on a busy machine may need more than its usual second."""
-    monkeypatch.setattr(target, "FILL_WAIT", 60)
+    monkeypatch.setattr(visit, "FILL_WAIT", 60)
     return Tenant.on(lab.tenants["a"])

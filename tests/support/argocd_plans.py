@@ -7,9 +7,9 @@ from datetime import timedelta
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from ansible_collections.berth.infra.plugins.module_utils._argocd import target
 from ansible_collections.berth.infra.plugins.module_utils._argocd.api import CLUSTERS
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import SECRET, dig
+from ansible_collections.berth.infra.plugins.module_utils._argocd.target import visit
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET, dig
 from tests.support.plan_tables import MemoryCluster, Scene, exists
 
 SERVER, ELSEWHERE = "https://acme.example.test:6443", "https://elsewhere.example.test:6443"
@@ -91,7 +91,7 @@ class _ArgoCD(Scene):
         return {"status": {"token": token, "expirationTimestamp": ends.isoformat()}}
 
     def run(self, task):
-        with patch.multiple(target, TargetKube=lambda transport: self.target, FILL_WAIT=0):
+        with patch.multiple(visit, TargetKube=lambda transport: self.target, FILL_WAIT=0):
             super().run(task)
 
     def describe(self, write):

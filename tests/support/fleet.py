@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.context import Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Mode
 from ansible_collections.berth.infra.plugins.module_utils._tenants import fleet as role
 from ansible_collections.berth.infra.plugins.module_utils._tenants.sections import STAGES
 from tests.support import site

@@ -5,7 +5,7 @@ import datetime
 import random
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError
-from ansible_collections.berth.infra.plugins.module_utils._core.redaction import Secrets
+from ansible_collections.berth.infra.plugins.module_utils._core.task.redaction import Secrets
 
 SECRET = "9fK2xQ7mZ4vB8nW1cR5t"
 _FRAGMENTS = [

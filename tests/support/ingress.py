@@ -1,8 +1,8 @@
 """Helpers for ingress tests, with small definitions of the other projects' kinds."""
 
-from ansible_collections.berth.infra.plugins.module_utils._core.context import Mode
-from ansible_collections.berth.infra.plugins.module_utils._core.definitions import definition
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import CRD
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.definitions import definition
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import CRD
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Mode
 from ansible_collections.berth.infra.plugins.module_utils._ingress import kinds
 from ansible_collections.berth.infra.plugins.modules.control_plane_ingress import MODULE
 from tests.lab.client import ApiError

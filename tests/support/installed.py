@@ -2,9 +2,9 @@
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.connection import KUBE_OPTIONS
-from ansible_collections.berth.infra.plugins.module_utils._core.context import COMMON_OPTIONS, Context, Mode
-from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.connection import KUBE_OPTIONS
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import COMMON_OPTIONS, Context, Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
 from ansible_collections.berth.infra.plugins.module_utils._installation import definitions
 
 

@@ -10,12 +10,13 @@ from cryptography import x509
 from cryptography.exceptions import InvalidSignature
 
 from ansible_collections.berth.infra.plugins.module_utils._core import clock
-from ansible_collections.berth.infra.plugins.module_utils._core.connection import KUBE_OPTIONS
-from ansible_collections.berth.infra.plugins.module_utils._core.context import COMMON_OPTIONS, Context, Mode
-from ansible_collections.berth.infra.plugins.module_utils._core.definitions import definition
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import SECRET, Kind
-from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
-from ansible_collections.berth.infra.plugins.module_utils._memcached import kinds, pki
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.connection import KUBE_OPTIONS
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.definitions import definition
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET, Kind
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import COMMON_OPTIONS, Context, Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._memcached import kinds
+from ansible_collections.berth.infra.plugins.module_utils._memcached.tls import pki
 from ansible_collections.berth.infra.plugins.modules import memcached_info, memcached_set
 from tests.support.installed import install_definitions
 

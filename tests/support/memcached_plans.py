@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from cryptography import x509
 
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import dig
-from ansible_collections.berth.infra.plugins.module_utils._memcached import pki
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import dig
 from ansible_collections.berth.infra.plugins.module_utils._memcached.api import SETS
+from ansible_collections.berth.infra.plugins.module_utils._memcached.tls import pki
 from tests.support.plan_tables import Scene
 
 CA, BUNDLE = "Secret acme-memcached-ca", "Secret acme-memcached-trust"

@@ -11,7 +11,7 @@ from itertools import combinations
 
 from ansible_collections.berth.infra.plugins.module_utils._audit import survey
 from ansible_collections.berth.infra.plugins.module_utils._audit.model import Settings
-from ansible_collections.berth.infra.plugins.module_utils._core.context import Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Mode
 from tests.support.fleet import IPAM, serve
 from tests.support.netbox_runs import extent, overlap
 from tests.support.obstacles import add_machine_claim

@@ -5,9 +5,9 @@ from functools import cache
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.context import COMMON_OPTIONS, Context, Mode
-from ansible_collections.berth.infra.plugins.module_utils._core.netbox import NETBOX_OPTIONS
-from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._core.netbox.client import NETBOX_OPTIONS
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import COMMON_OPTIONS, Context, Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
 from ansible_collections.berth.infra.plugins.module_utils._netbox.field import ensure_hash_field
 from ansible_collections.berth.infra.plugins.modules import (
     netbox_claim_info,

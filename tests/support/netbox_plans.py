@@ -8,22 +8,23 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from ipaddress import ip_network
 
-from ansible_collections.berth.infra.plugins.module_utils._core.capability import Owned
-from ansible_collections.berth.infra.plugins.module_utils._core.context import Context, Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.engine.capability import Owned
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError
 from ansible_collections.berth.infra.plugins.module_utils._core.home import Home
-from ansible_collections.berth.infra.plugins.module_utils._core.netbox import NetBox
-from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
-from ansible_collections.berth.infra.plugins.module_utils._netbox import content, dormant, marks, plan, use
-from ansible_collections.berth.infra.plugins.module_utils._netbox.custom import Value
-from ansible_collections.berth.infra.plugins.module_utils._netbox.job import Job
-from ansible_collections.berth.infra.plugins.module_utils._netbox.kinds import ADDRESS, KINDS, PREFIX, RANGE
+from ansible_collections.berth.infra.plugins.module_utils._core.netbox.client import NetBox
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Context, Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import plan, use
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.job import Job
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.placement import Placer
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.writer import Writer
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model import content, dormant, marks
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model.custom import Value
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model.kinds import ADDRESS, KINDS, PREFIX, RANGE
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model.records import Record
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model.space import Span
 from ansible_collections.berth.infra.plugins.module_utils._netbox.options import OPTIONS, parse
-from ansible_collections.berth.infra.plugins.module_utils._netbox.place import Placer
-from ansible_collections.berth.infra.plugins.module_utils._netbox.records import Record
-from ansible_collections.berth.infra.plugins.module_utils._netbox.space import Span
 from ansible_collections.berth.infra.plugins.module_utils._netbox.spec import Tenancy
-from ansible_collections.berth.infra.plugins.module_utils._netbox.writer import Writer
 from ansible_collections.berth.infra.plugins.module_utils._tenants import relocation
 from ansible_collections.berth.infra.plugins.module_utils._tenants.tenant import Item
 from tests.support.netbox import OPERATOR_SIGNATURE

@@ -3,8 +3,8 @@
 from contextlib import contextmanager
 from functools import cache
 
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import EVENT, LEASE
-from ansible_collections.berth.infra.plugins.module_utils._netbox.resource_kinds import FAMILIES
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import EVENT, LEASE
+from ansible_collections.berth.infra.plugins.module_utils._netbox.operator.kinds import FAMILIES
 from tests.support import eventually
 from tests.support.netbox import PATHS, Claims
 from tests.support.reconcile import least_account, reconcile, watching

@@ -17,11 +17,11 @@ from unittest.mock import patch
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core import clock
-from ansible_collections.berth.infra.plugins.module_utils._core.context import COMMON_OPTIONS, Context, Mode
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import dig
-from ansible_collections.berth.infra.plugins.module_utils._core.merge import merged
-from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import dig
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.merge import merged
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import COMMON_OPTIONS, Context, Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 ABSENT = {"state": "absent"}

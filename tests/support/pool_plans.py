@@ -10,12 +10,13 @@ from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from ansible_collections.berth.infra.plugins.module_utils._core import clock, lease, steps
-from ansible_collections.berth.infra.plugins.module_utils._core.context import Context, Mode
+from ansible_collections.berth.infra.plugins.module_utils._core import clock
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import RequestFailed
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import LEASE, SERVICE, dig, is_terminating
-from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
-from ansible_collections.berth.infra.plugins.module_utils._core.ownership import Owner
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import lease, steps
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import LEASE, SERVICE, dig, is_terminating
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import Owner
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Context, Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
 from ansible_collections.berth.infra.plugins.module_utils._pools import claims, jobs, kinds, obstacles, pools, spec
 from ansible_collections.berth.infra.plugins.module_utils._pools.store import Store
 

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core import clock
-from ansible_collections.berth.infra.plugins.module_utils._core.connection import KUBE_OPTIONS
-from ansible_collections.berth.infra.plugins.module_utils._core.context import COMMON_OPTIONS, Context, Mode
-from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.connection import KUBE_OPTIONS
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import COMMON_OPTIONS, Context, Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
 from ansible_collections.berth.infra.plugins.module_utils._pools.api import CLAIMS, POOLS
+from ansible_collections.berth.infra.plugins.module_utils._pools.controllers import CONTROLLERS
 from ansible_collections.berth.infra.plugins.module_utils._pools.definitions import DEFINITIONS, RULES
 from ansible_collections.berth.infra.plugins.module_utils._pools.ledger import Holder, Ledger
-from ansible_collections.berth.infra.plugins.module_utils._pools.resources import CONTROLLERS
 from ansible_collections.berth.infra.plugins.modules import ip_pool, ip_pool_claim, ip_pool_info
 from tests.support.installed import install_definitions
 from tests.support.proxy import Proxy

@@ -5,8 +5,9 @@ from contextlib import suppress
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core import durations, replies
-from ansible_collections.berth.infra.plugins.module_utils._memcached import units
+from ansible_collections.berth.infra.plugins.module_utils._core import durations
+from ansible_collections.berth.infra.plugins.module_utils._core.http import replies
+from ansible_collections.berth.infra.plugins.module_utils._memcached.workloads import units
 from ansible_collections.berth.infra.plugins.module_utils._netbox import options
 from ansible_collections.berth.infra.plugins.module_utils._pools import spans
 from tests.support.fuzz import Fuzzer, attempt

@@ -5,7 +5,8 @@ import json
 
 import yaml
 
-from ansible_collections.berth.infra.plugins.module_utils._core import kubeconfig, login
+from ansible_collections.berth.infra.plugins.module_utils._core.http import login
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import kubeconfig
 from tests.support.fuzz import SECRET, Fuzzer, attempt
 
 CLUSTER = {"server": "https://a.test:6443", "tls-server-name": "b.test", "proxy-url": f"http://me:{SECRET}@c.test"}

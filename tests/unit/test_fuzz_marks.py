@@ -4,10 +4,10 @@ import json
 from datetime import UTC, datetime
 
 from ansible_collections.berth.infra.plugins.module_utils._argocd.record import Record
-from ansible_collections.berth.infra.plugins.module_utils._core import steps
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import SERVICE
-from ansible_collections.berth.infra.plugins.module_utils._core.ownership import Owner
-from ansible_collections.berth.infra.plugins.module_utils._netbox import marks
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import steps
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SERVICE
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import Owner
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model import marks
 from tests.support.fuzz import Fuzzer, attempt
 
 

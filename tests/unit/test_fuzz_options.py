@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.options import as_dict, validate
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import as_dict, validate
 from ansible_collections.berth.infra.plugins.module_utils._tenants.sections import CONNECTION_OPTIONS, SECTIONS
 from tests.support.argocd import context_for
 from tests.support.fuzz import SECRET, Fuzzer, attempt

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._core import takeover
 from .._core.errors import BerthError
-from .._core.kinds import Obj
-from .._core.ownership import controller_of
+from .._core.kube import takeover
+from .._core.kube.kinds import Obj
+from .._core.kube.ownership import controller_of
 from .entry import Entry
 from .spec import Spec
 

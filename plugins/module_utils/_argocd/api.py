@@ -7,21 +7,22 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from .._core import ownership
-from .._core.capability import Capability, Owned
-from .._core.context import Context
+from .._core.engine.capability import Capability, Owned
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, InvalidInput
-from .._core.kinds import SECRET, dig
-from .._core.kubeconfig import Endpoint
-from .._core.outcome import Outcome
-from . import plan, rest_store, sources
+from .._core.kube import ownership
+from .._core.kube.kinds import SECRET, dig
+from .._core.kube.kubeconfig import Endpoint
+from .._core.task.context import Context
+from . import plan, sources
+from .backends import rest as rest_store
+from .backends.rest import ARGOCD_OPTIONS, RestStore
+from .backends.secret import SecretStore, entry_of
+from .backends.store import Store
 from .entry import Entry, values_of
 from .register import Registration
 from .remove import Removal
-from .rest_store import ARGOCD_OPTIONS, RestStore
-from .secret_store import SecretStore, entry_of
 from .spec import COMPONENT, OPTIONS, Source, Spec, parse
-from .store import Store
 
 __all__ = ["ARGOCD_OPTIONS", "CLUSTERS", "open_store"]
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from .._core.errors import BerthError
-from .._core.kinds import Obj, dig
-from .._core.ownership import controller_of
+from .._core.kube.kinds import Obj, dig
+from .._core.kube.ownership import controller_of
 from .entry import Entry
 
 _NAMED = 5

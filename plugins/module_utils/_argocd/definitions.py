@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .._core.definitions import definition
-from .._core.kinds import SECRET, Kind, Obj, rule
-from .secret_store import APPLICATION
+from .._core.kube.definitions import definition
+from .._core.kube.kinds import SECRET, Kind, Obj, rule
+from .backends.secret import APPLICATION
 
 REGISTRATION = Kind("core.arlon.io", "v1", "clusterregistrations", "ClusterRegistration")
 

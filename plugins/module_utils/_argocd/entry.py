@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from .._core.engine.outcome import Change
 from .._core.errors import BerthError, Waiting
-from .._core.kinds import Obj, dig, is_terminating
-from .._core.kubeconfig import Endpoint, server_url
-from .._core.outcome import Change
-from .._core.ownership import Owner
-from .._core.redaction import HIDDEN
-from .._core.shapes import check_shape
+from .._core.kube.kinds import Obj, dig, is_terminating
+from .._core.kube.kubeconfig import Endpoint, server_url
+from .._core.kube.ownership import Owner
+from .._core.kube.shapes import check_shape
+from .._core.task.redaction import HIDDEN
 from .record import RECORD, Record
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from .._core import kubeconfig, names
-from .._core.context import Context
-from .._core.options import Options
-from .._core.report import Result
-from . import tokens
+from .._core.kube import kubeconfig, names
+from .._core.task.context import Context
+from .._core.task.options import Options
+from .._core.task.report import Result
 from .api import open_store
 from .entry import Entry
+from .target import tokens
 
 OPTIONS: Options = {
     "argocd_namespace": {"type": "str"},

@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
+from .._core.engine.outcome import Change, Outcome
 from .._core.errors import BerthError, RequestFailed
-from .._core.outcome import Change, Outcome
-from .._core.retry import back_off
-from .budget import Budget
+from .._core.http.retry import back_off
 from .entry import Entry
 from .spec import Spec
+from .target.budget import Budget
 
 _TRIES = 8
 _TRIES_WITHOUT_ANSWER = 3

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from .._core import ownership
 from .._core.errors import BerthError
-from .._core.kinds import Obj
-from .._core.merge import compact
+from .._core.kube import ownership
+from .._core.kube.kinds import Obj
+from .._core.kube.merge import compact
 from . import adoption
 from .entry import Entry
 from .record import RECORD, Record

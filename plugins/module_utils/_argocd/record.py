@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from .._core import clock
-from .._core.merge import compact
+from .._core.kube.merge import compact
 from .spec import SecretKey, Source
 
 RECORD = "berth.infra/registration"

@@ -7,21 +7,22 @@ from dataclasses import replace
 from functools import partial
 
 from .._core import clock
-from .._core.context import Context
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, RequestFailed
-from .._core.kinds import Obj, dig
-from .._core.kubeconfig import Endpoint
-from .._core.outcome import Outcome
-from . import adoption, plan, tokens
+from .._core.kube.kinds import Obj, dig
+from .._core.kube.kubeconfig import Endpoint
+from .._core.task.context import Context
+from . import adoption, plan
+from .backends.store import Store
 from .entry import Entry, ca_digest, config_for, values_of
 from .journal import Again, Journal
-from .manager import ACCOUNT, Manager, binding_ref, grant_refs, is_marked, role_ref, role_reference, rules
 from .record import RECORD, Record
 from .remove import clean_as_manager, warn_of_remains
 from .spec import EVERYWHERE, Spec, scopes_of
-from .store import Store
-from .target import Target
-from .tokens import Token, TokenSecret
+from .target import tokens
+from .target.account import ACCOUNT, Manager, binding_ref, grant_refs, is_marked, role_ref, role_reference, rules
+from .target.tokens import Token, TokenSecret
+from .target.visit import Target
 
 
 class Registration:

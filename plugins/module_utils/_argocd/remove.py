@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .._core.context import Context
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, Bug, RequestFailed
-from .._core.kubeconfig import Endpoint
-from .._core.outcome import Outcome
+from .._core.kube.kubeconfig import Endpoint
+from .._core.task.context import Context
 from . import plan
+from .backends.store import Store
 from .entry import Entry
 from .journal import Journal
-from .manager import Manager
 from .spec import Spec, scopes_of
-from .store import Store
-from .target import Target
+from .target.account import Manager
+from .target.visit import Target
 
 
 def clean_as_manager(context: Context, entry: Entry, manager: Manager, journal: Journal, why: str = "") -> None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import base64
 from collections.abc import Mapping, Sequence
 
-from .._core import kubeconfig
-from .._core.context import Context
 from .._core.errors import BerthError, Waiting, as_failure
-from .._core.kinds import Obj, Ref
-from .._core.kubeconfig import Endpoint
+from .._core.kube import kubeconfig
+from .._core.kube.kinds import Obj, Ref
+from .._core.kube.kubeconfig import Endpoint
+from .._core.task.context import Context
 from .spec import Source
 
 _Secrets = Mapping[Ref, Obj | BerthError | None]

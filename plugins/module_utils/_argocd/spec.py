@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .._core import names
-from .._core.capability import ITEM_OPTIONS
+from .._core.engine.capability import ITEM_OPTIONS
 from .._core.errors import InvalidInput
-from .._core.kinds import SECRET, Ref
-from .._core.options import Options, Params
-from .._core.ownership import Owner
+from .._core.kube import names
+from .._core.kube.kinds import SECRET, Ref
+from .._core.kube.ownership import Owner
+from .._core.task.options import Options, Params
 
 COMPONENT = "argocd"
 TYPE_LABEL = "argocd.argoproj.io/secret-type"

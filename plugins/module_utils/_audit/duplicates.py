@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from .._netbox.kinds import PREFIX, RANGE
-from .._netbox.space import Index, Span
+from .._netbox.model.kinds import PREFIX, RANGE
+from .._netbox.model.space import Index, Span
 from .model import Finding
 
 

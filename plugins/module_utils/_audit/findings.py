@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from .._core import clock
-from .._core.outcome import Change, Outcome
+from .._core.engine.outcome import Change, Outcome
 from .._tenants.record import Record
 from .model import Expiry, Finding, Usage
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from .._core.errors import InvalidInput
-from .._core.options import Options, Params, validate
+from .._core.task.options import Options, Params, validate
 
 OPTIONS: Options = {
     "usage_threshold": {"type": "int", "default": 80},

@@ -8,12 +8,12 @@ from functools import cached_property
 from ipaddress import collapse_addresses, ip_network
 from typing import Any
 
-from .._core.context import Context
-from .._core.kinds import dig
-from .._netbox import parents, space
-from .._netbox.kinds import ADDRESS, KINDS, PREFIX, RANGE
-from .._netbox.records import Record, Table, losers
-from .._netbox.space import Index, Span
+from .._core.kube.kinds import dig
+from .._core.task.context import Context
+from .._netbox.model import parents, space
+from .._netbox.model.kinds import ADDRESS, KINDS, PREFIX, RANGE
+from .._netbox.model.records import Record, Table, losers
+from .._netbox.model.space import Index, Span
 from .._netbox.spec import Claim
 from .duplicates import Holding
 from .model import Usage

@@ -8,7 +8,7 @@ from ipaddress import ip_network
 from itertools import accumulate
 from typing import Any
 
-from .._netbox.space import Index, Span
+from .._netbox.model.space import Index, Span
 from . import duplicates
 from .duplicates import Holding
 from .model import Finding, PoolMap, Usage

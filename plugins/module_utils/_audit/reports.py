@@ -15,7 +15,7 @@ from .._core import clock
 from .._core import table as text_table
 from .._core.errors import BerthError
 from .._core.libraries import require
-from .._core.report import Result
+from .._core.task.report import Result
 from .._tenants.summary import cut
 from . import metrics, page
 from .findings import some

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
-from .._argocd.rest_store import url_of as argocd_url
+from .._argocd.backends.rest import url_of as argocd_url
 from .._core import clock
-from .._core.context import Context, Mode
-from .._core.environment import Environment, applied
 from .._core.errors import BerthError, NotConfigured, as_failure
-from .._core.netbox import NetBox
+from .._core.netbox.client import NetBox
+from .._core.task.context import Context, Mode
+from .._core.task.environment import Environment, applied
 from .._netbox.spec import Claim
 from .._pools.info import read_pools
 from .._tenants import fleet, namespaces

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from .errors import RequestFailed
-from .kinds import NAMESPACE, Obj, Ref
-from .kube import Kube
-from .names import possible_namespaces
+from .kube.client import Kube
+from .kube.kinds import NAMESPACE, Obj, Ref
+from .kube.names import possible_namespaces
 
 _SYSTEM = "kube-system"
 _NONE = "none"

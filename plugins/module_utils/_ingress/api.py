@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from .._core import ownership
-from .._core.capability import Capability, Owned
-from .._core.context import Context
+from .._core.engine.capability import Capability, Owned
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, RequestFailed
-from .._core.kinds import Kind, Obj, dig
-from .._core.kube import Kube
-from .._core.outcome import Outcome
-from .._core.settle import Live, settle
+from .._core.kube import ownership
+from .._core.kube.client import Kube
+from .._core.kube.kinds import Kind, Obj, dig
+from .._core.kube.settle import Live, settle
+from .._core.task.context import Context
 from . import cautions
 from .kinds import INGRESS, ROUTE_KINDS
 from .observe import Observed, has_default_class, is_missing_kind, observe

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._core import takeover
-from .._core.kinds import Obj, dig
-from .._core.settle import Live
+from .._core.kube import takeover
+from .._core.kube.kinds import Obj, dig
+from .._core.kube.settle import Live
 from .kinds import CLASS_ANNOTATION, INGRESS, INGRESS_ROUTE_TCP
 from .manifests import hosts_of
 from .plan import plan

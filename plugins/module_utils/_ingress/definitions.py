@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._core.kinds import Obj, rule
+from .._core.kube.kinds import Obj, rule
 from .kinds import GATEWAY, INGRESS_CLASS, ROUTE_KINDS
 
 # The route kinds come with their proxy, and are of no use without it.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._core.kinds import Kind
+from .._core.kube.kinds import Kind
 
 INGRESS = Kind("networking.k8s.io", "v1", "ingresses", "Ingress")
 INGRESS_ROUTE_TCP = Kind("traefik.io", "v1alpha1", "ingressroutetcps", "IngressRouteTCP")

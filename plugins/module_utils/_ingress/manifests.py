@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .._core.kinds import Kind, Obj, dig
+from .._core.kube.kinds import Kind, Obj, dig
 from .kinds import CLASS_ANNOTATION, INGRESS, INGRESS_ROUTE_TCP, TLS_ROUTE
 from .spec import Route
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from .._core.context import Context
 from .._core.errors import BerthError, InvalidInput, RequestFailed, Waiting
-from .._core.kinds import Kind, Obj, Ref, dig
-from .._core.kube import Kube
+from .._core.kube.client import Kube
+from .._core.kube.kinds import Kind, Obj, Ref, dig
+from .._core.task.context import Context
 from .kinds import GATEWAY, INGRESS_CLASS, ROUTE_KINDS
 from .spec import Spec
 

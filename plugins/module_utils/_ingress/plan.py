@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from .._core import merge, steps
-from .._core.kinds import Obj, dig
-from .._core.ownership import controller_of
-from .._core.settle import Live
-from .._core.steps import Step
+from .._core.kube import merge, steps
+from .._core.kube.kinds import Obj, dig
+from .._core.kube.ownership import controller_of
+from .._core.kube.settle import Live
+from .._core.kube.steps import Step
 from .kinds import CLASS_ANNOTATION, INGRESS, INGRESS_ROUTE_TCP
 from .manifests import manifest
 from .spec import Route, Spec

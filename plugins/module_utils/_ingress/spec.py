@@ -6,12 +6,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .._core import names
-from .._core.capability import ITEM_OPTIONS
+from .._core.engine.capability import ITEM_OPTIONS
 from .._core.errors import InvalidInput
-from .._core.kinds import Kind, Obj, Ref
-from .._core.options import Options, Params
-from .._core.ownership import Owner
+from .._core.kube import names
+from .._core.kube.kinds import Kind, Obj, Ref
+from .._core.kube.ownership import Owner
+from .._core.task.options import Options, Params
 from .kinds import GATEWAY, INGRESS, ROUTE_KINDS, TENANT_CONTROL_PLANE, kind_for
 
 COMPONENT = "ingress"

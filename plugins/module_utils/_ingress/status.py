@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from .._core.engine.outcome import Outcome
 from .._core.errors import Waiting
-from .._core.kinds import Obj, dig
-from .._core.outcome import Outcome
-from .._core.settle import Live
-from .._core.shapes import CONDITIONS, Required, check_shape
+from .._core.kube.kinds import Obj, dig
+from .._core.kube.settle import Live
+from .._core.kube.shapes import CONDITIONS, Required, check_shape
 from .kinds import INGRESS, TLS_ROUTE
 from .spec import Parent, Route, Spec
 

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from .._argocd import definitions as argocd
-from .._core import names, report
-from .._core.context import Context
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, InvalidInput, NotConfigured
-from .._core.kinds import SERVICE_ACCOUNT, Ref
-from .._core.options import Options
-from .._core.outcome import Outcome
+from .._core.kube import names
+from .._core.kube.kinds import SERVICE_ACCOUNT, Ref
+from .._core.task import report
+from .._core.task.context import Context
+from .._core.task.options import Options
 from .._ingress import definitions as ingress
 from .._memcached import definitions as memcached
-from .._netbox import definitions as netbox
 from .._netbox.field import ensure_hash_field
+from .._netbox.operator import definitions as netbox
 from .._pools import definitions as pools
 from .._reconcile import registry
 from .._tenants import namespaces, obstacles

@@ -5,14 +5,14 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 
-from .._core import steps
-from .._core.context import Context
-from .._core.definitions import is_compact
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError
-from .._core.kinds import CRD, Obj, Ref, dig
-from .._core.outcome import Outcome
-from .._core.ownership import INSTALLATION
-from .._core.settle import Live, settle
+from .._core.kube import steps
+from .._core.kube.definitions import is_compact
+from .._core.kube.kinds import CRD, Obj, Ref, dig
+from .._core.kube.ownership import INSTALLATION
+from .._core.kube.settle import Live, settle
+from .._core.task.context import Context
 
 
 def install(context: Context, definitions: Sequence[Obj]) -> list[Outcome]:

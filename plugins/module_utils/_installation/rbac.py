@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from .._core import steps
-from .._core.context import Context
-from .._core.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, NAMESPACE, Obj, Ref
-from .._core.outcome import Outcome
-from .._core.ownership import Owner
-from .._core.settle import Live, settle
+from .._core.engine.outcome import Outcome
+from .._core.kube import steps
+from .._core.kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, NAMESPACE, Obj, Ref
+from .._core.kube.ownership import Owner
+from .._core.kube.settle import Live, settle
+from .._core.task.context import Context
 
 
 def condensed(rules: Iterable[Obj]) -> list[Obj]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from .._core import ownership
-from .._core.capability import Capability, Owned
-from .._core.context import Context
-from .._core.outcome import Outcome
+from .._core.engine.capability import Capability, Owned
+from .._core.engine.outcome import Outcome
+from .._core.kube import ownership
+from .._core.task.context import Context
 from .apply import apply, check_installed
 from .kinds import COMPONENT
 from .observe import View, kinds_in, observe

@@ -10,14 +10,15 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .._core import clock, takeover
+from .._core import clock
+from .._core.engine.outcome import Change, Outcome
 from .._core.errors import BerthError, RequestFailed
-from .._core.kinds import Obj, Ref, dig
-from .._core.kube import Kube
-from .._core.outcome import Change, Outcome
-from .._core.retry import back_off
-from .._core.settle import send
-from .._core.steps import Step
+from .._core.http.retry import back_off
+from .._core.kube import takeover
+from .._core.kube.client import Kube
+from .._core.kube.kinds import Obj, Ref, dig
+from .._core.kube.settle import send
+from .._core.kube.steps import Step
 from .draft import Draft
 from .kinds import CERTIFICATE, MEMCACHED
 from .observe import View, observe

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._core.kinds import SECRET, Obj, rule
+from .._core.kube.kinds import SECRET, Obj, rule
 from .kinds import CERTIFICATE, CLUSTER_ISSUER, ISSUER, MEMCACHED, NATIVE_KINDS, TOPOLOGY
 
 WRITE = ("get", "list", "create", "patch", "delete")

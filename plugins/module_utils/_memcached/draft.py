@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from .._core import merge, steps
 from .._core.errors import BerthError
-from .._core.kinds import SECRET, Obj, Ref, dig, is_terminating
-from .._core.steps import Step
+from .._core.kube import merge, steps
+from .._core.kube.kinds import SECRET, Obj, Ref, dig, is_terminating
+from .._core.kube.steps import Step
 from .kinds import ACCESS, INSTANCE
 from .observe import View
 

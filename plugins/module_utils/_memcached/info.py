@@ -7,19 +7,20 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 
-from .._core import names, ownership
-from .._core.context import Context
 from .._core.errors import BerthError
-from .._core.kinds import SECRET, SERVICE, Obj, Ref, dig
-from .._core.options import Options
-from .._core.ownership import Owner
-from .._core.report import Result
-from .._core.shapes import Required, check_shape
-from . import report, shapes, trust
+from .._core.kube import names, ownership
+from .._core.kube.kinds import SECRET, SERVICE, Obj, Ref, dig
+from .._core.kube.ownership import Owner
+from .._core.kube.shapes import Required, check_shape
+from .._core.task.context import Context
+from .._core.task.options import Options
+from .._core.task.report import Result
+from . import report, shapes
 from .draft import Access
-from .health import Health, health, image_of
 from .kinds import ACCESS, COMPONENT, INSTANCE, MEMCACHED, STATEFUL_SET
 from .observe import kinds_in
+from .tls import trust
+from .workloads.health import Health, health, image_of
 
 OPTIONS: Options = {"name": {"type": "str"}, "namespace": {"type": "str"}, "part_of": {"type": "str"}}
 _UNFINISHED = Health("waiting", "NoWorkload", "it has no workload yet. Run memcached_set again.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._core.kinds import SERVICE, Kind
+from .._core.kube.kinds import SERVICE, Kind
 
 STATEFUL_SET = Kind("apps", "v1", "statefulsets", "StatefulSet")
 BUDGET = Kind("policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget")

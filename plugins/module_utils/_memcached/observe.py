@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from .._core import ownership
-from .._core.kinds import SECRET, Kind, Obj, Ref, dig
-from .._core.kube import Kube
-from .._core.ownership import Owner, controller_of
+from .._core.kube import ownership
+from .._core.kube.client import Kube
+from .._core.kube.kinds import SECRET, Kind, Obj, Ref, dig
+from .._core.kube.ownership import Owner, controller_of
 from .kinds import CERTIFICATE, COMPONENT, INSTANCE, MEMCACHED, NATIVE_KINDS, STATEFUL_SET, TOPOLOGY
 from .spec import Instance, Spec, certificate_refs
 

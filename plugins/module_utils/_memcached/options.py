@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from .._core import names
-from .._core.capability import ITEM_OPTIONS
 from .._core.durations import duration
+from .._core.engine.capability import ITEM_OPTIONS
 from .._core.errors import InvalidInput
-from .._core.kinds import Obj
-from .._core.options import Options, Params, as_dict, is_unset, validate
-from .._core.ownership import Owner
+from .._core.kube import names
+from .._core.kube.kinds import Obj
+from .._core.kube.ownership import Owner
+from .._core.task.options import Options, Params, as_dict, is_unset, validate
 from .kinds import CLUSTER_ISSUER, COMPONENT, ISSUER
 from .spec import Instance, SecretNames, Spec, Tls
-from .units import MIB, quantity
+from .workloads.units import MIB, quantity
 
 _LONGEST_NAME = 52  # A pod's controller-revision-hash label adds 11 characters, and a label holds 63.
 _INHERITED: Options = {"image": {"type": "str"}, "node_selector": {"type": "dict"}, "topology": {"type": "str"}}

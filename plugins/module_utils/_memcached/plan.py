@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from .._core.errors import BerthError, Waiting
-from .._core.kinds import SECRET, Kind
-from . import authority, issuer, native, operated, pki, shapes, trust
+from .._core.kube.kinds import SECRET, Kind
+from . import shapes
 from .draft import Access, Draft, Write
-from .health import has_rolled
 from .kinds import BUNDLE_KEY, CERTIFICATE, MEMCACHED, NATIVE_KINDS, PLAIN_PORT, TLS_PORT, TOPOLOGY
 from .observe import View, written_refs
 from .spec import Instance, SecretNames, Tls
+from .tls import authority, issuer, pki, trust
+from .workloads import native, operator
+from .workloads.health import has_rolled
 
 
 def plan(view: View, now: datetime) -> Draft:
@@ -30,7 +32,7 @@ def plan(view: View, now: datetime) -> Draft:
 
 def _draft(view: View, now: datetime, *, settled: bool) -> Draft:
     draft, spec = Draft(view, now), view.spec
-    backend = operated if spec.backend == "operator" else native
+    backend = operator if spec.backend == "operator" else native
     for instance in spec.instances:
         with draft.working_on(instance.name):
             _check_shapes(draft, instance)
@@ -96,10 +98,10 @@ def _secret_names(draft: Draft, instance: Instance) -> SecretNames:
 
 
 def _access(draft: Draft, instance: Instance) -> Access:
-    secrets, operated = _secret_names(draft, instance), draft.spec.backend == "operator"
-    if secrets.ca == draft.spec.bundle.name and not (instance.verifies or operated or draft.after(draft.spec.bundle)):
+    secrets, operator = _secret_names(draft, instance), draft.spec.backend == "operator"
+    if secrets.ca == draft.spec.bundle.name and not (instance.verifies or operator or draft.after(draft.spec.bundle)):
         secrets = secrets._replace(ca=None)  # An issuer need not give its CA, and this server does not read it.
-    plain = not secrets.server or instance.plain_port or operated
+    plain = not secrets.server or instance.plain_port or operator
     return Access(
         TLS_PORT if secrets.server else None, PLAIN_PORT if plain else None, instance.verify_mode or "None", *secrets
     )

@@ -7,12 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from .._core import clock
-from .._core.kinds import SECRET, Obj, Ref, is_terminating
-from .._core.outcome import Outcome
-from . import native, operated, pki, trust
+from .._core.engine.outcome import Outcome
+from .._core.kube.kinds import SECRET, Obj, Ref, is_terminating
 from .apply import Applied
 from .draft import Access
-from .health import Health, health, image_of
+from .tls import pki, trust
+from .workloads import native, operator
+from .workloads.health import Health, health, image_of
 
 RETURNS = ("namespace", "backend", "instances", "image_match", "certificates_expire_at", "ca_rotation")
 
@@ -70,7 +71,7 @@ def states_of(applied: Applied) -> dict[str, Health]:
 
 def _images_match(applied: Applied, states: Mapping[str, Health]) -> bool:
     spec = applied.draft.spec
-    default = operated.IMAGE if spec.backend == "operator" else native.IMAGE
+    default = operator.IMAGE if spec.backend == "operator" else native.IMAGE
     return not troubled(states) and all(
         image_of(ref.kind, applied.live[ref] or {}) == (instance.image or default)
         for instance in spec.instances

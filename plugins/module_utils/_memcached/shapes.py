@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .._core.kinds import Obj, Ref
-from .._core.shapes import CONDITIONS, check_shape
+from .._core.kube.kinds import Obj, Ref
+from .._core.kube.shapes import CONDITIONS, check_shape
 from .kinds import CERTIFICATE, CONTROL_PLANE, MEMCACHED, TOPOLOGY, VERSION
 
 _STATUS = {"conditions": CONDITIONS, "containerImages": dict}

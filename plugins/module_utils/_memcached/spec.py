@@ -8,8 +8,8 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from .._core.errors import BerthError
-from .._core.kinds import SECRET, Obj, Ref
-from .._core.ownership import Owner
+from .._core.kube.kinds import SECRET, Obj, Ref
+from .._core.kube.ownership import Owner
 from .kinds import CERTIFICATE, MEMCACHED, STATEFUL_SET
 
 

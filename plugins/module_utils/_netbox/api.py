@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from functools import partial
 
-from .._core.capability import Capability, Owned
-from .._core.context import Context
+from .._core.engine.capability import Capability, Owned
+from .._core.task.context import Context
 from . import tenancy
-from .allocator import converge
-from .kinds import ADDRESS, PREFIX, RANGE, Kind
+from .allocate.allocator import converge
+from .model.kinds import ADDRESS, PREFIX, RANGE, Kind
+from .model.records import Table
 from .options import OPTIONS, parse
-from .records import Table
 from .spec import Claim
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import time
 
-from .._core.context import Context
+from .._core.engine.outcome import Change, Outcome
 from .._core.errors import BerthError, RequestFailed, Waiting
-from .._core.kinds import dig
-from .._core.netbox import NetBox, Refused, Row
-from .._core.outcome import Change, Outcome
-from .._core.retry import back_off
-from .kinds import KINDS
+from .._core.http.retry import back_off
+from .._core.kube.kinds import dig
+from .._core.netbox.client import NetBox, Refused, Row
+from .._core.task.context import Context
+from .model.kinds import KINDS
 
 _PATH = "extras/custom-fields"
 _TRIES = 5

@@ -6,14 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from .._core import clock, names
-from .._core.context import Context
-from .._core.options import Options
-from .._core.report import Result
-from . import content, marks, parents, space
-from .kinds import KINDS, PREFIX, Kind
+from .._core import clock
+from .._core.kube import names
+from .._core.task.context import Context
+from .._core.task.options import Options
+from .._core.task.report import Result
+from .model import content, marks, parents, space
+from .model.kinds import KINDS, PREFIX, Kind
+from .model.records import Record, Table, losers
 from .options import prefix_span
-from .records import Record, Table, losers
 
 LOSER = "loser"
 OPTIONS: Options = {

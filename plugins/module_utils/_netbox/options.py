@@ -9,15 +9,15 @@ from datetime import timedelta
 from ipaddress import ip_interface, ip_network
 from typing import Any
 
-from .._core import names
-from .._core.capability import ITEM_OPTIONS
-from .._core.connection import KUBE_OPTIONS
 from .._core.durations import duration
+from .._core.engine.capability import ITEM_OPTIONS
 from .._core.errors import InvalidInput
-from .._core.options import Options, Params, as_prefix_length, as_text
-from .kinds import ADDRESS, PREFIX, RANGE, Kind
-from .marks import OPENING, Mark
-from .space import Span
+from .._core.kube import names
+from .._core.kube.connection import KUBE_OPTIONS
+from .._core.task.options import Options, Params, as_prefix_length, as_text
+from .model.kinds import ADDRESS, PREFIX, RANGE, Kind
+from .model.marks import OPENING, Mark
+from .model.space import Span
 from .spec import Claim, Content, Interface, Lock, Source, restoration_hash
 
 LARGEST_RANGE = 65536

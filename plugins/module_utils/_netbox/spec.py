@@ -9,8 +9,8 @@ from datetime import timedelta
 from typing import Any
 
 from .._core.home import Home
-from .kinds import ADDRESS, PREFIX, Kind
-from .space import Span
+from .model.kinds import ADDRESS, PREFIX, Kind
+from .model.space import Span
 
 
 def restoration_hash(

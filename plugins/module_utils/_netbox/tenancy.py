@@ -8,19 +8,20 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from .._core.context import Context
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, RequestFailed
 from .._core.home import Home
-from .._core.netbox import NetBox
-from .._core.outcome import Outcome
-from .._core.retry import back_off
-from . import marks, use
-from .job import Job
-from .kinds import KINDS, Kind
-from .marks import Mark
-from .records import Record, Table
+from .._core.http.retry import back_off
+from .._core.netbox.client import NetBox
+from .._core.task.context import Context
+from .allocate import use
+from .allocate.job import Job
+from .allocate.writer import Writer
+from .model import marks
+from .model.kinds import KINDS, Kind
+from .model.marks import Mark
+from .model.records import Record, Table
 from .spec import Claim
-from .writer import Writer
 
 Remark = Callable[[Mark], Mark]
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._core import merge
 from .._core.errors import BerthError
-from .._core.kinds import Obj, Ref, dig
-from .._core.ownership import Owner
+from .._core.kube import merge
+from .._core.kube.kinds import Obj, Ref, dig
+from .._core.kube.ownership import Owner
 from . import kinds
 from .layout import DEFAULT_LENGTH
 from .ledger import Holder

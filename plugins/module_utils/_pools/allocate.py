@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from .._core import steps
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, Waiting
-from .._core.kinds import Obj, dig, is_terminating
-from .._core.outcome import Outcome
-from .._core.steps import Step
+from .._core.kube import steps
+from .._core.kube.kinds import Obj, dig, is_terminating
+from .._core.kube.steps import Step
 from . import adoption, kinds, objects
 from .jobs import Plan, Writes, applied
 from .ledger import Holder, Ledger

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from .._core import ownership
-from .._core.capability import Capability, Owned
-from .._core.context import Context
-from .._core.kinds import Kind, Obj
-from .._core.outcome import Outcome
-from .._core.ownership import Owner
+from .._core.engine.capability import Capability, Owned
+from .._core.engine.outcome import Outcome
+from .._core.kube import ownership
+from .._core.kube.kinds import Kind, Obj
+from .._core.kube.ownership import Owner
+from .._core.task.context import Context
 from . import kinds, obstacles, pools
 from .claims import Batch
 from .spec import CLAIM_OPTIONS, POOL_OPTIONS, ClaimSpec, PoolSpec, parse_claim, parse_pool

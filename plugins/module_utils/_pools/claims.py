@@ -9,11 +9,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
-from .._core import balancers, lease
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError
-from .._core.kinds import LEASE, Obj, Ref, is_terminating
-from .._core.outcome import Outcome
-from .._core.ownership import not_owned, reference_to
+from .._core.kube import balancers, lease
+from .._core.kube.kinds import LEASE, Obj, Ref, is_terminating
+from .._core.kube.ownership import not_owned, reference_to
 from . import adoption, jobs, kinds, objects, upkeep
 from .allocate import Allocation
 from .jobs import Job, Plan

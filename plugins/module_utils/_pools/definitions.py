@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .._core import balancers, leaders
-from .._core.definitions import definition
-from .._core.kinds import LEASE, Obj, rule
+from .._core.kube import balancers, leaders
+from .._core.kube.definitions import definition
+from .._core.kube.kinds import LEASE, Obj, rule
 from . import kinds
 from .kinds import ADDRESS_VERSIONS, CLAIM_VERSIONS, CLUSTER_VERSIONS, POOL_KINDS, is_prefix_pool
 

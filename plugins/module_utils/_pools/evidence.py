@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from .._core import balancers
-from .._core.balancers import Use
 from .._core.errors import BerthError, Waiting
+from .._core.kube import balancers
+from .._core.kube.balancers import Use
 from . import spans
 from .kinds import Key
 from .ledger import Holder

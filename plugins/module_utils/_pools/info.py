@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
-from .._core import names
-from .._core.context import Context
 from .._core.errors import BerthError
-from .._core.kinds import Obj, Ref, dig, is_terminating
-from .._core.options import Options
-from .._core.ownership import TENANT
-from .._core.report import Result
+from .._core.kube import names
+from .._core.kube.kinds import Obj, Ref, dig, is_terminating
+from .._core.kube.ownership import TENANT
+from .._core.task.context import Context
+from .._core.task.options import Options
+from .._core.task.report import Result
 from . import kinds, layout, spans
 from .layout import Layout
 from .ledger import Holder, Ledger

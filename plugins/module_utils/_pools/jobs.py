@@ -12,11 +12,11 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from .._core.engine.outcome import Change, Outcome
 from .._core.errors import RequestFailed
-from .._core.kinds import Obj
-from .._core.outcome import Change, Outcome
-from .._core.retry import back_off
-from .._core.steps import Step
+from .._core.http.retry import back_off
+from .._core.kube.kinds import Obj
+from .._core.kube.steps import Step
 from .store import Store
 
 T = TypeVar("T")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._core.kinds import Kind, Obj, Ref, dig
+from .._core.kube.kinds import Kind, Obj, Ref, dig
 
 GROUP = "ipam.cluster.x-k8s.io"
 _VERSIONS = ("v1beta2", "v1beta1")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._core.errors import BerthError, InvalidInput
-from .._core.kinds import Kind, Obj, Ref
+from .._core.kube.kinds import Kind, Obj, Ref
 from . import spans
 from .kinds import is_prefix_pool
 from .spans import Span

@@ -13,8 +13,8 @@ from functools import cached_property
 from typing import Any
 
 from .._core.errors import BerthError
-from .._core.kinds import Obj, Ref, dig, is_terminating
-from .._core.ownership import controller_of
+from .._core.kube.kinds import Obj, Ref, dig, is_terminating
+from .._core.kube.ownership import controller_of
 from . import kinds, layout, spans
 from .kinds import Key
 from .layout import Layout

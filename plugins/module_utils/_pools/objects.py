@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from .._core import merge, steps
-from .._core.controller import with_condition
+from .._core.engine.controller import with_condition
 from .._core.errors import BerthError
-from .._core.kinds import Obj, dig, is_terminating
-from .._core.ownership import COMPONENT, INSTALLATION, TENANT, reference_to
-from .._core.steps import Step
+from .._core.kube import merge, steps
+from .._core.kube.kinds import Obj, dig, is_terminating
+from .._core.kube.ownership import COMPONENT, INSTALLATION, TENANT, reference_to
+from .._core.kube.steps import Step
 from . import kinds, spans
 from .jobs import Writes, applied
 from .ledger import Holder, Ledger

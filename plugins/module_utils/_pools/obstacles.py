@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from .._core.context import Context
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError
-from .._core.kinds import Obj, Ref
-from .._core.outcome import Outcome
-from .._core.ownership import Owner, controller_of
+from .._core.kube.kinds import Obj, Ref
+from .._core.kube.ownership import Owner, controller_of
+from .._core.task.context import Context
 from . import evidence, kinds
 from .ledger import Holder, Ledger
 from .release import in_foreign_pool, left_over, pause_of, pool_paused

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._core import steps
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, Waiting
-from .._core.kinds import Obj, Ref, dig, is_terminating
-from .._core.outcome import Outcome
-from .._core.ownership import Owner
+from .._core.kube import steps
+from .._core.kube.kinds import Obj, Ref, dig, is_terminating
+from .._core.kube.ownership import Owner
 from . import adoption, kinds, objects, upkeep
 from .jobs import Plan, applied
 from .layout import DEFAULT_LENGTH

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from .._core import balancers
+from .._core.engine.outcome import Outcome
 from .._core.errors import RequestFailed
-from .._core.kinds import Obj, Ref
-from .._core.outcome import Outcome
+from .._core.kube import balancers
+from .._core.kube.kinds import Obj, Ref
 from . import adoption, evidence, jobs, kinds, layout
 from .jobs import Job
 from .layout import Layout

@@ -5,10 +5,10 @@ from __future__ import annotations
 from datetime import datetime
 from math import ceil
 
-from .._core import steps
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, Waiting
-from .._core.kinds import Obj, dig, is_terminating
-from .._core.outcome import Outcome
+from .._core.kube import steps
+from .._core.kube.kinds import Obj, dig, is_terminating
 from . import kinds, objects
 from .jobs import Plan, applied
 from .layout import GRACE

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ipaddress import IPv4Address, IPv6Address
 from typing import NamedTuple
 
-from .._core import address_sets
+from .._core import addresses
 
 _IPV6 = 1 << 128
 
@@ -99,7 +99,7 @@ def subtract(spans: Iterable[Span], holes: Iterable[Span]) -> Iterator[Span]:
     for version, base in ((4, 0), (6, _IPV6)):
         runs, gaps = ([(a - base, b - base) for a, b in side if a & _IPV6 == base] for side in (kept, cut))
         if runs:
-            yield from (Span(a + base, b + base) for a, b in address_sets.difference(version, runs, gaps))
+            yield from (Span(a + base, b + base) for a, b in addresses.difference(version, runs, gaps))
 
 
 def aligned(spans: Iterable[Span], block: int) -> Iterator[Span]:

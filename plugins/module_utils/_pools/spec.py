@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .._core import names
-from .._core.capability import ITEM_OPTIONS
+from .._core.engine.capability import ITEM_OPTIONS
 from .._core.errors import InvalidInput
-from .._core.kinds import Obj, Ref
-from .._core.options import Options, Params, as_prefix_length
-from .._core.ownership import Owner
+from .._core.kube import names
+from .._core.kube.kinds import Obj, Ref
+from .._core.kube.ownership import Owner
+from .._core.task.options import Options, Params, as_prefix_length
 from . import layout, spans
 from .kinds import CLAIM_COMPONENT, MOVE, PAUSED, POOL_COMPONENT, POOL_KIND, REQUESTED, Key
 from .layout import Layout

@@ -6,12 +6,13 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 
-from .._core import clock, leaders, names
-from .._core.context import Context
+from .._core import clock
 from .._core.errors import BerthError, InvalidInput, RequestFailed
-from .._core.kinds import Kind, Obj, Ref, is_terminating
-from .._core.settle import send
-from .._core.steps import Step
+from .._core.kube import leaders, names
+from .._core.kube.kinds import Kind, Obj, Ref, is_terminating
+from .._core.kube.settle import send
+from .._core.kube.steps import Step
+from .._core.task.context import Context
 from . import kinds
 from .kinds import Key
 

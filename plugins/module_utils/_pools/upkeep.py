@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from .._core import steps
 from .._core.errors import BerthError
-from .._core.kinds import Obj, is_terminating
+from .._core.kube import steps
+from .._core.kube.kinds import Obj, is_terminating
 from . import kinds
 from .kinds import Key
 from .ledger import Holder, Ledger

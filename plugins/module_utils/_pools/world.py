@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from .._core.errors import BerthError
-from .._core.kinds import Kind, Obj, Ref, dig, is_terminating
-from .._core.leaders import HeldLease
-from .._core.ownership import TENANT, Owner
+from .._core.kube.kinds import Kind, Obj, Ref, dig, is_terminating
+from .._core.kube.leaders import HeldLease
+from .._core.kube.ownership import TENANT, Owner
 from . import evidence, kinds
 from .evidence import Evidence
 from .kinds import Key

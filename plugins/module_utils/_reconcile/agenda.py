@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from .._core.kinds import Ref
-from .._core.outcome import Outcome
+from .._core.engine.outcome import Outcome
+from .._core.kube.kinds import Ref
 from .feed import Sighting
 from .passes import is_stalled
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .._core.context import Context
 from .._core.errors import BerthError, Bug
-from .._core.report import Result
+from .._core.task.context import Context
+from .._core.task.report import Result
 from .ledger import Ledger
 from .metrics import Metrics
 from .passes import Run, to_fixed_point

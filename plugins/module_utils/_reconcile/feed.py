@@ -12,10 +12,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .._core.errors import BerthError, RequestFailed, as_failure
-from .._core.kinds import Kind, Obj, Ref
-from .._core.kube import Kube
-from .._core.ownership import INSTALLATION
-from .._core.retry import back_off
+from .._core.http.retry import back_off
+from .._core.kube.client import Kube
+from .._core.kube.kinds import Kind, Obj, Ref
+from .._core.kube.ownership import INSTALLATION
 
 _WATCH_SECONDS = 60  # A connection that died without a word is noticed after this, plus the request timeout.
 _HEALTHY_AFTER = 5.0

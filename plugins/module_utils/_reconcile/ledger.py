@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import get_args
 
-from .._core import report
-from .._core.context import Context
+from .._core.engine.outcome import Change, Outcome, Status
 from .._core.errors import BerthError, Bug
-from .._core.kinds import Ref
-from .._core.outcome import Change, Outcome, Status
-from .._core.report import Result
+from .._core.kube.kinds import Ref
+from .._core.task import report
+from .._core.task.context import Context
+from .._core.task.report import Result
 from .survey import Skipped, Survey
 
 NAMED = 200

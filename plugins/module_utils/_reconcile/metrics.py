@@ -10,9 +10,9 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from .._core import clock
-from .._core.context import Context
+from .._core.engine.outcome import Outcome
 from .._core.libraries import optional, require
-from .._core.outcome import Outcome
+from .._core.task.context import Context
 from .ledger import Ledger
 from .spec import Spec
 

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from .._core.context import Context
+from .._core.engine.isolation import isolated
+from .._core.engine.outcome import Outcome
 from .._core.errors import PAST_A_LIMIT, as_failure
-from .._core.isolation import isolated
-from .._core.kinds import Kind, Obj, Ref
+from .._core.kube.kinds import Kind, Obj, Ref
 from .._core.libraries import require
-from .._core.outcome import Outcome
+from .._core.task.context import Context
 from .ledger import Ledger
 from .metrics import Metrics
 from .spec import Spec

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._argocd import resources as argocd
-from .._core import leaders
-from .._core.controller import Controller
+from .._argocd import controllers as argocd
+from .._core.engine.controller import Controller
 from .._core.errors import InvalidInput
-from .._core.kinds import Obj, rule
-from .._core.options import suggest
-from .._ingress import resources as ingress
-from .._memcached import resources as memcached
-from .._netbox import resources as netbox
-from .._pools import resources as pools
+from .._core.kube import leaders
+from .._core.kube.kinds import Obj, rule
+from .._core.task.options import suggest
+from .._ingress import controllers as ingress
+from .._memcached import controllers as memcached
+from .._netbox.operator import controllers as netbox
+from .._pools import controllers as pools
 
 CONTROLLERS: tuple[Controller, ...] = (
     *netbox.CONTROLLERS,

@@ -6,10 +6,10 @@ import os
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from .._core import names
-from .._core.controller import Controller
+from .._core.engine.controller import Controller
 from .._core.errors import InvalidInput
-from .._core.options import Options, Params
+from .._core.kube import names
+from .._core.task.options import Options, Params
 from . import registry
 
 OPTIONS: Options = {

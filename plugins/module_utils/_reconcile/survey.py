@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .._core import leaders
-from .._core.controller import Controller
+from .._core.engine.controller import Controller
 from .._core.errors import InvalidInput, RequestFailed
-from .._core.kinds import Kind
-from .._core.kube import Kube
+from .._core.kube import leaders
+from .._core.kube.client import Kube
+from .._core.kube.kinds import Kind
 from .spec import Spec
 
 

@@ -9,9 +9,9 @@ from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, Bug
-from .._core.kinds import Kind, Obj, Ref
-from .._core.outcome import Outcome
+from .._core.kube.kinds import Kind, Obj, Ref
 from .agenda import Agenda, Batch
 from .feed import Event, Feed
 from .passes import Run

@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from .._core.context import Context
 from .._core.errors import BerthError, NotConfigured
 from .._core.home import NO_CLUSTER, Home, Identity
-from .._netbox.records import Record as NetBoxRecord
+from .._core.task.context import Context
+from .._netbox.model.records import Record as NetBoxRecord
 from .._netbox.spec import Claim, Tenancy
 from . import belongings, homes, relocation
 from .belongings import Sightings

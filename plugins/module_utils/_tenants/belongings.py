@@ -8,13 +8,13 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from .._core.capability import Owned
-from .._core.context import Context
+from .._core.engine.capability import Owned
 from .._core.errors import BerthError, as_failure
-from .._core.kinds import SECRET, SERVICE
-from .._core.merge import compact
-from .._core.netbox import NETBOX_OPTIONS
-from .._core.ownership import INSTALLATION, TENANT
+from .._core.kube.kinds import SECRET, SERVICE
+from .._core.kube.merge import compact
+from .._core.kube.ownership import INSTALLATION, TENANT
+from .._core.netbox.client import NETBOX_OPTIONS
+from .._core.task.context import Context
 from .._ingress.kinds import ROUTE_KINDS
 from .._netbox import tenancy
 from .._pools.kinds import CLAIM_VERSIONS, POOL_KINDS

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from .._core.context import Context
-from .._core.kinds import Kind, Obj, Ref, dig, is_terminating
-from .._core.ownership import Owner, controller_of
+from .._core.kube.kinds import Kind, Obj, Ref, dig, is_terminating
+from .._core.kube.ownership import Owner, controller_of
+from .._core.task.context import Context
 
 # What Kubernetes, OpenShift or a service mesh puts into every namespace.
 _GIVEN = {

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from .._core.capability import Owned
-from .._core.context import Context
+from .._core.engine.capability import Owned
 from .._core.errors import BerthError, NotConfigured, as_failure
 from .._core.home import NO_CLUSTER, Home, Identity
-from .._core.kinds import Obj
-from .._core.names import possible_namespaces
+from .._core.kube.kinds import Obj
+from .._core.kube.names import possible_namespaces
+from .._core.task.context import Context
 from .._netbox import tenancy
-from .._netbox.kinds import KINDS, Kind
-from .._netbox.records import Record as NetBoxRecord
+from .._netbox.model.kinds import KINDS, Kind
+from .._netbox.model.records import Record as NetBoxRecord
 from .._netbox.spec import Claim, Tenancy
 from . import belongings, homes, namespaces, protection
 from .homes import Division, Evidence, live

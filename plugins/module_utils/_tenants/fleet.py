@@ -7,13 +7,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from .._core import report
-from .._core.context import Context, Mode
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError
-from .._core.merge import compact
-from .._core.options import Params, validate
-from .._core.outcome import Outcome
-from .._core.report import Result
+from .._core.kube.merge import compact
+from .._core.task import report
+from .._core.task.context import Context, Mode
+from .._core.task.options import Params, validate
+from .._core.task.report import Result
 from . import belongings, holds
 from .offboard import offboard
 from .onboard import onboard

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._core.context import Context
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, NotConfigured
 from .._core.home import Identity
-from .._core.outcome import Outcome
-from .._netbox import plan, tenancy
-from .._netbox.records import Record as NetBoxRecord
+from .._core.task.context import Context
+from .._netbox import tenancy
+from .._netbox.allocate import plan
+from .._netbox.model.records import Record as NetBoxRecord
 from . import belongings
 from .record import Entry, Record
 

@@ -13,8 +13,8 @@ from typing import Literal
 
 from .._core.errors import BerthError
 from .._core.home import NO_CLUSTER, Home, Identity
-from .._netbox.kinds import Kind
-from .._netbox.records import Record
+from .._netbox.model.kinds import Kind
+from .._netbox.model.records import Record
 from .._netbox.spec import Claim
 from .tenant import Tenant
 

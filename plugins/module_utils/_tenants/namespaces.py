@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import partial
 
-from .._core import ownership, steps
-from .._core.context import Context
+from .._core.engine.outcome import Outcome
 from .._core.errors import RequestFailed, Waiting
-from .._core.kinds import NAMESPACE, Obj, dig, is_terminating, rule
-from .._core.outcome import Outcome
-from .._core.ownership import Owner
-from .._core.settle import Live, settle
+from .._core.kube import ownership, steps
+from .._core.kube.kinds import NAMESPACE, Obj, dig, is_terminating, rule
+from .._core.kube.ownership import Owner
+from .._core.kube.settle import Live, settle
+from .._core.task.context import Context
 from . import contents
 from .tenant import Tenant
 

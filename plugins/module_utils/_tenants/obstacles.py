@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from .._argocd.rest_store import url_of as argocd_url
-from .._core.context import Context
+from .._argocd.backends.rest import url_of as argocd_url
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, NotConfigured, RequestFailed
 from .._core.home import NO_CLUSTER
-from .._core.kinds import SECRET, Kind, Ref, rule
-from .._core.kube import Kube
-from .._core.outcome import Outcome
+from .._core.kube.client import Kube
+from .._core.kube.kinds import SECRET, Kind, Ref, rule
+from .._core.task.context import Context
 from .._ingress.kinds import TENANT_CONTROL_PLANE
-from .._netbox import marks, plan, tenancy, use
-from .._netbox.records import Record as NetBoxRecord
+from .._netbox import tenancy
+from .._netbox.allocate import plan, use
+from .._netbox.model import marks
+from .._netbox.model.records import Record as NetBoxRecord
 from .._pools.kinds import CLUSTER_VERSIONS
 from . import belongings, homes, protection
 from .departure import Departure

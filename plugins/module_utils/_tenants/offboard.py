@@ -7,13 +7,14 @@ from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
-from .._core.context import Context
+from .._core.engine.outcome import Outcome
 from .._core.errors import Waiting
 from .._core.home import NO_CLUSTER, Home
-from .._core.outcome import Outcome
-from .._netbox import marks, tenancy
-from .._netbox.marks import Mark
-from .._netbox.records import Record as NetBoxRecord
+from .._core.task.context import Context
+from .._netbox import tenancy
+from .._netbox.model import marks
+from .._netbox.model.marks import Mark
+from .._netbox.model.records import Record as NetBoxRecord
 from . import belongings, departure, namespaces, obstacles, protection
 from .departure import Departure
 from .record import Entry, Record, for_all

@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from .._core.capability import MAX_ITEMS, Capability
-from .._core.context import Context
+from .._core.engine.capability import MAX_ITEMS, Capability
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError
 from .._core.home import Home
-from .._core.outcome import Outcome
+from .._core.task.context import Context
 from .._netbox import tenancy
-from .._netbox.marks import Mark
-from .._netbox.records import Record as NetBoxRecord
+from .._netbox.model.marks import Mark
+from .._netbox.model.records import Record as NetBoxRecord
 from . import belongings, namespaces, protection
 from .admission import Admission, admit
 from .record import Entry, Record, for_all

@@ -10,13 +10,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from .._core import ownership, steps
-from .._core.context import Context
+from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError
-from .._core.kinds import SECRET, Obj, Ref
-from .._core.outcome import Outcome
-from .._core.ownership import Owner
-from .._core.settle import Live, settle
+from .._core.kube import ownership, steps
+from .._core.kube.kinds import SECRET, Obj, Ref
+from .._core.kube.ownership import Owner
+from .._core.kube.settle import Live, settle
+from .._core.task.context import Context
 from .tenant import Tenant
 
 COMPONENT = "protection"

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from .._core import report
-from .._core.context import Context
-from .._core.isolation import isolated
-from .._core.outcome import Outcome, Status
-from .._core.report import Result
+from .._core.engine.isolation import isolated
+from .._core.engine.outcome import Outcome, Status
+from .._core.task import report
+from .._core.task.context import Context
+from .._core.task.report import Result
 from .._netbox.spec import Claim
 from .sections import Section
 from .tenant import Tenant

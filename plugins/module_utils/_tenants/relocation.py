@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._core.capability import Owned
+from .._core.engine.capability import Owned
 from .._core.errors import BerthError
-from .._netbox.kinds import Kind
-from .._netbox.records import Record
+from .._netbox.model.kinds import Kind
+from .._netbox.model.records import Record
 from .._netbox.spec import Claim
 from .tenant import Item
 

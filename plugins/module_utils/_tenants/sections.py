@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._argocd.api import ARGOCD_OPTIONS, CLUSTERS
-from .._core.capability import Capability
-from .._core.connection import KUBE_OPTIONS
-from .._core.context import COMMON_OPTIONS
-from .._core.netbox import NETBOX_OPTIONS
-from .._core.options import Options
+from .._core.engine.capability import Capability
+from .._core.kube.connection import KUBE_OPTIONS
+from .._core.netbox.client import NETBOX_OPTIONS
+from .._core.task.context import COMMON_OPTIONS
+from .._core.task.options import Options
 from .._ingress.api import INGRESSES
 from .._memcached.api import SETS
 from .._netbox.api import ADDRESSES, PREFIXES, RANGES
-from .._netbox.kinds import ADDRESS, PREFIX, RANGE, Kind
+from .._netbox.model.kinds import ADDRESS, PREFIX, RANGE, Kind
 from .._pools.api import CLAIMS, POOLS
 
 CONNECTION_OPTIONS: Options = COMMON_OPTIONS | KUBE_OPTIONS | NETBOX_OPTIONS | ARGOCD_OPTIONS

@@ -5,9 +5,9 @@ from __future__ import annotations
 import difflib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from .._core.engine.outcome import Outcome
 from .._core.errors import InvalidInput, Waiting
-from .._core.names import label_value
-from .._core.outcome import Outcome
+from .._core.kube.names import label_value
 from .record import Entry, Record
 from .sections import STAGES
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from .._core import table as text_table
-from .._core.report import Result
+from .._core.task.report import Result
 from .sections import SECTIONS
 
 _DETAILED = 20  # With more tenants than this, each gets one line.

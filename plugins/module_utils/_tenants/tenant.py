@@ -9,11 +9,11 @@ from datetime import timedelta
 from functools import cache
 from typing import Any
 
-from .._core import names
-from .._core.capability import MAX_ITEMS
+from .._core.engine.capability import MAX_ITEMS
 from .._core.errors import InvalidInput
-from .._core.kinds import dig
-from .._core.options import Options, Params, as_dict, is_unset, suggest, validate
+from .._core.kube import names
+from .._core.kube.kinds import dig
+from .._core.task.options import Options, Params, as_dict, is_unset, suggest, validate
 from .._netbox.options import hold_time
 from .sections import CONNECTION_OPTIONS, SECTIONS, Section
 

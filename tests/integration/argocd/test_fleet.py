@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._argocd.definitions import RULES
-from ansible_collections.berth.infra.plugins.module_utils._core import retry
+from ansible_collections.berth.infra.plugins.module_utils._core.http import retry
 from tests.support.argocd import RBAC, Tenant, only_secrets, put_kubeconfig
 from tests.support.argocd_stand_in import call
 from tests.support.proxy import Proxy

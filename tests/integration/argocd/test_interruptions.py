@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._argocd import journal
-from ansible_collections.berth.infra.plugins.module_utils._core import settle
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import settle
 from tests.support.argocd import Tenant, only_secrets, put_kubeconfig, token_secret
 from tests.support.proxy import Proxy
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import pytest
 
+from ansible_collections.berth.infra.plugins.module_utils._argocd.controllers import CONTROLLERS, FINALIZER
 from ansible_collections.berth.infra.plugins.module_utils._argocd.definitions import DEFINITIONS, REGISTRATION
-from ansible_collections.berth.infra.plugins.module_utils._argocd.resources import CONTROLLERS, FINALIZER
-from ansible_collections.berth.infra.plugins.module_utils._core import retry
+from ansible_collections.berth.infra.plugins.module_utils._core.http import retry
 from tests.lab.processes import free_port
 from tests.support import eventually
 from tests.support.argocd import (

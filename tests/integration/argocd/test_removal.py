@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._argocd.api import CLUSTERS
-from ansible_collections.berth.infra.plugins.module_utils._core import retry
+from ansible_collections.berth.infra.plugins.module_utils._core.http import retry
 from tests.support.argocd import context_for, only_secrets, put_kubeconfig
 from tests.support.argocd_stand_in import Api
 from tests.support.proxy import Proxy

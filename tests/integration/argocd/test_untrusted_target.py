@@ -5,8 +5,10 @@ from base64 import b64encode
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._argocd import budget, journal, target
-from ansible_collections.berth.infra.plugins.module_utils._core import retry, settle
+from ansible_collections.berth.infra.plugins.module_utils._argocd import journal
+from ansible_collections.berth.infra.plugins.module_utils._argocd.target import budget, visit
+from ansible_collections.berth.infra.plugins.module_utils._core.http import retry
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import settle
 from tests.support.argocd import Tenant, only_secrets, token_of
 from tests.support.argocd_stand_in import secret_of
 from tests.support.odd_values import ODD, editing, paths, replaced
@@ -23,7 +25,7 @@ def no_pauses(monkeypatch):
 
 @only_secrets
 def test_no_spoilt_field_is_taken_for_a_bug(argo, tenant, monkeypatch):
-    monkeypatch.setattr(target, "FILL_WAIT", 0.2)
+    monkeypatch.setattr(visit, "FILL_WAIT", 0.2)
     chance, reasons = random.Random(10), set()
 
     def spoil(method, path, answer):

@@ -7,7 +7,7 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._audit import survey
 from ansible_collections.berth.infra.plugins.module_utils._audit.model import Settings
-from ansible_collections.berth.infra.plugins.module_utils._core.context import Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Mode
 from ansible_collections.berth.infra.plugins.module_utils._installation.api import DEFINITIONS
 from ansible_collections.berth.infra.plugins.module_utils._tenants import fleet
 from ansible_collections.berth.infra.plugins.module_utils._tenants.sections import STAGES

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core import report
+from ansible_collections.berth.infra.plugins.module_utils._core.task import report
 from ansible_collections.berth.infra.plugins.module_utils._ingress import api
 from ansible_collections.berth.infra.plugins.module_utils._ingress.kinds import INGRESS
 

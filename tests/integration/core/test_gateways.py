@@ -2,9 +2,11 @@
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core import kube, replies, settle
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import RequestFailed
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import SECRET, Kind
+from ansible_collections.berth.infra.plugins.module_utils._core.http import replies
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import client as kube
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import settle
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET, Kind
 from ansible_collections.berth.infra.plugins.module_utils._ingress.kinds import INGRESS, TENANT_CONTROL_PLANE
 from tests.support.argocd import context_for
 from tests.support.impostor import impostor, kubeconfig_for, reply

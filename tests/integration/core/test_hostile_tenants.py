@@ -9,10 +9,10 @@ from itertools import chain, repeat
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._argocd.definitions import DEFINITIONS, REGISTRATION
-from ansible_collections.berth.infra.plugins.module_utils._core import replies
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import RequestFailed
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import SECRET
-from ansible_collections.berth.infra.plugins.module_utils._core.kubeconfig import load
+from ansible_collections.berth.infra.plugins.module_utils._core.http import replies
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kubeconfig import load
 from ansible_collections.berth.infra.plugins.module_utils._ingress.kinds import TENANT_CONTROL_PLANE
 from tests.support.argocd import Tenant, context_for, put_kubeconfig
 from tests.support.capped import run_capped

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core import kube
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import client
 from tests.support.connect_proxy import connect_proxy
 from tests.support.proxy import Proxy
 
@@ -63,7 +63,7 @@ def test_a_failed_write_is_looked_up_and_then_finished(run, management, how, arg
 def test_lists_are_paged(run, management, monkeypatch):
     items = [{"name": f"n{number}"} for number in range(7)]
     run(ingresses=items)
-    monkeypatch.setattr(kube, "PAGE", 3)
+    monkeypatch.setattr(client, "PAGE", 3)
     with Proxy(management) as proxy:
         assert not run(kubeconfig=proxy.kubeconfig, ingresses=items)["changed"]
         assert len([request for request in proxy.requests if request.path.endswith("/ingresses")]) == 3

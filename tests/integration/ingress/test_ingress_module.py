@@ -4,9 +4,9 @@ from functools import partial
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.context import Context, Mode
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import SECRET, rule
-from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET, rule
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Context, Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
 from ansible_collections.berth.infra.plugins.module_utils._ingress import kinds
 from ansible_collections.berth.infra.plugins.module_utils._ingress.api import INGRESSES
 from ansible_collections.berth.infra.plugins.module_utils._ingress.definitions import RULES

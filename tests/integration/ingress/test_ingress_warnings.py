@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import rule
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import rule
 from ansible_collections.berth.infra.plugins.module_utils._ingress import kinds
 from tests.support.ingress import HOST, ITEM, define, foreign_ingress, ingress, path
 from tests.support.odd_values import ODD, paths, replaced

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import SERVICE
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SERVICE
 from ansible_collections.berth.infra.plugins.module_utils._ingress.kinds import GATEWAY
 from tests.lab.common import LabError
 from tests.support import eventually

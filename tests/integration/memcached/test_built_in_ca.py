@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from ansible_collections.berth.infra.plugins.module_utils._core import clock
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import SECRET
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET
 from ansible_collections.berth.infra.plugins.module_utils._memcached.kinds import STATEFUL_SET
 from tests.support.memcached import is_trusted, outside_certificate
 from tests.support.proxy import Proxy

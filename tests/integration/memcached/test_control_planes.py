@@ -3,8 +3,9 @@ from datetime import timedelta
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import SECRET
-from ansible_collections.berth.infra.plugins.module_utils._core.ownership import reference_to
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import reference_to
+from ansible_collections.berth.infra.plugins.module_utils._memcached.controllers import CONDITION, CONTROLLERS
 from ansible_collections.berth.infra.plugins.module_utils._memcached.kinds import (
     CERTIFICATE,
     CONTROL_PLANE,
@@ -12,7 +13,6 @@ from ansible_collections.berth.infra.plugins.module_utils._memcached.kinds impor
     MEMCACHED,
     VERSION,
 )
-from ansible_collections.berth.infra.plugins.module_utils._memcached.resources import CONDITION, CONTROLLERS
 from ansible_collections.berth.infra.plugins.modules import reconcile
 from tests.support.memcached import READY, Place, context_for, is_trusted, outside_certificate
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import SECRET, SERVICE
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET, SERVICE
 from ansible_collections.berth.infra.plugins.module_utils._memcached.api import SETS
 from ansible_collections.berth.infra.plugins.module_utils._memcached.kinds import BUDGET, NATIVE_KINDS, STATEFUL_SET
 from tests.support.memcached import Place, context_for, outside_certificate

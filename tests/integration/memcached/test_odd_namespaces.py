@@ -5,8 +5,9 @@ import ssl
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import SECRET, SERVICE
-from ansible_collections.berth.infra.plugins.module_utils._core.ownership import reference_to
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET, SERVICE
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import reference_to
+from ansible_collections.berth.infra.plugins.module_utils._memcached.controllers import CONTROLLERS
 from ansible_collections.berth.infra.plugins.module_utils._memcached.kinds import (
     BUDGET,
     CONTROL_PLANE,
@@ -14,7 +15,6 @@ from ansible_collections.berth.infra.plugins.module_utils._memcached.kinds impor
     STATEFUL_SET,
     VERSION,
 )
-from ansible_collections.berth.infra.plugins.module_utils._memcached.resources import CONTROLLERS
 from tests.support.memcached import READY, Place, context_for
 from tests.support.odd_values import ODD, paths, replaced
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from cryptography import x509
 
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import SECRET, Kind
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET, Kind
 from ansible_collections.berth.infra.plugins.module_utils._memcached.kinds import BUDGET
 from tests.support import eventually
 from tests.support.memcached import Place, outside_certificate, tls_context

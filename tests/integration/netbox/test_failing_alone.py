@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._netbox import allocator, content
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import allocator
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model import content
 from tests.support.netbox import KINDS, WRITTEN
 from tests.support.netbox_gateway import Gateway, as_netbox
 from tests.support.proxy import Proxy

@@ -7,8 +7,8 @@ from itertools import repeat
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError
-from ansible_collections.berth.infra.plugins.module_utils._core.netbox import NetBox
-from ansible_collections.berth.infra.plugins.module_utils._netbox import allocator
+from ansible_collections.berth.infra.plugins.module_utils._core.netbox.client import NetBox
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import allocator
 from tests.support.netbox import context_for
 from tests.support.netbox_gateway import JSON, Gateway, as_netbox
 

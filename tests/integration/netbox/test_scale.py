@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from ansible_collections.berth.infra.plugins.module_utils._core import netbox as client
+from ansible_collections.berth.infra.plugins.module_utils._core.netbox import client
 from ansible_collections.berth.infra.plugins.module_utils._netbox import info
-from ansible_collections.berth.infra.plugins.module_utils._netbox.kinds import ADDRESS
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model.kinds import ADDRESS
 from tests.support.netbox import HASH, PATHS
 from tests.support.proxy import Proxy
 

@@ -5,7 +5,7 @@ from ipaddress import ip_network
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.context import Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Mode
 from tests.support.netbox import HASH, KINDS, MODULES, PATHS, VALUE, WRITTEN
 from tests.support.netbox_gateway import Gateway
 from tests.support.playbook import run_playbook

@@ -4,7 +4,7 @@ import hashlib
 import json
 from ipaddress import ip_network
 
-from ansible_collections.berth.infra.plugins.module_utils._netbox import resource_claims
+from ansible_collections.berth.infra.plugins.module_utils._netbox.operator import claims
 from tests.support import eventually
 from tests.support.netbox import HASH, KINDS, PATHS
 from tests.support.netbox_resources import FAMILY, conditions, is_ready
@@ -168,7 +168,7 @@ def test_broken_claims_hold_up_no_other_and_are_retried_without_a_write(desk):
 
 
 def test_a_held_lease_stops_only_its_own_parent(desk, monkeypatch):
-    monkeypatch.setattr(resource_claims, "LEASE_WAIT", 0)
+    monkeypatch.setattr(claims, "LEASE_WAIT", 0)
     held, free = desk.parent(), desk.parent()
     lease = hold_lease(desk.cluster, desk.namespace, held.replace("/", "-"))
     desk.add("address", "held", held)

@@ -5,9 +5,10 @@ from datetime import timedelta
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core import clock, leaders, lease
+from ansible_collections.berth.infra.plugins.module_utils._core import clock
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import CRD, LEASE
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import leaders, lease
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import CRD, LEASE
 from ansible_collections.berth.infra.plugins.module_utils._installation import definitions
 from ansible_collections.berth.infra.plugins.module_utils._pools import claims
 from ansible_collections.berth.infra.plugins.module_utils._pools.definitions import DEFINITIONS, RULES

@@ -4,8 +4,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core import kube
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import rule
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import client
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import rule
 from ansible_collections.berth.infra.plugins.module_utils._pools.api import CLAIMS, POOLS
 from ansible_collections.berth.infra.plugins.module_utils._pools.definitions import RULES
 from ansible_collections.berth.infra.plugins.module_utils._pools.kinds import ADDRESS_VERSIONS
@@ -70,7 +70,7 @@ def test_offboarding_finds_everything_by_its_marks_and_can_be_previewed(yard, un
 def test_a_holder_on_a_later_page_counts(yard, monkeypatch):
     ok(yard.pool())
     ok(yard.claim(claims=named(7)))
-    monkeypatch.setattr(kube, "PAGE", 2)
+    monkeypatch.setattr(client, "PAGE", 2)
     assert yard.claim("a")["ip"] == "10.30.0.9"
 
 

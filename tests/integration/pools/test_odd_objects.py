@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core import merge
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import merge
 from ansible_collections.berth.infra.plugins.module_utils._pools import objects, upkeep
 from ansible_collections.berth.infra.plugins.module_utils._pools.api import CLAIMS, POOLS
 from tests.support.pools import GROUP, NODES, ok

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core import balancers
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import balancers
 from ansible_collections.berth.infra.plugins.module_utils._pools.api import CLAIMS, POOLS
 from ansible_collections.berth.infra.plugins.module_utils._pools.definitions import RULES
 from tests.support import eventually

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._pools.resources import CONTROLLERS
+from ansible_collections.berth.infra.plugins.module_utils._pools.controllers import CONTROLLERS
 from tests.support.pools import GROUP, NODES, PAUSED, Yard, ready_of
 
 CLAIM, POOL = "IPAddressClaim", "InClusterIPPool"

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.outcome import Change, Outcome
-from ansible_collections.berth.infra.plugins.module_utils._ingress import resources
+from ansible_collections.berth.infra.plugins.module_utils._core.engine.outcome import Change, Outcome
+from ansible_collections.berth.infra.plugins.module_utils._ingress import controllers
 from ansible_collections.berth.infra.plugins.module_utils._reconcile import registry
 from tests.support.ingress import control_plane, path
 from tests.support.playbook import run_playbook
@@ -74,7 +74,7 @@ def test_a_kind_that_cannot_be_read_is_a_failure(management, scope, duration):
 @pytest.mark.parametrize("duration", [0, 1])
 def test_a_bug_fails_one_resource_and_hides_no_write(account, scope, management, namespace, monkeypatch, duration):
     def brittle(context, kind, planes):
-        outcomes = resources.serve(context, kind, planes)
+        outcomes = controllers.serve(context, kind, planes)
         if any(plane["metadata"]["name"] == "t3" for plane in planes):
             raise KeyError("spec")
         return outcomes

@@ -6,8 +6,8 @@ from functools import partial
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._argocd.definitions import REGISTRATION
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import LEASE, dig
-from ansible_collections.berth.infra.plugins.module_utils._netbox.resource_kinds import FAMILIES
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import LEASE, dig
+from ansible_collections.berth.infra.plugins.module_utils._netbox.operator.kinds import FAMILIES
 from tests.support import eventually
 from tests.support.argocd import put_kubeconfig
 from tests.support.ingress import control_plane, path

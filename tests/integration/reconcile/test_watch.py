@@ -6,8 +6,8 @@ from collections import Counter
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.outcome import Outcome
-from ansible_collections.berth.infra.plugins.module_utils._ingress import resources
+from ansible_collections.berth.infra.plugins.module_utils._core.engine.outcome import Outcome
+from ansible_collections.berth.infra.plugins.module_utils._ingress import controllers
 from ansible_collections.berth.infra.plugins.module_utils._ingress.kinds import TENANT_CONTROL_PLANE
 from ansible_collections.berth.infra.plugins.module_utils._reconcile import agenda, feed, watch
 from tests.support import eventually
@@ -24,7 +24,7 @@ def served(monkeypatch):
 
     def counting(context, kind, planes):
         counts.update(plane["metadata"]["name"] for plane in planes)
-        return resources.serve(context, kind, planes)
+        return controllers.serve(context, kind, planes)
 
     altered(monkeypatch, KIND, serve=counting, retry_after=3600)
     return counts
@@ -50,7 +50,7 @@ def arrive_beside(account, scope, management, namespace, add, monkeypatch):
 
         def slow(context, kind, planes):
             if planes[0]["metadata"]["name"] != name:
-                return resources.serve(context, kind, planes)
+                return controllers.serve(context, kind, planes)
             hanging.set()
             release.wait(300)
             return finish(context, kind, planes)
@@ -107,7 +107,7 @@ def test_a_resource_that_hangs_holds_up_no_other(arrive_beside):
 
 def test_an_arrival_is_served_while_the_first_pass_is_under_way(arrive_beside, monkeypatch):
     monkeypatch.setattr(agenda, "_COMPETING", (1, 0))  # No second pass starts in one lane.
-    result = arrive_beside("old", resources.serve, independent=False)
+    result = arrive_beside("old", controllers.serve, independent=False)
     assert result["kinds"][KIND]["ready"] == 2
 
 

@@ -1,13 +1,14 @@
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._argocd import plan, tokens
+from ansible_collections.berth.infra.plugins.module_utils._argocd import plan
 from ansible_collections.berth.infra.plugins.module_utils._argocd.api import CLUSTERS
+from ansible_collections.berth.infra.plugins.module_utils._argocd.backends.rest import url_of
+from ansible_collections.berth.infra.plugins.module_utils._argocd.backends.secret import secret_name
 from ansible_collections.berth.infra.plugins.module_utils._argocd.entry import Entry, change, config_for
 from ansible_collections.berth.infra.plugins.module_utils._argocd.record import Record
-from ansible_collections.berth.infra.plugins.module_utils._argocd.rest_store import url_of
-from ansible_collections.berth.infra.plugins.module_utils._argocd.secret_store import secret_name
+from ansible_collections.berth.infra.plugins.module_utils._argocd.target import tokens
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError, InvalidInput
-from ansible_collections.berth.infra.plugins.module_utils._core.kubeconfig import Endpoint
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kubeconfig import Endpoint
 from tests.support.argocd import context_for
 
 SERVER = "https://acme.example.test:6443"

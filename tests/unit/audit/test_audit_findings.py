@@ -10,12 +10,12 @@ import pytest
 from ansible_collections.berth.infra.plugins.module_utils._audit import duplicates, findings, netbox, pools
 from ansible_collections.berth.infra.plugins.module_utils._audit.duplicates import Holding
 from ansible_collections.berth.infra.plugins.module_utils._audit.model import Expiry, Settings, Usage
+from ansible_collections.berth.infra.plugins.module_utils._core.engine.outcome import Change, Outcome
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import InvalidInput
-from ansible_collections.berth.infra.plugins.module_utils._core.outcome import Change, Outcome
-from ansible_collections.berth.infra.plugins.module_utils._netbox.kinds import ADDRESS, PREFIX, RANGE
-from ansible_collections.berth.infra.plugins.module_utils._netbox.marks import Mark
-from ansible_collections.berth.infra.plugins.module_utils._netbox.records import Record as NetBoxRecord
-from ansible_collections.berth.infra.plugins.module_utils._netbox.space import Span
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model.kinds import ADDRESS, PREFIX, RANGE
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model.marks import Mark
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model.records import Record as NetBoxRecord
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model.space import Span
 from ansible_collections.berth.infra.plugins.module_utils._tenants.record import Entry, Record
 from ansible_collections.berth.infra.plugins.module_utils._tenants.tenant import Tenant
 from tests.support.audit import NOW, pool

@@ -6,9 +6,9 @@ import json
 import pytest
 import yaml
 
-from ansible_collections.berth.infra.plugins.module_utils._core import connection, kubeconfig
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError
-from ansible_collections.berth.infra.plugins.module_utils._core.kubeconfig import Endpoint
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import connection, kubeconfig
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kubeconfig import Endpoint
 
 CA = base64.b64encode(b"CA").decode()
 CONFIG = {

@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core import merge
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import merge
 
 
 @pytest.mark.parametrize(

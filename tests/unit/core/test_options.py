@@ -3,7 +3,7 @@ import datetime
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import InvalidInput
-from ansible_collections.berth.infra.plugins.module_utils._core.options import as_prefix_length, validate
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import as_prefix_length, validate
 
 OPTIONS = {
     "replicas": {"type": "int", "default": 1},

@@ -1,7 +1,7 @@
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core import retry
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import RequestFailed
+from ansible_collections.berth.infra.plugins.module_utils._core.http import retry
 
 
 @pytest.fixture

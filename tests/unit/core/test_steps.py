@@ -3,10 +3,10 @@ import random
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core import merge, steps
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import SECRET, SERVICE
-from ansible_collections.berth.infra.plugins.module_utils._core.ownership import Owner
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import merge, steps
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET, SERVICE
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import Owner
 
 REF = SERVICE.ref("acme", "api")
 OWNER = Owner("default", "ingress", "api", "acme")

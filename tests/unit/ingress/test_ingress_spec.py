@@ -3,7 +3,7 @@
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import InvalidInput
-from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
 from ansible_collections.berth.infra.plugins.module_utils._ingress.cautions import about_write
 from ansible_collections.berth.infra.plugins.module_utils._ingress.plan import plan
 from ansible_collections.berth.infra.plugins.module_utils._ingress.spec import OPTIONS, parse, split_hostname

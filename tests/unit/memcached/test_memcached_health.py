@@ -2,8 +2,8 @@ from itertools import permutations
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._memcached.health import has_rolled, health, worst
 from ansible_collections.berth.infra.plugins.module_utils._memcached.kinds import STATEFUL_SET
+from ansible_collections.berth.infra.plugins.module_utils._memcached.workloads.health import has_rolled, health, worst
 
 
 def condition(kind, status, severity=None, day=1):

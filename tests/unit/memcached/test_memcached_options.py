@@ -4,9 +4,9 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core import durations
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import InvalidInput
-from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
-from ansible_collections.berth.infra.plugins.module_utils._memcached import units
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
 from ansible_collections.berth.infra.plugins.module_utils._memcached.options import INSTANCE_OPTIONS, OPTIONS, parse
+from ansible_collections.berth.infra.plugins.module_utils._memcached.workloads import units
 from ansible_collections.berth.infra.plugins.modules.memcached_set import DOCUMENTATION
 
 

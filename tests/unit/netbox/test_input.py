@@ -3,11 +3,12 @@
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import InvalidInput
-from ansible_collections.berth.infra.plugins.module_utils._core.netbox import batches, etag
-from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
-from ansible_collections.berth.infra.plugins.module_utils._netbox import locks, marks
-from ansible_collections.berth.infra.plugins.module_utils._netbox.custom import Value
-from ansible_collections.berth.infra.plugins.module_utils._netbox.kinds import ADDRESS, PREFIX, RANGE
+from ansible_collections.berth.infra.plugins.module_utils._core.netbox.client import batches, etag
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import locks
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model import marks
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model.custom import Value
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model.kinds import ADDRESS, PREFIX, RANGE
 from ansible_collections.berth.infra.plugins.module_utils._netbox.options import OPTIONS, parse
 from ansible_collections.berth.infra.plugins.modules.netbox_ip_claim import MODULE
 from tests.support.netbox import OPERATOR_SIGNATURE

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._netbox import space
-from ansible_collections.berth.infra.plugins.module_utils._netbox.space import Span
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model import space
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model.space import Span
 
 
 def members(*spans):

@@ -3,7 +3,7 @@
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import InvalidInput
-from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
 from ansible_collections.berth.infra.plugins.module_utils._pools import layout, spans
 from ansible_collections.berth.infra.plugins.module_utils._pools.spec import POOL_OPTIONS, parse_pool
 from tests.support.pools import ledger_of

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import SECRET, Kind
-from ansible_collections.berth.infra.plugins.module_utils._core.outcome import Change, Outcome
+from ansible_collections.berth.infra.plugins.module_utils._core.engine.outcome import Change, Outcome
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET, Kind
 from ansible_collections.berth.infra.plugins.module_utils._reconcile.agenda import RESYNC, Agenda
 from ansible_collections.berth.infra.plugins.module_utils._reconcile.feed import Sighting
 

@@ -3,10 +3,10 @@
 import json
 import tracemalloc
 
-from ansible_collections.berth.infra.plugins.module_utils._core.context import COMMON_OPTIONS, Context, Mode
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import SECRET
-from ansible_collections.berth.infra.plugins.module_utils._core.options import validate
-from ansible_collections.berth.infra.plugins.module_utils._core.outcome import Change, Outcome
+from ansible_collections.berth.infra.plugins.module_utils._core.engine.outcome import Change, Outcome
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import COMMON_OPTIONS, Context, Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
 from ansible_collections.berth.infra.plugins.module_utils._reconcile.ledger import NAMED, Ledger
 
 CREATED = Outcome.ready().after([Change("Thing", None, {"a": 1})])

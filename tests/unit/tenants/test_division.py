@@ -5,8 +5,8 @@ from itertools import count
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.home import Identity
-from ansible_collections.berth.infra.plugins.module_utils._netbox.kinds import ADDRESS
-from ansible_collections.berth.infra.plugins.module_utils._netbox.records import Record
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model.kinds import ADDRESS
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model.records import Record
 from ansible_collections.berth.infra.plugins.module_utils._netbox.spec import Claim
 from ansible_collections.berth.infra.plugins.module_utils._tenants.homes import Evidence, divide
 from ansible_collections.berth.infra.plugins.module_utils._tenants.tenant import parse

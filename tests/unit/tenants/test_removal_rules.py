@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.context import Mode
-from ansible_collections.berth.infra.plugins.module_utils._core.kinds import Kind
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import Kind
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Mode
 from ansible_collections.berth.infra.plugins.module_utils._tenants import contents, fleet, offboard
 from ansible_collections.berth.infra.plugins.module_utils._tenants.sections import STAGES
 

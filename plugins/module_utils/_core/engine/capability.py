@@ -1,0 +1,163 @@
+"""The driver that every capability runs on: parse each item, converge them as one batch, wait."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from ..errors import InvalidInput, as_failure
+from ..libraries import require
+from ..task.context import Context
+from ..task.options import Options, Params, as_dict, given, validate
+from .isolation import isolated
+from .outcome import Outcome
+
+S = TypeVar("S")
+
+MAX_ITEMS = 50_000
+ITEM_OPTIONS: Options = {
+    "name": {"type": "str"},
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    "adopt": {"type": "bool", "default": False},
+    "part_of": {"type": "str"},
+    "wait": {"type": "bool", "default": False},
+    "wait_timeout": {"type": "int", "default": 300},
+}
+
+
+@dataclass(frozen=True)
+class Owned(Generic[S]):
+    """Something of a tenant's, found by its marks, with the spec that removes it."""
+
+    tenant: str
+    namespace: str
+    name: str
+    removal: S
+    forced: S | None = None
+    """The removal under ``offboard_force``, where that overrides something."""
+
+
+@dataclass(frozen=True)
+class Capability(Generic[S]):
+    """One kind of item, and ``S`` is its frozen spec."""
+
+    plural: str
+    """The option that lists items, and the result's key."""
+    options: Options
+    """One item's options, ``ITEM_OPTIONS`` included."""
+    required: tuple[str, ...]
+    parse: Callable[[Params], S]
+    """From checked options, with ``installation`` added. Pure; raises ``InvalidInput``."""
+    identity: Callable[[S], str]
+    """What two items of one list may not share, in words."""
+    converge: Callable[[Context, Sequence[S]], Sequence[Outcome]]
+    """Observe, plan and apply for the whole batch. One outcome for each spec, in order."""
+    returns: tuple[str, ...]
+    """The keys that every item reports, null where unknown."""
+    owned: Callable[[Context], Sequence[Owned[S]]]
+    """All that this installation holds for tenants, for offboarding and the audit."""
+    needs: tuple[str, ...] = ()
+    """Libraries besides those of the clients."""
+    obstacles: Callable[[Context, Sequence[S]], Sequence[Outcome]] | None = None
+    """What would stop these removals, each a part of its whole tenant's. Sends no write.
+
+    One outcome for each spec, in order: ``absent`` if nothing stands in the way, otherwise failed with every obstacle.
+    """
+
+    def run(self, context: Context, items: Sequence[Any], defaults: Params | None = None) -> list[Outcome]:
+        """An outcome for each item, given as raw options."""
+        if len(items) > MAX_ITEMS:
+            raise InvalidInput(f"{self.plural} has {len(items)} items; the limit is {MAX_ITEMS}. Split the task.")
+        require(*self.needs)
+        outcomes: dict[int, Outcome] = {}
+        specs: dict[int, S] = {}
+        waits: dict[int, int] = {}
+        tenants: dict[int, str | None] = {}
+        for index, item in enumerate(items):
+            try:
+                params, specs[index] = self.read(context, as_dict(item, f"{self.plural}[{index}]"), defaults)
+            except Exception as error:
+                outcomes[index] = Outcome.of(error)
+            else:
+                tenants[index] = params["part_of"] and params["part_of"].strip()
+                if params["wait"] and not context.check:
+                    waits[index] = params["wait_timeout"]
+        outcomes |= self._refuse_twins(context, specs, tenants)
+        batch = {index: spec for index, spec in specs.items() if index not in outcomes}
+        outcomes |= self._converge_and_wait(context, batch, waits)
+        blank = dict.fromkeys(self.returns)
+        return [replace(outcome, values={**blank, **outcome.values}) for _, outcome in sorted(outcomes.items())]
+
+    def read(self, context: Context, item: Params, defaults: Params | None = None) -> tuple[Params, S]:
+        """One item's checked options, and its spec."""
+        params = validate(self.options, {**(defaults or {}), **given(self.options, item)})
+        for name in self.required:
+            if params[name] is None:
+                raise InvalidInput(f"{name} is required.")
+        return params, self.parse({**params, "installation": context.installation})
+
+    def _refuse_twins(
+        self, context: Context, specs: Mapping[int, S], tenants: Mapping[int, str | None]
+    ) -> dict[int, Outcome]:
+        """Of several items for one thing, only that of the tenant who holds it is served.
+
+        Where nobody holds it, or one tenant lists it twice, there is no telling which is meant.
+        """
+        groups: dict[str, list[int]] = defaultdict(list)
+        for index, spec in specs.items():
+            groups[self.identity(spec)].append(index)
+        twins = {identity: group for identity, group in groups.items() if len(group) > 1}
+        contested = {identity for identity, group in twins.items() if len({tenants[index] for index in group}) > 1}
+        holders: dict[str, set[str]] = {}
+        doubt = ""
+        try:
+            holders = self._holders(context, contested) if contested else {}
+        except Exception as error:
+            doubt = f" Berth could not see who holds it: {as_failure(error).msg}"
+        refused: dict[int, Outcome] = {}
+        for identity, group in twins.items():
+            holding = [index for index in group if tenants[index] in holders.get(identity, ())]
+            if len(holding) == 1:
+                group.remove(holding[0])
+                msg = f"{identity} belongs to tenant {tenants[holding[0]]}. Choose another name or namespace."
+            else:
+                msg = f"{identity} is listed {len(group)} times. Keep one.{doubt}"
+            refused |= dict.fromkeys(group, Outcome("failed", "Duplicate", msg))
+        return refused
+
+    def _holders(self, context: Context, identities: Collection[str]) -> dict[str, set[str]]:
+        """The tenants that hold each of these things."""
+        holders: dict[str, set[str]] = defaultdict(set)
+        for owned in self.owned(context):
+            identity = self.identity(owned.removal)
+            # What was found says where it is ("Cluster a in argocd"). An item may leave that to a default.
+            for spelling in (identity, identity.rpartition(" in ")[0]):
+                if spelling in identities:
+                    holders[spelling].add(owned.tenant)
+        return holders
+
+    def serve(self, context: Context, specs: Sequence[S]) -> Sequence[Outcome]:
+        """``converge``, where a failure of the whole batch is every item's outcome and a bug only one item's."""
+        return isolated(partial(self.converge, context), specs, self.identity) if specs else []
+
+    def _converge_and_wait(
+        self, context: Context, specs: Mapping[int, S], waits: Mapping[int, int]
+    ) -> dict[int, Outcome]:
+        started, pause = time.monotonic(), 0.25
+        outcomes = dict(zip(specs, self.serve(context, list(specs.values())), strict=True))
+        while waiting := [i for i in waits if i in outcomes and outcomes[i].status == "waiting"]:
+            waited = time.monotonic() - started
+            for index in (i for i in waiting if waited >= waits[i]):
+                msg = f"Still waiting after {waits[index]} s: {outcomes[index].msg}"
+                outcomes[index] = replace(outcomes[index], status="failed", reason="WaitTimeout", msg=msg)
+            if again := [i for i in waiting if waited < waits[i]]:
+                context.progress(f"waiting for {len(again)} of {len(specs)}: {outcomes[again[0]].msg}")
+                time.sleep(min(pause, *(waits[i] - waited for i in again)))
+                pause = min(pause * 1.5, 5.0)
+                for index, new in zip(again, self.serve(context, [specs[i] for i in again]), strict=True):
+                    outcomes[index] = new.after(outcomes[index].changes).warn(*outcomes[index].warnings)
+        return outcomes

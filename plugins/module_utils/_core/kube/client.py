@@ -1,0 +1,292 @@
+"""The Kubernetes API on plain dicts.
+
+Every read is consistent: none allows a cached answer. And only the API server's own word counts: an answer of any
+other form, such as a gateway's 404 or its sign-on page, is ``WrongServer`` and never "absent", "empty" or "done".
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+from ..engine import write_log
+from ..errors import TOO_LARGE, RequestFailed, Waiting
+from ..http.transport import JSON, Transport
+from .discovery import Discovery
+from .kinds import EVENT, LEASE, Kind, Obj, Ref, dig
+from .ownership import ITEM
+
+PAGE = 500
+_SMALL_PAGE = 50  # So many of the largest objects that a cluster can store still fit into one reply.
+_MAX_PAGES = 10_000
+_MAX_TENANT_PAGES = 100
+_FEW = 4  # Up to this many objects of one kind are read by name; more are picked from a list.
+_METADATA = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+_ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+_EVENTS = ("ADDED", "MODIFIED", "DELETED", "BOOKMARK")
+
+
+class _Absent(Exception):
+    """The server's own word that what was asked for is not there."""
+
+
+class Kube:
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
+        self._discovery = Discovery(transport)
+
+    def serves(self, kind: Kind) -> bool:
+        """Whether this version of the kind is installed. Asked once for each group version."""
+        return any(resource["name"] == kind.plural for resource in self._discovery.resources(kind))
+
+    def kind_named(self, api_version: str, name: str) -> Kind | None:
+        """The kind that a reference such as an owner reference names, if the cluster has it."""
+        group, _, version = api_version.rpartition("/")
+        for resource in self._discovery.resources(Kind(group, version, "", name)):
+            if resource["kind"] == name:
+                return Kind(group, version, resource["name"], name, resource["namespaced"])
+        return None
+
+    def deletable_kinds(self) -> Iterator[Kind]:
+        """The kinds whose objects are deleted with their namespace."""
+        return self._discovery.deletable_kinds()
+
+    def lacks_right(self, error: RequestFailed, kind: Kind, verb: str) -> bool:
+        """Whether a refusal is the cluster's word that the account lacks this right across namespaces.
+
+        A check is skipped only then. A 403 from a gateway or a passing fault must not let a removal through.
+        """
+        if error.status != 403:
+            return False
+        attributes = {"group": kind.group, "resource": kind.plural, "verb": verb}
+        review = {"spec": {"resourceAttributes": attributes}}
+        answer = self.transport.request("POST", _ACCESS_REVIEWS, review, is_read=True)
+        return dig(answer, "status", "allowed") is False
+
+    def get(self, ref: Ref) -> Obj | None:
+        """The object, or None if the server says that there is none."""
+        try:
+            answer = self._read(ref.kind, ref.path, name=ref.name)
+        except _Absent:
+            return None
+        return self._object(answer, ref, f"GET {ref.path}")
+
+    def _read(self, kind: Kind, path: str, *, name: str = "", **options: Any) -> Any:
+        """The answer to a GET. Raises ``_Absent`` for an object that is not there or a kind that is not installed."""
+        for _ in range(2):  # The kind may have been installed between the 404 and the look at discovery.
+            try:
+                answer = self.transport.request("GET", path, **options)
+            except RequestFailed as error:
+                if error.status != 404:
+                    raise
+                if _names_missing(error, name) or self._discovery.lacks(kind):
+                    raise _Absent from None
+            else:
+                self._discovery.saw(kind)
+                return answer
+        raise self.transport.wrong_server(f"GET {path}")
+
+    def _object(self, answer: Any, ref: Ref, request: str) -> Obj:
+        if dig(answer, "metadata", "name") != ref.name:
+            raise self.transport.wrong_server(request)
+        obj: Obj = answer
+        obj["metadata"].pop("managedFields", None)  # Often most of an object's size.
+        return obj
+
+    def pages(
+        self,
+        kind: Kind,
+        namespace: str | None = None,
+        *,
+        selector: str | None = None,
+        fields: str | None = None,
+        metadata_only: bool = False,
+    ) -> Iterator[Obj]:
+        """The pages of one snapshot; none if the kind is not installed."""
+        query: dict[str, Any] = {"limit": PAGE, "labelSelector": selector, "fieldSelector": fields}
+        path, accept = kind.path(namespace), _METADATA if metadata_only else JSON
+        most = _MAX_TENANT_PAGES if self.transport.endpoint.of_tenant else _MAX_PAGES
+        for number in range(most):
+            try:
+                page = self._page(kind, path, query, accept)
+            except _Absent:
+                if number > 0:
+                    raise self.transport.wrong_server(f"GET {path}") from None
+                return
+            yield page
+            query["continue"] = page["metadata"].get("continue")
+            if not query["continue"]:
+                return
+        raise self.transport.too_large(f"GET {path}", f"a list of more than {most} pages")
+
+    def _page(self, kind: Kind, path: str, query: dict[str, Any], accept: str) -> Obj:
+        try:
+            page: Obj = self._read(kind, path, query=query, accept=accept)
+        except RequestFailed as error:
+            if error.reason != TOO_LARGE or self.transport.endpoint.of_tenant or query["limit"] <= _SMALL_PAGE:
+                raise
+            query["limit"] = _SMALL_PAGE  # One tenant's huge objects must not close the list to all.
+            return self._page(kind, path, query, accept)
+        if not _is_page(page):
+            raise self.transport.wrong_server(f"GET {path}")
+        page["items"] = page["items"] or []
+        for item in page["items"]:
+            item["metadata"].pop("managedFields", None)
+        return page
+
+    def list(
+        self,
+        kind: Kind,
+        namespace: str | None = None,
+        *,
+        selector: str | None = None,
+        fields: str | None = None,
+        metadata_only: bool = False,
+    ) -> Iterator[Obj]:
+        for page in self.pages(kind, namespace, selector=selector, fields=fields, metadata_only=metadata_only):
+            yield from page["items"]
+
+    def watch(
+        self, kind: Kind, namespace: str | None, since: str, seconds: int, *, selector: str | None = None
+    ) -> Iterator[tuple[str, Obj]]:
+        """The type and the metadata of each event after the version ``since``. Raises 410 if that is too old."""
+        query = {
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": since,
+            "timeoutSeconds": seconds,
+            "labelSelector": selector,
+        }
+        path, accept = kind.path(namespace), _METADATA.replace("MetadataList", "Metadata")
+        for event in self.transport.stream(path, query, seconds=seconds, accept=accept):
+            change, obj = dig(event, "type"), dig(event, "object")
+            if change == "ERROR" and isinstance(dig(obj, "code"), int):
+                raise RequestFailed(obj["code"], f"The watch on {kind.name} ended: {obj.get('message')}")
+            if change not in _EVENTS or not isinstance(dig(obj, "metadata", "resourceVersion"), str):
+                raise self.transport.wrong_server(f"a watch on {path}")
+            yield change, obj["metadata"]
+
+    def list_in(
+        self, kind: Kind, namespaces: Collection[str], *, selector: str | None = None, metadata_only: bool = False
+    ) -> Iterator[Obj]:
+        """The objects in these namespaces: from one cluster-wide list if there are many and that is allowed."""
+        wanted = set(namespaces)
+        if len(wanted) > _FEW:
+            try:
+                found = self.list(kind, selector=selector, metadata_only=metadata_only)
+                yield from (obj for obj in found if obj["metadata"].get("namespace", "") in wanted)
+                return
+            except RequestFailed as error:
+                if error.status != 403:
+                    raise
+        for namespace in sorted(wanted):
+            yield from self.list(kind, namespace, selector=selector, metadata_only=metadata_only)
+
+    def find(self, refs: Iterable[Ref], *, likely: str | None = None) -> dict[Ref, Obj]:
+        """Those of these objects that exist, in a number of requests that does not grow with theirs.
+
+        ``likely`` is a label selector that most of them match. It spares reading the bodies of
+        unrelated objects, which matters for Secrets; those that do not match are still found.
+        """
+        by_kind: dict[Kind, set[Ref]] = defaultdict(set)
+        for ref in refs:
+            by_kind[ref.kind].add(ref)
+        found: dict[Ref, Obj] = {}
+        for kind, wanted in by_kind.items():
+            if len(wanted) > _FEW:
+                found |= (listed := self._pick(kind, wanted, selector=likely))
+                wanted = wanted - listed.keys() if likely else set()
+            if len(wanted) > _FEW:
+                wanted = set(self._pick(kind, wanted, metadata_only=True))
+            if len(wanted) > _FEW:
+                found |= self._pick(kind, wanted)
+            else:
+                found |= {ref: obj for ref in wanted if (obj := self.get(ref))}
+        return found
+
+    def _pick(
+        self, kind: Kind, wanted: set[Ref], *, selector: str | None = None, metadata_only: bool = False
+    ) -> dict[Ref, Obj]:
+        listed = self.list_in(kind, {ref.namespace for ref in wanted}, selector=selector, metadata_only=metadata_only)
+        return {ref: obj for obj in listed if (ref := kind.ref_of(obj)) in wanted}
+
+    def create(self, ref: Ref, body: Obj) -> Obj:
+        kind = ref.kind
+        place = {"name": ref.name} | ({"namespace": ref.namespace} if ref.namespace else {})
+        body = {**body, "apiVersion": kind.api_version, "kind": kind.name, "metadata": body.get("metadata", {}) | place}
+        path = kind.path(ref.namespace)
+        try:
+            answer = self._write("POST", ref, path, body, body)
+        except RequestFailed as error:
+            if "NamespaceTerminating" in _causes(error):
+                raise Waiting("NamespaceTerminating", f"Namespace {ref.namespace} is still being deleted.") from None
+            if error.status != 404:
+                raise
+            if _names_missing(error, ref.namespace):
+                msg = f"Namespace {ref.namespace} does not exist. Create it first."
+                raise RequestFailed(404, msg, reason="NamespaceMissing") from None
+            if not self._discovery.lacks(kind):
+                raise self.transport.wrong_server(f"POST {path}") from None
+            msg = f"The cluster has no {kind.name} in {kind.api_version}. Install its definition (berth.infra.setup)."
+            raise RequestFailed(404, msg, reason="KindNotInstalled") from None
+        return self._object(answer, ref, f"POST {path}")
+
+    def patch(self, ref: Ref, seen: Obj, patch: Obj, *, subresource: str = "") -> Obj:
+        """Merge-patch the version ``seen``; if the object has changed since, the answer is 409."""
+        metadata = patch.get("metadata", {}) | self._preconditions(ref, seen, "resourceVersion")
+        path = f"{ref.path}/{subresource}" if subresource else ref.path
+        answer = self._change("PATCH", ref, path, {**patch, "metadata": metadata}, seen)
+        return self._object(answer, ref, f"PATCH {path}")
+
+    def delete(self, ref: Ref, seen: Obj) -> Obj | None:
+        """Delete the version ``seen``, else 409. Returns the object while finalizers hold it, otherwise None."""
+        preconditions = self._preconditions(ref, seen, "uid", "resourceVersion")
+        body = {"preconditions": preconditions, "propagationPolicy": "Background"}
+        answer = self._change("DELETE", ref, ref.path, body, seen)
+        if (dig(answer, "kind"), dig(answer, "status")) == ("Status", "Success"):
+            return None
+        obj = self._object(answer, ref, f"DELETE {ref.path}")
+        return obj if obj["metadata"].get("finalizers") else None
+
+    def _preconditions(self, ref: Ref, seen: Obj, *keys: str) -> Obj:
+        if not all(seen["metadata"].get(key) for key in keys):
+            raise self.transport.wrong_server(f"GET {ref.path}")
+        return {key: seen["metadata"][key] for key in keys}
+
+    def _change(self, method: str, ref: Ref, path: str, body: Obj, seen: Obj) -> Any:
+        """A write to an object that exists. A 404 comes out only if the object is really gone."""
+        try:
+            return self._write(method, ref, path, body, seen)
+        except RequestFailed as error:
+            if error.status == 404 and not (_names_missing(error, ref.name) or self._discovery.lacks(ref.kind)):
+                raise self.transport.wrong_server(f"{method} {path}") from None
+            raise
+
+    def _write(self, method: str, ref: Ref, path: str, body: Obj, obj: Obj) -> Any:
+        content_type = "application/merge-patch+json" if method == "PATCH" else JSON
+        answer = self.transport.request(method, path, body, content_type=content_type, logged=False)
+        if ref.kind not in (EVENT, LEASE):  # Notices and locks are no changes.
+            item = dig(obj, "metadata", "annotations", ITEM) or ref.name
+            write_log.note(method, str(ref), f"{ref.namespace}/{item}")
+        return answer
+
+
+def _names_missing(error: RequestFailed, name: str) -> bool:
+    """Whether the server's Status says that the object of this name was not found."""
+    said = error.server_status
+    return bool(name) and dig(said, "reason") == "NotFound" and dig(said, "details", "name") == name
+
+
+def _causes(error: RequestFailed) -> list[Any]:
+    causes = dig(error.server_status, "details", "causes")
+    return [dig(cause, "reason") for cause in causes] if isinstance(causes, list) else []
+
+
+def _is_page(answer: Any) -> bool:
+    if not (str(dig(answer, "kind")).endswith("List") and isinstance(answer.get("metadata"), dict)):
+        return False
+    if "items" not in answer or not isinstance(answer["metadata"].get("continue", ""), str):
+        return False
+    items = [] if answer["items"] is None else answer["items"]
+    return isinstance(items, list) and all(isinstance(dig(item, "metadata", "name"), str) for item in items)

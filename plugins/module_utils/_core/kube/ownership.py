@@ -1,0 +1,84 @@
+"""The marks by which Berth knows its Kubernetes objects. They are stored, so they never change."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..errors import BerthError
+from ..task.options import Params
+from . import names
+from .kinds import Kind, Obj, Ref, dig
+
+INSTALLATION = "berth.infra/installation"
+TENANT = "berth.infra/tenant"
+COMPONENT = "berth.infra/component"
+ITEM = "berth.infra/item"  # An annotation, as a name can be too long for a label.
+
+
+@dataclass(frozen=True)
+class Owner:
+    """The item of a task that an object belongs to."""
+
+    installation: str
+    component: str
+    item: str
+    tenant: str | None = None
+
+    @classmethod
+    def parse(cls, component: str, item: str, params: Params) -> Owner:
+        tenant = params["part_of"] and names.label_value(params["part_of"], "part_of")
+        return cls(params["installation"], component, item, tenant)
+
+    @classmethod
+    def of(cls, obj: Obj) -> Owner | None:
+        labels = obj["metadata"].get("labels") or {}
+        if INSTALLATION not in labels:
+            return None
+        item = dig(obj, "metadata", "annotations", ITEM) or ""
+        return cls(labels[INSTALLATION], labels.get(COMPONENT, ""), item, labels.get(TENANT))
+
+    @property
+    def labels(self) -> dict[str, str]:
+        tenant = {TENANT: self.tenant} if self.tenant else {}
+        return {INSTALLATION: self.installation, COMPONENT: self.component, **tenant}
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return {ITEM: self.item}
+
+    def owns(self, obj: Obj) -> bool:
+        """A task that names no tenant may work on a tenant's object; one that names another may not."""
+        other = Owner.of(obj)
+        if other is None or (self.tenant and other.tenant and self.tenant != other.tenant):
+            return False
+        return (other.installation, other.component, other.item) == (self.installation, self.component, self.item)
+
+    def __str__(self) -> str:
+        tenant = f" of tenant {self.tenant}" if self.tenant else ""
+        return f"{self.component} {self.item}{tenant} in Berth installation {self.installation}"
+
+
+def selector(installation: str, component: str) -> str:
+    return f"{INSTALLATION}={installation},{COMPONENT}={component}"
+
+
+def not_owned(ref: Ref, obj: Obj) -> BerthError:
+    other = Owner.of(obj)
+    whose = f"belongs to {other}" if other else "was not made by Berth"
+    return BerthError("NotOwned", f"{ref} exists and {whose}. Choose another name, or set adopt: true to take it over.")
+
+
+def reference_to(kind: Kind, obj: Obj, *, controller: bool = True) -> Obj:
+    """An entry for ``metadata.ownerReferences``."""
+    return {
+        "apiVersion": kind.api_version,
+        "kind": kind.name,
+        "name": obj["metadata"]["name"],
+        "uid": obj["metadata"]["uid"],
+        "controller": controller,
+        "blockOwnerDeletion": True,
+    }
+
+
+def controller_of(obj: Obj) -> Obj | None:
+    return next((ref for ref in dig(obj, "metadata", "ownerReferences") or () if ref.get("controller")), None)

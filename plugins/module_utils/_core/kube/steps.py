@@ -1,0 +1,130 @@
+"""Plan the write that brings one Kubernetes object to what is wanted. Pure: no client, no clock."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from ..engine.outcome import Change
+from ..errors import BerthError, Waiting
+from ..task.redaction import HIDDEN
+from . import merge
+from .kinds import SECRET, Obj, Ref, dig, is_terminating
+from .ownership import Owner, controller_of, not_owned
+
+FIELDS = "berth.infra/fields"
+_NOT_SHOWN = (FIELDS, "kubectl.kubernetes.io/last-applied-configuration")  # The second repeats a Secret's data.
+
+
+@dataclass(frozen=True)
+class Step:
+    """One write. ``seen`` is the version that justifies it; the server refuses it for any other."""
+
+    verb: Literal["create", "patch", "status", "delete"]
+    ref: Ref
+    seen: Obj | None = None
+    body: Obj | None = None
+
+    @property
+    def predicted(self) -> Obj | None:
+        """The object after this step, but for what the server fills in."""
+        if self.verb == "delete":
+            return None
+        result: Obj = merge.merged(self.seen or {"metadata": {}}, self.body)
+        result["metadata"] = {**result["metadata"], "name": self.ref.name, "namespace": self.ref.namespace}
+        return result
+
+    @property
+    def change(self) -> Change:
+        with_status = self.verb == "status"
+        before, after = _shown(self.seen, with_status), _shown(self.predicted, with_status)
+        if self.ref.kind == SECRET:
+            old = dig(before, "data") or {}
+            if after and "data" in after:
+                new = after["data"].items()
+                after["data"] = {key: HIDDEN if old.get(key) == data else f"{HIDDEN} (new)" for key, data in new}
+            if before and old:
+                before["data"] = dict.fromkeys(old, HIDDEN)
+        return Change(str(self.ref), before, after)
+
+
+def _shown(obj: Obj | None, with_status: bool) -> Obj | None:
+    if obj is None:
+        return None
+    if with_status:
+        return {"status": obj.get("status")}
+    metadata = {key: obj["metadata"].get(key) for key in ("labels", "annotations", "ownerReferences", "finalizers")}
+    metadata["annotations"] = {k: v for k, v in (metadata["annotations"] or {}).items() if k not in _NOT_SHOWN}
+    body = {key: value for key, value in obj.items() if key not in ("apiVersion", "kind", "status", "stringData")}
+    return body | {"metadata": {key: value for key, value in metadata.items() if value}}
+
+
+def ensure(ref: Ref, wanted: Obj, live: Obj | None, owner: Owner, *, adopt: bool = False) -> list[Step]:
+    """The step, if one is needed, that makes ``live`` hold ``wanted`` and the owner's marks.
+
+    Fields that an earlier run set and ``wanted`` lacks are removed. Finalizers and owner references
+    are added to those that are there. An object that the wanted controller already controls is ours.
+    """
+    metadata = dict(wanted.get("metadata", {}))
+    references, finalizers = metadata.pop("ownerReferences", None) or [], metadata.pop("finalizers", None) or []
+    if live:
+        _check_takeable(ref, live, owner, references, adopt=adopt)
+        if owner.owns(live) and (marked := Owner.of(live)):
+            owner = replace(owner, tenant=owner.tenant or marked.tenant)
+    metadata["labels"] = (metadata.get("labels") or {}) | owner.labels
+    metadata["annotations"] = (metadata.get("annotations") or {}) | owner.annotations
+    wanted = {**wanted, "metadata": metadata}
+    metadata["annotations"][FIELDS] = merge.compact(merge.shape(wanted))
+    have = (live or {}).get("metadata", {})
+    uids = {reference["uid"] for reference in have.get("ownerReferences", ())}
+    if added := [reference for reference in references if reference["uid"] not in uids]:
+        metadata["ownerReferences"] = [*have.get("ownerReferences", ()), *added]
+    if added := [finalizer for finalizer in finalizers if finalizer not in have.get("finalizers", ())]:
+        metadata["finalizers"] = [*have.get("finalizers", ()), *added]
+    if live is None:
+        return [Step("create", ref, body=merge.without_nulls(wanted))]
+    patch = merge.difference(live, wanted, _last_shape(live))
+    return [Step("patch", ref, live, patch)] if patch else []
+
+
+def _check_takeable(ref: Ref, live: Obj, owner: Owner, references: list[Obj], *, adopt: bool) -> None:
+    ours, theirs = controller_of({"metadata": {"ownerReferences": references}}), controller_of(live)
+    same_controller = bool(ours and theirs and ours["uid"] == theirs["uid"])
+    if theirs and not same_controller and (ours or not owner.owns(live)):
+        raise BerthError(
+            "NotOwned",
+            f"{ref} is controlled by {theirs['kind']} {theirs['name']}, and Berth does not adopt such an object. "
+            "Choose another name, or remove that owner reference.",
+        )
+    if not (adopt or same_controller or owner.owns(live)):
+        raise not_owned(ref, live)
+    if is_terminating(live):
+        raise Waiting("Terminating", f"{ref} is still being deleted.")
+
+
+def _last_shape(live: Obj) -> Any:
+    try:
+        return json.loads(dig(live, "metadata", "annotations", FIELDS) or "{}")
+    except (ValueError, RecursionError):
+        return None
+
+
+def remove(ref: Ref, live: Obj | None, owner: Owner) -> list[Step]:
+    """The step that deletes the object, if it is there and is the owner's."""
+    return [Step("delete", ref, live)] if live and owner.owns(live) and not is_terminating(live) else []
+
+
+def set_finalizer(ref: Ref, live: Obj, finalizer: str, *, present: bool) -> list[Step]:
+    have = live["metadata"].get("finalizers") or []
+    if (finalizer in have) == present:
+        return []
+    finalizers = [*have, finalizer] if present else [other for other in have if other != finalizer]
+    return [Step("patch", ref, live, {"metadata": {"finalizers": finalizers}})]
+
+
+def set_status(ref: Ref, live: Obj, fields: Obj) -> list[Step]:
+    """The step that sets these status fields and no others. None removes a field."""
+    have = live.get("status") or {}
+    same = merge.merged(have, fields) == have
+    return [] if same else [Step("status", ref, live, {"status": fields})]

@@ -1,0 +1,89 @@
+"""A module is a pair of options and a function. Shipped and in-process runs share that pair."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ansible.module_utils import basic
+
+from ..engine import write_log
+from ..engine.capability import Capability
+from ..engine.outcome import Outcome
+from ..libraries import require
+from . import report
+from .context import COMMON_OPTIONS, Context, Mode
+from .options import Options, Params, given, validate
+from .redaction import Secrets
+from .report import Result
+
+_LONGEST_NAME = 1000
+_NAME_BITS = 1024
+
+
+@dataclass(frozen=True)
+class Module:
+    own_options: Options
+    run: Callable[[Context], Result]
+    needs: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, capability: Capability[Any], task_options: Options) -> Module:
+        """The module for one item or a list. ``task_options`` hold for the whole task, like the connection."""
+
+        def run(context: Context) -> Result:
+            listed = context.params[capability.plural]
+            items = [{}] if listed is None else listed
+            defaults = {name: context.params[name] for name in capability.options}
+            outcomes = capability.run(context, items, defaults)
+            named = [(_name(item, defaults), outcome) for item, outcome in zip(items, outcomes, strict=True)]
+            reported = [report.item(context, name, outcome) for name, outcome in named]
+            alone = reported[0] if listed is None else {}
+            return report.task(context, named) | alone | {capability.plural: reported}
+
+        return cls(task_options | capability.options | {capability.plural: {"type": "list", "elements": "raw"}}, run)
+
+    @property
+    def options(self) -> Options:
+        return COMMON_OPTIONS | self.own_options
+
+    def execute(self, args: Params, mode: Mode = Mode()) -> Result:  # noqa: B008  # Mode is frozen.
+        """Run with a task's raw arguments. Every exception comes back as a result, with the writes made until then."""
+        secrets = Secrets()
+        with write_log.logged() as log:
+            try:
+                options = self.options
+                found = given(options, args)
+                secrets.add(*(str(value) for name, value in found.items() if options[name].get("no_log")))
+                require(*self.needs)
+                return self.run(Context(validate(options, found), mode, secrets))
+            except Exception as error:
+                failure = Outcome.of(error)
+        result = {"failed": True, "changed": bool(log), "status": "failed", "reason": failure.reason}
+        result |= {"diff": report.diff(write_log.changes(log))} if mode.diff and log else {}
+        return result | {"msg": secrets.scrub(failure.msg)} | report.exception([failure.traceback])
+
+    def main(self) -> None:
+        """Run as a shipped module."""
+
+        class Unlogged(basic.AnsibleModule):
+            def _log_invocation(self) -> None:
+                """Arguments stay out of the system log: credentials can sit anywhere in a list or a kubeconfig."""
+
+        # AnsibleModule only carries the arguments here, so both ways of running check them with one code.
+        args = {name: value for name, value in basic._load_params().items() if not name.startswith("_ansible_")}
+        spec = {name: {"type": "raw", "no_log": False} for name in args}
+        module: Any = Unlogged(spec, supports_check_mode=True)  # type: ignore[no-untyped-call]
+        result = self.execute(args, Mode(check=module.check_mode, diff=module._diff))
+        for warning in result.pop("warnings", ()):
+            module.warn(warning)
+        module.params = {}
+        (module.fail_json if result.pop("failed", False) else module.exit_json)(**result)
+
+
+def _name(item: object, defaults: Params) -> str | None:
+    name = (item.get("name") if isinstance(item, Mapping) else None) or defaults["name"]
+    if isinstance(name, int) and name.bit_length() <= _NAME_BITS:
+        return str(name)
+    return name[:_LONGEST_NAME] if isinstance(name, str) else None

@@ -1,0 +1,66 @@
+"""Outcomes in the form of an Ansible result."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ..engine.outcome import Change, Outcome
+from .context import Context
+
+Result = dict[str, Any]
+_NAMED_FAILURES = 10
+_WARNINGS = 50
+_TRACEBACKS = 3
+_LONGEST_MESSAGE = 10_000
+
+
+def item(context: Context, name: str | None, outcome: Outcome) -> Result:
+    return {
+        "name": name,
+        "status": outcome.status,
+        "changed": bool(outcome.changes),
+        "reason": outcome.reason,
+        "msg": outcome.msg and _message(context, outcome),
+        **outcome.values,
+    }
+
+
+def _message(context: Context, outcome: Outcome) -> str:
+    return outcome.msg and context.secrets.scrub(outcome.msg)[:_LONGEST_MESSAGE]
+
+
+def diff(changes: Iterable[Change]) -> list[Result]:
+    def text(side: object) -> str:
+        return "" if side is None else json.dumps(side, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
+
+    return [
+        {"before_header": c.title, "after_header": c.title, "before": text(c.before), "after": text(c.after)}
+        for c in changes
+    ]
+
+
+def task(context: Context, named: Sequence[tuple[str | None, Outcome]]) -> Result:
+    """The keys that Ansible itself reads: changed, failed, msg, exception, warnings and diff."""
+    result: Result = {"changed": any(outcome.changes for _, outcome in named)}
+    failed = [(name, outcome) for name, outcome in named if outcome.status == "failed"]
+    if failures := [f"{name or '(no name)'}: {_message(context, outcome)}" for name, outcome in failed]:
+        lines = [f"{len(failures)} of {len(named)} failed.", *_first(failures, _NAMED_FAILURES)]
+        result |= {"failed": True, "msg": context.secrets.scrub("\n".join(lines))}
+    result |= exception(outcome.traceback for _, outcome in named)
+    if warnings := list(dict.fromkeys(warning for _, outcome in named for warning in outcome.warnings)):
+        result["warnings"] = [context.secrets.scrub(warning) for warning in _first(warnings, _WARNINGS)]
+    if context.mode.diff:
+        result["diff"] = diff(change for _, outcome in named for change in outcome.changes)
+    return result
+
+
+def exception(tracebacks: Iterable[str]) -> Result:
+    """Where bugs of Berth's own struck, under the key that Ansible shows on request."""
+    distinct = list(dict.fromkeys(filter(None, tracebacks)))
+    return {"exception": "\n\n".join(_first(distinct, _TRACEBACKS))} if distinct else {}
+
+
+def _first(lines: list[str], most: int) -> list[str]:
+    return lines if len(lines) <= most else [*lines[:most], f"... and {len(lines) - most} more."]

@@ -1,0 +1,103 @@
+"""How an instance is doing, read from its StatefulSet or Memcached."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from ..._core.engine.outcome import Outcome, Status
+from ..._core.errors import BerthError
+from ..._core.kube.kinds import Kind, Obj, dig
+from .. import shapes
+from ..kinds import MEMCACHED
+
+_SEVERITIES = ("Error", "Warning", "Info")
+
+
+class Health(NamedTuple):
+    status: Status
+    reason: str
+    msg: str = ""
+    ready_replicas: int = 0
+    condition: Obj | None = None
+    """The worst one that the operator reports."""
+
+    @classmethod
+    def of(cls, error: BerthError, ready_replicas: int = 0) -> Health:
+        return cls(Outcome.of(error).status, error.reason, error.msg, ready_replicas)
+
+    @property
+    def rank(self) -> tuple[int, float]:
+        """Lower is worse."""
+        if self.status != "waiting":
+            return (-1 if self.status == "failed" else 9), 0
+        return _rank(self.condition or {"status": "False"})
+
+
+def _rank(condition: Obj) -> tuple[int, float]:
+    """False by severity, then Unknown; among equals the latest."""
+    severity = condition.get("severity")
+    level = _SEVERITIES.index(severity) if severity in _SEVERITIES else 2
+    return level if condition["status"] == "False" else 3, -_moved_at(condition)
+
+
+def _moved_at(condition: Obj) -> float:
+    try:
+        return datetime.fromisoformat(condition["lastTransitionTime"]).timestamp()
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return 0
+
+
+def worst(conditions: Iterable[Obj]) -> Obj | None:
+    """A True condition never hides another, and ties go by type, so the answer is the same on every run."""
+    return min((c for c in conditions if c["status"] != "True"), key=lambda c: (_rank(c), c["type"]), default=None)
+
+
+def _is_observed(workload: Obj) -> bool:
+    generation = dig(workload, "status", "observedGeneration")
+    return generation is not None and generation == workload["metadata"].get("generation")
+
+
+def _of_memcached(workload: Obj, *, current: bool) -> Health:
+    try:
+        shapes.check(MEMCACHED.ref_of(workload), workload)
+    except BerthError as error:
+        return Health.of(error)
+    conditions, ready = dig(workload, "status", "conditions") or (), dig(workload, "status", "readyCount") or 0
+    if current and any(c["type"] == "Ready" and c["status"] == "True" for c in conditions):
+        return Health("ready", "Ready", "", ready)
+    if condition := worst(conditions):
+        return Health("waiting", "NotReady", condition.get("message") or condition["type"], ready, condition)
+    return Health("waiting", "OperatorPending", "infra-operator has not yet acted on its Memcached.", ready)
+
+
+def _of_stateful_set(workload: Obj, *, current: bool) -> Health:
+    wanted = workload["spec"]["replicas"]
+    pods, ready, updated = (dig(workload, "status", k) or 0 for k in ("replicas", "readyReplicas", "updatedReplicas"))
+    if current and pods == ready == updated == wanted:
+        return Health("ready", "Ready", "", ready)
+    if not pods:
+        return Health("waiting", "NoPodStarted", f"no pod has started yet ({wanted} wanted).")
+    msg = f"{wanted} pods wanted, {pods} started, {ready} ready, {updated if current else 0} up to date."
+    return Health("waiting", "PodsStarting", msg, ready)
+
+
+def health(kind: Kind, workload: Obj, *, just_changed: bool = False) -> Health:
+    judge = _of_memcached if kind == MEMCACHED else _of_stateful_set
+    return judge(workload, current=_is_observed(workload) and not just_changed)
+
+
+def has_rolled(kind: Kind, workload: Obj) -> bool:
+    """Whether no pod is left from an earlier template."""
+    if kind == MEMCACHED:
+        state = health(kind, workload)
+        return state.status == "ready" or not state.ready_replicas
+    pods = dig(workload, "status", "replicas")
+    return not pods or (_is_observed(workload) and dig(workload, "status", "updatedReplicas") == pods)
+
+
+def image_of(kind: Kind, workload: Obj) -> str:
+    if kind == MEMCACHED:
+        return str(dig(workload, "spec", "containerImage") or "")
+    return str(workload["spec"]["template"]["spec"]["containers"][0].get("image", ""))

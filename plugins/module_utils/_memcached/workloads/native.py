@@ -1,0 +1,178 @@
+"""The native backend: a StatefulSet, its headless Service and a disruption budget for each instance.
+
+Names, port names and selectors are infra-operator's, so either can take over from the other.
+"""
+
+from __future__ import annotations
+
+from ..._core.errors import BerthError, Waiting
+from ..._core.kube.kinds import SECRET, SERVICE, Obj, Ref, dig
+from ..._core.kube.ownership import controller_of
+from ..draft import Access, Draft
+from ..kinds import BUDGET, BUNDLE_KEY, MEMCACHED, NATIVE_KINDS, STATEFUL_SET, TLS_DIGEST, TOPOLOGY
+from ..spec import Instance
+from ..tls import pki
+from .units import resources_as_stored
+
+IMAGE = "docker.io/library/memcached:1.6-alpine"
+_USER = 11211
+_MOUNTS = "/etc/memcached"
+_VERIFY_MODES = {"Request": 1, "Require": 2}
+
+
+def admit(draft: Draft, instance: Instance) -> None:
+    """Keep off a name that infra-operator works on."""
+    ref = MEMCACHED.ref(draft.spec.namespace, instance.name)
+    if ref in draft.held:
+        draft.writes += draft.removal(ref)
+    elif ref in draft.live:
+        raise BerthError(
+            "NotOwned",
+            f"{ref} exists, and its operator runs this name. Use backend: operator, "
+            "or delete it with --cascade=orphan and set adopt: true.",
+        )
+    workload = draft.live.get(draft.spec.workload(instance))
+    if ref in draft.live or (workload and dig(controller_of(workload), "kind") == MEMCACHED.name):
+        raise Waiting("Terminating", f"{ref} and its pods must be gone before the native backend starts.")
+    _refuse_namesakes(draft, instance)
+    if instance.plain_port and instance.verify_mode == "Require":
+        draft.warnings.append(f"{instance.name} has plain_port on, so clients can go round verify_mode Require.")
+
+
+def _refuse_namesakes(draft: Draft, instance: Instance) -> None:
+    """Adoption is for a cache of this name. Another application's objects would be taken from it."""
+    for kind in NATIVE_KINDS:
+        ref = kind.ref(draft.spec.namespace, instance.name)
+        adopting = draft.spec.adopt and ref not in draft.held
+        fixed = kind == STATEFUL_SET  # Its selector cannot be changed.
+        if ref in draft.live and (adopting or fixed) and not _is_for(draft, instance, ref):
+            raise BerthError("NotOwned", f"{ref} is made for other pods and cannot be adopted. Choose another name.")
+
+
+def _is_for(draft: Draft, instance: Instance, ref: Ref) -> bool:
+    spec = draft.live[ref].get("spec") or {}
+    if ref.kind == STATEFUL_SET:
+        return bool(spec.get("selector") == {"matchLabels": _selector(instance)})
+    if ref.kind == SERVICE and spec.get("clusterIP") != "None":
+        return False
+    selector = spec.get("selector") if ref.kind == SERVICE else dig(spec, "selector", "matchLabels")
+    return bool(selector and selector.items() <= _pod_labels(draft, instance).items())
+
+
+def _pod_labels(draft: Draft, instance: Instance) -> dict[str, str]:
+    return _selector(instance) | {"memcached/name": instance.name, "memcached/namespace": draft.spec.namespace}
+
+
+def _selector(instance: Instance) -> dict[str, str]:
+    return {"app": instance.name, "service": instance.name, "cr": instance.name, "owner": "infra-operator"}
+
+
+def _ports(access: Access) -> dict[str, int]:
+    ports = {"memcached-tls": access.tls_port, "memcached": access.plain_port}
+    return {name: port for name, port in ports.items() if port}
+
+
+def _arguments(instance: Instance, access: Access) -> list[str]:
+    arguments = ["-m", str(instance.cache_size), "-c", str(instance.max_connections)]
+    arguments += ["-p", str(access.tls_port or access.plain_port)]
+    if not access.tls_port:
+        return arguments
+    options = [f"ssl_chain_cert={_MOUNTS}/server/tls.crt", f"ssl_key={_MOUNTS}/server/tls.key"]
+    if instance.verifies:
+        options += [f"ssl_ca_cert={_MOUNTS}/trust/ca.crt", f"ssl_verify_mode={_VERIFY_MODES[access.verify_mode]}"]
+    listen = ["-l", f"*:{access.tls_port},notls:*:{access.plain_port}"] if access.plain_port else []
+    return [*arguments, "-Z", *listen, "-o", ",".join(options)]
+
+
+def _volumes(draft: Draft, instance: Instance, access: Access) -> tuple[list[Obj], str | None]:
+    """What the server mounts, and a digest of just that: pods roll for nothing that they do not read."""
+    sources = {}
+    if access.server_secret:
+        sources["server"] = access.server_secret, {"tls.crt": "tls.crt", "tls.key": "tls.key"}
+    if access.ca_secret and instance.verifies:
+        bundle = draft.after(SECRET.ref(draft.spec.namespace, access.ca_secret))
+        sources["trust"] = access.ca_secret, {BUNDLE_KEY if pki.entry(bundle, BUNDLE_KEY) else "ca.crt": "ca.crt"}
+    volumes, contents = [], []
+    for name, (secret, files) in sources.items():
+        items = [{"key": key, "path": path} for key, path in files.items()]
+        volumes.append({"name": name, "secret": {"secretName": secret, "items": items, "defaultMode": 0o440}})
+        contents += [pki.entry(draft.after(SECRET.ref(draft.spec.namespace, secret)), key) for key in files]
+    return volumes, pki.digest(*contents) if contents else None
+
+
+def _placement(draft: Draft, instance: Instance) -> Obj:
+    """A Topology's placement, or else a wish for one pod a node."""
+    if instance.topology is None:
+        peers = {"matchExpressions": [{"key": "service", "operator": "In", "values": [instance.name]}]}
+        apart = {"weight": 100, "podAffinityTerm": {"labelSelector": peers, "topologyKey": "kubernetes.io/hostname"}}
+        return {"affinity": {"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [apart]}}}
+    ref = TOPOLOGY.ref(draft.spec.namespace, instance.topology)
+    if ref not in draft.live:
+        raise Waiting("TopologyMissing", f"{ref} does not exist yet.")
+    topology = draft.live[ref].get("spec") or {}
+    own_pods = {"labelSelector": {"matchLabels": _selector(instance)}}
+    spread = [own_pods | constraint for constraint in topology.get("topologySpreadConstraints") or ()]
+    return {"affinity": topology.get("affinity") or None, "topologySpreadConstraints": spread or None}
+
+
+def _container(instance: Instance, access: Access, volumes: list[Obj], stored: Obj | None) -> Obj:
+    ports = _ports(access)
+    probe = {"tcpSocket": {"port": next(iter(ports))}, "timeoutSeconds": 5}
+    containers = dig(stored, "spec", "template", "spec", "containers") or [{}]
+    return {
+        "name": "memcached",
+        "image": instance.image or IMAGE,
+        "command": ["memcached"],
+        "args": _arguments(instance, access),
+        "ports": [{"name": name, "containerPort": port} for name, port in ports.items()],
+        "resources": resources_as_stored(instance.resources, containers[0].get("resources")),
+        "readinessProbe": probe | {"periodSeconds": 5},
+        "livenessProbe": probe | {"periodSeconds": 10, "initialDelaySeconds": 10},
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        },
+        "volumeMounts": [{"name": v["name"], "mountPath": f"{_MOUNTS}/{v['name']}", "readOnly": True} for v in volumes],
+    }
+
+
+def _stateful_set(draft: Draft, instance: Instance, access: Access) -> Obj:
+    volumes, digest = _volumes(draft, instance, access)
+    pod = _placement(draft, instance) | {
+        "containers": [_container(instance, access, volumes, draft.live.get(draft.spec.workload(instance)))],
+        "volumes": volumes or None,
+        "nodeSelector": dict(instance.node_selector) or None,
+        "automountServiceAccountToken": False,
+        "securityContext": {
+            "runAsNonRoot": True,
+            **dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), _USER),
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+    }
+    labels = _pod_labels(draft, instance)
+    return {
+        "metadata": {"annotations": access.annotations},
+        "spec": {
+            "replicas": instance.replicas,
+            "serviceName": instance.name,
+            "selector": {"matchLabels": _selector(instance)},
+            "template": {"metadata": {"labels": labels, "annotations": {TLS_DIGEST: digest}}, "spec": pod},
+        },
+    }
+
+
+def plan(draft: Draft, instance: Instance, access: Access) -> None:
+    name = instance.name
+    service = {
+        "clusterIP": "None",
+        "selector": {"app": name, "service": name},
+        "ports": [{"name": port_name, "port": port} for port_name, port in _ports(access).items()],
+    }
+    bodies = {
+        SERVICE: {"spec": service},
+        STATEFUL_SET: _stateful_set(draft, instance, access),
+        BUDGET: {"spec": {"maxUnavailable": 1, "selector": {"matchLabels": _selector(instance)}}},
+    }
+    for kind, body in bodies.items():
+        draft.ensure(kind.ref(draft.spec.namespace, name), body, name)

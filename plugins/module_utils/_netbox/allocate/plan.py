@@ -1,0 +1,336 @@
+"""Decide from a claim's records what happens next. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ..._core.errors import BerthError
+from ..._core.kube.kinds import dig
+from ..model import marks
+from ..model.kinds import PREFIX, RANGE
+from ..model.records import Record, losers
+from ..spec import Claim, Content
+
+
+@dataclass(frozen=True)
+class Plan:
+    """``then`` applies once a fresh read leaves nothing to clean up."""
+
+    then: Literal["absent", "keep", "confirm", "create", "fail"]
+    record: Record | None = None
+    error: BerthError | None = None
+    delete: tuple[Record, ...] = ()
+    """In this order, stopping at the first that fails."""
+    retire: tuple[Record, ...] = ()
+    """Released, but preserved in NetBox."""
+    hold: tuple[Record, ...] = ()
+    """Released, but kept out of use for the claim's ``release_after``."""
+    set_aside: tuple[Record, ...] = ()
+    """Held, and in the way of the value that the claim now asks for."""
+    on_hold: tuple[Record, ...] = ()
+    """Released earlier, and still held."""
+    releases: tuple[Record, ...] = ()
+    """Those to delete or hold that the claim has reported, and that something may therefore use."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def cleanup(self) -> tuple[Record, ...]:
+        return (*self.delete, *self.retire, *self.hold, *self.set_aside)
+
+    def without_releases(self) -> Plan:
+        """The plan for a claim that must keep its earlier value for now."""
+        delete = tuple(record for record in self.delete if record not in self.releases)
+        return replace(self, delete=delete, hold=(), releases=())
+
+
+def is_keyed(claim: Claim, record: Record) -> bool:
+    return record.hash in claim.hashes or bool(record.mark and record.mark.key in claim.hashes)
+
+
+def _is_namesake(claim: Claim, record: Record) -> bool:
+    """Whether this is, or may be, the claim's record from before its parent or tenant was edited."""
+    if record.claim != claim.label:
+        return False
+    return record.mark.installation == claim.installation if record.mark else bool(record.hash)
+
+
+def whose(record: Record) -> str:
+    if mark := record.mark:
+        tenant = f" of tenant {mark.tenant}" if mark.tenant else ""
+        return f"claim {mark.claim}{tenant} in Berth installation {mark.installation}"
+    return f"netbox-operator's claim {record.claim or '(unnamed)'}" if record.hash else "no claim"
+
+
+def _collides(claim: Claim, record: Record) -> bool:
+    """The hash joins its fields with nothing between, so ab/c and a/bc share one."""
+    if record.claim in (None, claim.label):
+        return False
+    ours, theirs = claim.label.replace("/", ""), str(record.claim).replace("/", "")
+    return bool(record.mark) or ours.startswith(theirs) or theirs.startswith(ours)
+
+
+def _from_elsewhere(claim: Claim, record: Record) -> BerthError | None:
+    """Two clusters can each have a tenant of one name. Not even ``adopt`` lets one touch the other's records."""
+    mark, tenancy = record.mark, claim.tenancy
+    if not (mark and mark.home and tenancy and tenancy.is_elsewhere(mark.home)):
+        return None
+    if (mark.installation, mark.tenant) != (claim.installation, claim.part_of):
+        return None
+    way_out = "Choose another name, or set tenant_move: true if the tenant has moved here."
+    return BerthError("WrongCluster", f"{record} belongs to {mark.tenant} in {mark.home.describe()}. {way_out}")
+
+
+def objection(claim: Claim, record: Record) -> BerthError | None:
+    """Why the claim may not touch a record that has its hash or its name."""
+    if _collides(claim, record):
+        msg = f"{record} has the hash of {claim.label} but belongs to {whose(record)}. Choose another name."
+        return BerthError("HashCollision", msg)
+    if error := _from_elsewhere(claim, record):
+        return error
+    if mark := record.mark:
+        same_tenant = not (claim.part_of and mark.tenant) or claim.part_of == mark.tenant
+        ours = mark.installation == claim.installation and same_tenant
+    else:
+        ours = is_keyed(claim, record)
+    if ours or claim.adopt:
+        return None
+    return BerthError("NotOwned", f"{record} belongs to {whose(record)}. Choose another name, or set adopt: true.")
+
+
+def _misfit(claim: Claim, record: Record) -> BerthError | None:
+    fix = "Put the record right in NetBox, or release the claim."
+    if claim.kind is PREFIX and record.span.length != claim.length:
+        msg = f"The claim asks for a /{claim.length}, but its record {record} is a /{record.span.length}. {fix}"
+        return BerthError("RecordChanged", msg)
+    if claim.kind is RANGE and record.span.size != claim.size:
+        msg = f"The claim asks for {claim.size} addresses, but its record {record} has {record.span.size}. {fix}"
+        return BerthError("RecordChanged", msg)
+    if claim.value and claim.value != record.span:
+        msg = f"The claim holds {record} but asks for {claim.kind.text(claim.value)}. Release it first to move it."
+        return BerthError("ClaimChanged", msg)
+    return None
+
+
+def _is_outside(claim: Claim, record: Record) -> bool:
+    return bool(claim.source and claim.source.span and not claim.source.span.holds(record.span))
+
+
+def _twins(claim: Claim, winner: Record, records: Sequence[Record]) -> list[Record]:
+    """The losers that this claim may delete, worst first. The hash holds no VRF, so each VRF has its own winner."""
+    any_vrf = bool(claim.source and claim.source.selector)
+    return [
+        record
+        for record in sorted(records, key=lambda record: record.rank, reverse=True)
+        if record is not winner
+        and record.hash == winner.hash
+        and (any_vrf or record.vrf_id == winner.vrf_id)
+        and (record.unconfirmed or not objection(claim, record))
+    ]
+
+
+def _takeover(claim: Claim, record: Record) -> tuple[str, ...]:
+    """Say so when ``adopt`` takes a record from another claim, tenant or installation."""
+    unadopting = replace(claim, adopt=False)
+    if claim.adopt and record.hash and objection(unadopting, record):
+        return (f"{claim.label} takes over {record} from {whose(record)}.",)
+    return ()
+
+
+def _held(claim: Claim, records: Sequence[Record]) -> Plan:
+    """The lowest id among the confirmed records wins, as NetBox commits them in that order."""
+    winner = min(records, key=lambda record: record.rank)
+    twins = _twins(claim, winner, records)
+    if claim.kind is RANGE and (settled := [twin for twin in twins if not twin.unconfirmed]):
+        msg = f"{winner} and {settled[0]} both carry the claim's hash. Delete the one that is not in use."
+        return Plan("fail", error=BerthError("DuplicateHash", msg))
+    if error := objection(claim, winner):
+        return Plan("fail", error=error, delete=tuple(twin for twin in twins if twin.mark))
+    misfit = _misfit(claim, winner)
+    if winner.unconfirmed:
+        return Plan("create", delete=(*twins, winner)) if misfit else Plan("confirm", winner, delete=tuple(twins))
+    if misfit and winner.state == marks.HELD:
+        return Plan("create", delete=tuple(twins), set_aside=(winner,))
+    if misfit:
+        return Plan("fail", error=misfit)
+    outside = (
+        (f"{claim.label} holds {winner}, which lies outside {claim.source}.",) if _is_outside(claim, winner) else ()
+    )
+    return Plan("keep", winner, delete=tuple(twins), warnings=(*outside, *_takeover(claim, winner)))
+
+
+def _give_up(claim: Claim, records: Sequence[Record], plan: Plan) -> Plan:
+    """Add the release of these records. Losers go first: otherwise one of them would become the winner."""
+    lost = losers(records)
+    for record in sorted(records, key=lambda record: record.rank, reverse=True):
+        if record.unconfirmed or record.id in lost:
+            plan = replace(plan, delete=(*plan.delete, record))
+        else:
+            plan = _release_value(claim, record, plan)
+    return plan
+
+
+def _release_value(claim: Claim, record: Record, plan: Plan) -> Plan:
+    """A record that is held stays so until its expiry, whatever a later release asks for."""
+    if record.state == marks.HELD:
+        return replace(plan, on_hold=(*plan.on_hold, record))
+    preserve = bool(record.mark and record.mark.preserve) if claim.preserve is None else claim.preserve
+    if preserve:
+        is_live = record.mark is not None and not record.is_dormant
+        return replace(plan, retire=(*plan.retire, record)) if is_live else plan
+    plan = replace(plan, releases=(*plan.releases, record))
+    if claim.release_after:
+        return replace(plan, hold=(*plan.hold, record))
+    return replace(plan, delete=(*plan.delete, record))
+
+
+def _keeper(claim: Claim, record: Record) -> str:
+    return record.home.describe() if record.home and _from_elsewhere(claim, record) else whose(record)
+
+
+def _leave_or_give_up(claim: Claim, records: Sequence[Record], plan: Plan) -> Plan:
+    left = [record for record in records if objection(claim, record)]
+    warnings = (
+        f"{record} was not released with {claim.label}: it belongs to {_keeper(claim, record)}." for record in left
+    )
+    plan = replace(plan, warnings=(*plan.warnings, *warnings))
+    return _give_up(claim, [record for record in records if record not in left], plan)
+
+
+def _release(claim: Claim, found: Sequence[Record]) -> Plan:
+    plan = Plan("absent")
+    for alias in claim.aliases:
+        records = [r for r in found if r.in_vrf(claim.vrf) and (is_keyed(alias, r) or _is_namesake(alias, r))]
+        plan = _leave_or_give_up(alias, records, plan)
+        found = [record for record in found if record not in records]
+    return plan
+
+
+def _edited(claim: Claim, earlier: Sequence[Record]) -> Plan:
+    """The claim has a record from other settings, and none from today's."""
+    record = min(earlier, key=lambda record: record.rank)
+    if record.unconfirmed and not objection(claim, record):
+        return Plan("create", delete=(record,))
+    if claim.on_change == "replace":
+        return _leave_or_give_up(claim, earlier, Plan("create"))
+    fits = record.in_vrf(claim.vrf) and not _is_outside(claim, record) and not _misfit(claim, record)
+    if fits and (claim.on_change == "keep" or claim.value):
+        return _held(claim, earlier)
+    keep = "set on_change: keep" if fits else "put the earlier settings back"
+    msg = (
+        f"{claim.label} already holds {record}, claimed with another parent, tenant, VRF or size. "
+        f"To keep that value, {keep}; to replace it with a new one, set on_change: replace."
+    )
+    return Plan("fail", error=BerthError("ClaimChanged", msg))
+
+
+def _returning(claim: Claim, dormant: Record, live: Record) -> Plan:
+    """The claim is back at settings under which it had another value. It may not have both."""
+    msg = (
+        f"{claim.label} holds {live}, and had {dormant} with these settings. "
+        "Put the other settings back, or set on_change: replace to return to that value."
+    )
+    return Plan("fail", error=BerthError("ClaimChanged", msg))
+
+
+def _tidy_up(claim: Claim, others: Sequence[Record], plan: Plan) -> Plan:
+    """The claim has its value. Give up the one that this replaces, and point out one left under its earlier name."""
+    for alias in claim.aliases:
+        live = [record for record in others if _is_namesake(alias, record) and not record.is_dormant]
+        left = [record for record in live if alias is not claim and is_keyed(alias, record)]
+        notes = (
+            f"{alias.label} holds {record} of its own. Remove previous_name from {claim.label}." for record in left
+        )
+        plan = replace(plan, warnings=(*plan.warnings, *notes))
+        if claim.on_change == "replace":
+            plan = _leave_or_give_up(alias, [record for record in live if record not in left], plan)
+    return plan
+
+
+def decide(claim: Claim, found: Sequence[Record]) -> Plan:
+    """``found`` has the records with the claim's hashes, and those with its name if ``looks_by_name``."""
+    if claim.content is None:
+        return _release(claim, found)
+    held = [record for record in found if is_keyed(claim, record) and record.in_vrf(claim.vrf)]
+    live = [record for record in found if _is_namesake(claim, record) and not record.is_dormant]
+    if held and live and all(record.is_dormant for record in held) and claim.on_change != "replace":
+        return _returning(claim, held[0], live[0])
+    if held:
+        plan = _held(claim, held)
+        return _tidy_up(claim, [r for r in found if r not in held], plan) if plan.then == "keep" else plan
+    if live:
+        return _edited(claim, live)
+    plan = decide(claim.previous, found) if claim.previous else Plan("create")
+    if plan.then == "confirm" and plan.record:
+        return Plan("create", delete=(*plan.delete, plan.record))
+    return plan
+
+
+def looks_by_name(claim: Claim, by_hash: Sequence[Record]) -> bool:
+    """A claim that found its record needs no second read."""
+    if claim.on_change == "ignore":
+        return False
+    if claim.content is None or claim.on_change == "replace":
+        return True
+    own = [record for record in by_hash if is_keyed(claim, record) and record.in_vrf(claim.vrf)]
+    return all(record.is_dormant for record in own)
+
+
+def adoption(claim: Claim, occupants: Sequence[Record]) -> Plan:
+    """What to do about the place that a claim asks for, given the records that overlap it."""
+    if not occupants:
+        return Plan("create")
+    same = [record for record in occupants if record.kind is claim.kind and record.span == claim.value]
+    claimed_inside = [record for record in occupants if record.kind is not claim.kind and record.hash]
+    if len(same) != 1 or claimed_inside:
+        other = (claimed_inside or occupants)[0]
+        return _taken(f"The place overlaps the {other.kind.name} {other}, which belongs to {whose(other)}.")
+    record = same[0]
+    anothers = record.mark is not None and record.claim != claim.label
+    if record.unconfirmed or (anothers and record.state == marks.LIVE):
+        return _taken(f"{record} belongs to {whose(record)}.")
+    if anothers and record.state == marks.HELD:
+        return _taken(f"{record} is held for {whose(record)}.")
+    if error := _from_elsewhere(claim, record) or _of_another_tenant(claim, record):
+        return Plan("fail", error=error)
+    if not claim.adopt:
+        msg = f"{record} is already in NetBox and belongs to {whose(record)}. Set adopt: true to take it over."
+        return Plan("fail", error=BerthError("NotOwned", msg))
+    return Plan("keep", record, warnings=(*_takeover(claim, record), *_adoption_notes(claim, record)))
+
+
+def _of_another_tenant(claim: Claim, record: Record) -> BerthError | None:
+    """A value that NetBox gives to another tenant is more likely mistyped than meant."""
+    theirs, ours = dig(record.row, "tenant", "name"), claim.content and claim.content.tenant
+    if not (theirs and ours) or theirs == ours or record.claim == claim.label:
+        return None
+    way_out = "Check the value, or change the record's tenant in NetBox first."
+    return BerthError("NotOwned", f"{record} belongs to the NetBox tenant {theirs}, not to {ours}. {way_out}")
+
+
+def _adoption_notes(claim: Claim, record: Record) -> tuple[str, ...]:
+    """What the record is used for, and the claim does not mention."""
+    content = claim.content or Content()
+    uses = []
+    if (tenant := dig(record.row, "tenant", "name")) and not content.tenant:
+        uses.append(f"belongs to the NetBox tenant {tenant}")
+    if interface := dig(record.row, "assigned_object", "name"):
+        host = dig(record.row, "assigned_object", "device", "name")
+        host = host or dig(record.row, "assigned_object", "virtual_machine", "name")
+        if not content.interface or (content.interface.name, content.interface.host) != (interface, host):
+            uses.append(f"was assigned to {interface} of {host}")
+    if not uses:
+        return ()
+    return (f"{claim.label} adopts {record}, which {' and '.join(uses)}. Releasing the claim will delete it.",)
+
+
+def _taken(msg: str) -> Plan:
+    return Plan("fail", error=BerthError("ValueTaken", f"{msg} Ask for another value, or release that first."))
+
+
+def contest(ours: Record, rivals: Sequence[Record]) -> tuple[Record, ...]:
+    """What must go before an unconfirmed record may be confirmed: itself, its rivals, or nothing."""
+    if any(rival.kind is not ours.kind or rival.rank < ours.rank for rival in rivals):
+        return (ours,)
+    return tuple(rivals)

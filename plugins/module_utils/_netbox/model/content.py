@@ -1,0 +1,156 @@
+"""The fields that a claim's record should have, and what a claim reports. Pure.
+
+Other objects are still given by name here, so a record that is right costs no look-up.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..._core.kube.kinds import dig
+from ..._core.netbox.client import Row
+from ..allocate.plan import is_keyed
+from ..spec import Claim, Content, Interface
+from . import dormant, marks
+from .custom import Value
+from .kinds import ADDRESS, PREFIX, RANGE, Kind
+from .marks import Mark
+from .records import Record
+
+_CLEARED = {"description": "", "comments": "", "dns_name": "", "interface": None}
+
+
+def _interface(row: Row) -> Interface | None:
+    assigned = row.get("assigned_object") or {}
+    host = assigned.get("device") or assigned.get("virtual_machine")
+    return Interface(assigned["name"], host["name"], "device" not in assigned) if host else None
+
+
+def view(row: Row) -> Row:
+    """A row in the terms of ``wanted``."""
+    return row | {
+        "tenant": dig(row, "tenant", "name"),
+        "site": dig(row, "scope", "name") if row.get("scope_type") == "dcim.site" else None,
+        "interface": _interface(row),
+        "tags": [tag["name"] for tag in row.get("tags", ())],
+    }
+
+
+def _managed(content: Content) -> tuple[str, ...]:
+    plain = (name for name in _CLEARED if getattr(content, name))
+    custom = (f"cf.{name}" for name, value in content.custom_fields.items() if value is not None)
+    return (*plain, *sorted(custom), *sorted(f"tag.{t}" for t in content.tags))
+
+
+def _tags(content: Content, row: Row, dropped: set[str]) -> list[str | int] | None:
+    """None if they are right. Tags that stay are given by id, as the token may not be allowed to look them up."""
+    stored = {tag["id"]: {tag["name"], tag["slug"]} for tag in row.get("tags", ())}
+    gone = {name.removeprefix("tag.") for name in dropped if name.startswith("tag.")}
+    kept = [number for number, known in stored.items() if known & set(content.tags) or not known & gone]
+    new = [tag for tag in content.tags if not any(tag in known for known in stored.values())]
+    return [*kept, *new] if new or len(kept) < len(stored) else None
+
+
+def _custom_fields(custom: Mapping[str, Value], row: Row, dropped: set[str]) -> Row:
+    stored = row.get("custom_fields", {})
+    cleared = {name: None for name, value in stored.items() if f"cf.{name}" in dropped and value is not None}
+    return cleared | {name: value.value for name, value in custom.items() if not value.matches(stored.get(name))}
+
+
+def _description(claim: Claim, text: str | None, stored: str) -> Row:
+    if marks.says(stored, claim.label, text) if text is not None else stored.startswith(marks.head(claim.label)):
+        return {}
+    description = marks.description(claim.label, marks.description_text(stored) if text is None else text)
+    return {} if description == stored else {"description": description}
+
+
+def parent_of(claim: Claim, mark: Mark | None) -> str | None:
+    if claim.source and claim.source.span and claim.source.kind is PREFIX:
+        return str(claim.source)
+    return mark.parent if mark else None
+
+
+def _length(prefix: str | None) -> int | None:
+    return int(prefix.rpartition("/")[2]) if prefix else None
+
+
+def _mask(claim: Claim, content: Content, record: Record | None, mark: Mark) -> Row:
+    if record is None or content.mask is None:
+        return {}
+    length = record.span.bits if content.mask == "host" else _length(parent_of(claim, mark))
+    return {"address": f"{record.span.start}/{length}"} if length else {}
+
+
+def _with_standing(mark: Mark, claim: Claim, record: Record | None) -> Mark:
+    """Add the home and protection. A tenant's live record keeps them: only evidence from a cluster changes those."""
+    old = record.mark if record else None
+    same_tenant = old is not None and (old.installation, old.tenant) == (mark.installation, mark.tenant)
+    comes_back = record is not None and record.is_dormant
+    if claim.tenancy and (comes_back or not same_tenant):
+        return replace(mark, home=claim.tenancy.home, protected=claim.tenancy.protected)
+    if old and same_tenant:
+        return replace(mark, home=old.home, protected=old.protected)
+    return mark
+
+
+def wanted(
+    claim: Claim,
+    record: Record | None,
+    custom: Mapping[str, Value],
+    hash_field: str,
+    *,
+    parent: str | None = None,
+    state: str = marks.LIVE,
+) -> Row:
+    """The fields to write: all for a new record, otherwise those that differ."""
+    content, row, old = claim.content or Content(), record.row if record else {}, record.mark if record else None
+    keeps_hash = record is not None and record.hash is not None and is_keyed(claim, record)
+    mark = Mark(
+        claim=claim.label,
+        installation=claim.installation,
+        tenant=claim.part_of or (old.tenant if old and old.claim in [a.label for a in claim.aliases] else None),
+        preserve=bool(claim.preserve),
+        state=state,
+        key=claim.hashes[0] if record and keeps_hash and record.hash != claim.hashes[0] else None,
+        parent=None if parent_of(claim, None) else parent or (old.parent if old else None),
+        managed=_managed(content),
+    )
+    mark = _with_standing(mark, claim, record)
+    dropped = set(old.managed if old else ()) - set(mark.managed)
+    given: Row = {name: empty for name, empty in _CLEARED.items() if name in dropped}
+    given |= {name: value for name in (*_CLEARED, "tenant", "site") if (value := getattr(content, name)) is not None}
+    description, text = given.pop("description", None), given.pop("comments", None)
+    given |= _mask(claim, content, record, mark) | ({"mark_populated": True} if claim.kind is RANGE else {})
+
+    current = view(row)
+    body: Row = {name: value for name, value in given.items() if current.get(name) != value}
+    body |= _description(claim, description, row.get("description", "")) | dormant.revived(record)
+    if (tags := _tags(content, row, dropped)) is not None:
+        body["tags"] = tags
+    if fields := _custom_fields(custom, row, dropped) | ({} if keeps_hash else {hash_field: claim.hashes[0]}):
+        body["custom_fields"] = fields
+    return body | _comments(row.get("comments", ""), text, mark, alone=not body)
+
+
+def _comments(stored: str, text: str | None, mark: Mark, *, alone: bool) -> Row:
+    """netbox-operator would wipe the mark off a record that it still serves, so that gets one only for a reason."""
+    written = marks.comment_text(stored)
+    needless = alone and marks.signed_by_operator(stored) and not (mark.tenant or mark.preserve)
+    old = Mark.find(stored)
+    if text in (None, written) and (old == mark or (old is None and needless)):
+        return {}
+    return {"comments": marks.comments(written if text is None else text, mark)}
+
+
+def values(kind: Kind, row: Row, parent: str | None) -> dict[str, Any]:
+    """What is reported of a record, or of the place that check mode would pick."""
+    known = {"id": row.get("id"), "vrf": dig(row, "vrf", "name"), **{name: row[name] for name in kind.value_fields}}
+    if kind is PREFIX:
+        return known | {"parent_prefix": parent}
+    ips = [row[name].partition("/")[0] for name in kind.value_fields]
+    known["prefix_length"] = _length(parent or row[kind.value_fields[0]])
+    if kind is ADDRESS:
+        return known | {"ip": ips[0]}
+    return known | {"start_ip": ips[0], "end_ip": ips[1], "size": kind.span(row).size}

@@ -1,0 +1,73 @@
+"""What differs between addresses, prefixes and ranges."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from ipaddress import ip_network
+
+from ..._core.netbox.client import Row
+from .space import Span
+
+_COMMON_FIELDS = "id,vrf,status,tenant,description,comments,tags,custom_fields,created,last_updated"
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    path: str
+    object_type: str
+    value_fields: tuple[str, ...]
+    other_fields: str
+    returns: tuple[str, ...]
+
+    @property
+    def fields(self) -> str:
+        return ",".join((_COMMON_FIELDS, *self.value_fields, self.other_fields))
+
+    @property
+    def brief_fields(self) -> str:
+        """Enough to place a record and to tell whose it is."""
+        owner = ("tenant",) if self is RANGE else ()  # Ranges are adopted from a brief list.
+        return ",".join(("id,vrf,comments,custom_fields,created,last_updated", *owner, *self.value_fields))
+
+    def span(self, row: Row) -> Span:
+        if self is PREFIX:
+            return Span.of(ip_network(row["prefix"]))
+        return Span.between(row[self.value_fields[0]], row[self.value_fields[-1]])
+
+    def row(self, span: Span, mask: int | None = None) -> Row:
+        """The fields that put a record at this place."""
+        length = span.length if self is PREFIX else mask or span.bits
+        return {name: f"{end}/{length}" for name, end in zip(self.value_fields, (span.start, span.end), strict=False)}
+
+    def text(self, span: Span) -> str:
+        if self is PREFIX:
+            return f"{span.start}/{span.length}"
+        return f"{span.start}-{span.end}" if self is RANGE else str(span.start)
+
+
+ADDRESS = Kind(
+    "address",
+    "ipam/ip-addresses",
+    "ipam.ipaddress",
+    ("address",),
+    "dns_name,assigned_object",
+    ("namespace", "id", "vrf", "address", "ip", "prefix_length"),
+)
+PREFIX = Kind(
+    "prefix",
+    "ipam/prefixes",
+    "ipam.prefix",
+    ("prefix",),
+    "scope_type,scope",
+    ("namespace", "id", "vrf", "prefix", "parent_prefix"),
+)
+RANGE = Kind(
+    "range",
+    "ipam/ip-ranges",
+    "ipam.iprange",
+    ("start_address", "end_address"),
+    "mark_populated",
+    ("namespace", "id", "vrf", "start_address", "end_address", "start_ip", "end_ip", "size", "prefix_length"),
+)
+KINDS = (ADDRESS, PREFIX, RANGE)

@@ -1,0 +1,153 @@
+"""Turn names into NetBox's ids, asking once for a whole batch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from ..._core.errors import BerthError, InvalidInput, RequestFailed
+from ..._core.kube.kinds import dig
+from ..._core.netbox.client import NetBox, Refused, Row
+from ..._core.task.options import suggest
+from ..spec import Claim, Interface
+from . import storable
+from .custom import Value
+from .kinds import Kind
+
+
+class Lookup:
+    """Rows by the value of one field. A failed read is remembered, so only the claims that need it fail."""
+
+    def __init__(self, netbox: NetBox, path: str, key: str, fields: str = "") -> None:
+        self._netbox, self._path, self._key, self._fields = netbox, path, key, fields or f"id,{key}"
+        self._known: dict[str, list[Row] | BerthError] = {}
+
+    def load(self, names: Iterable[str | None]) -> None:
+        new = [name for name in dict.fromkeys(names) if name and name not in self._known]
+        self._known |= {name: [] for name in new if not storable.is_name(name)}
+        self._read([name for name in new if name not in self._known])
+
+    def _read(self, names: Sequence[str]) -> None:
+        """If the request fails for what it asks, ask for each half, until the name at fault stands alone."""
+        found: dict[str, list[Row]] = {name: [] for name in names}
+        try:
+            for row in self._netbox.list_by(self._path, self._fields, self._key, names):
+                found.get(row[self._key], []).append(row)
+        except RequestFailed as error:
+            if len(names) > 1 and error.status not in (0, 429) and self._can_be_read():
+                self._read(names[: len(names) // 2])
+                self._read(names[len(names) // 2 :])
+            else:
+                self._known |= dict.fromkeys(found, error)
+        else:
+            self._known |= found
+
+    def _can_be_read(self) -> bool:
+        try:
+            list(self._netbox.list(self._path, "id", {"id": 0}))
+        except RequestFailed:
+            return False
+        return True
+
+    def __getitem__(self, name: str) -> list[Row]:
+        self.load([name])
+        if isinstance(rows := self._known[name], BerthError):
+            raise rows
+        return rows
+
+
+def _only(rows: Sequence[Row], noun: str, name: str) -> int:
+    reason = noun.capitalize()
+    if not rows:
+        msg = f"NetBox has no {noun} {storable.shown(name)} that the token may view. Check the name."
+        raise BerthError(f"{reason}NotFound", msg)
+    if len(rows) > 1:
+        ids = ", ".join(str(row["id"]) for row in rows)
+        raise BerthError(f"{reason}Ambiguous", f"NetBox has several of {noun} {name} (ids {ids}). Rename all but one.")
+    return int(rows[0]["id"])
+
+
+class Directory:
+    def __init__(self, netbox: NetBox, kind: Kind) -> None:
+        self._netbox, self._kind = netbox, kind
+        self._tenants = Lookup(netbox, "tenancy/tenants", "name")
+        self._sites = Lookup(netbox, "dcim/sites", "name")
+        self._tags = Lookup(netbox, "extras/tags", "name")
+        self._slugs = Lookup(netbox, "extras/tags", "slug")
+        self._interfaces: dict[Interface, list[Row]] = {}
+
+    def load(self, bodies: Sequence[Row]) -> None:
+        """Read ahead for ``resolve``."""
+        self._tenants.load(body.get("tenant") for body in bodies)
+        self._sites.load(body.get("site") for body in bodies)
+        tags = {tag for body in bodies for tag in body.get("tags", ()) if isinstance(tag, str)}
+        self._tags.load(tags)
+        with suppress(BerthError):
+            self._slugs.load(tag for tag in tags if not self._tags[tag])
+
+    def tenant(self, name: str) -> int:
+        return _only(self._tenants[name], "tenant", name)
+
+    def site(self, name: str) -> int:
+        return _only(self._sites[name], "site", name)
+
+    def _tag(self, tag: str | int) -> int:
+        return tag if isinstance(tag, int) else _only(self._tags[tag] or self._slugs[tag], "tag", tag)
+
+    def _assignment(self, interface: Interface | None) -> Row:
+        if interface is None:
+            return {"assigned_object_type": None, "assigned_object_id": None}
+        app, host, model = ("virtualization", "virtual_machine", "vm") if interface.virtual else ("dcim", "device", "")
+        if not (storable.is_name(interface.host) and storable.is_name(interface.name)):
+            self._interfaces[interface] = []
+        if interface not in self._interfaces:
+            try:
+                rows = list(
+                    self._netbox.list(f"{app}/interfaces", "id", {host: interface.host, "name": interface.name})
+                )
+            except Refused as error:
+                if error.status != 400:  # NetBox's answer to an unknown device.
+                    raise
+                rows = []
+            self._interfaces[interface] = rows
+        number = _only(self._interfaces[interface], "interface", str(interface))
+        return {"assigned_object_type": f"{app}.{model}interface", "assigned_object_id": number}
+
+    def resolve(self, body: Row) -> Row:
+        """The request's body for fields that name other objects."""
+        resolved = dict(body)
+        if "tenant" in body:
+            resolved["tenant"] = body["tenant"] and self.tenant(body["tenant"])
+        if "site" in body:
+            resolved |= {"scope_type": "dcim.site", "scope_id": self.site(resolved.pop("site"))}
+        if "tags" in body:
+            resolved["tags"] = list(dict.fromkeys(map(self._tag, body["tags"])))
+        if "interface" in body:
+            resolved |= self._assignment(resolved.pop("interface"))
+        return resolved
+
+    @cached_property
+    def _types(self) -> dict[str, str] | BerthError:
+        try:
+            rows = self._netbox.list("extras/custom-fields", "id,name,type", {"object_type": self._kind.object_type})
+            return {row["name"]: dig(row, "type", "value") for row in rows}
+        except BerthError as error:
+            return error
+
+    def typed(self, name: str, raw: object, option: str) -> Value:
+        if isinstance(self._types, BerthError):
+            raise self._types
+        if name not in self._types:
+            hint = suggest(name, self._types) if self._types else "Create it in NetBox."
+            raise InvalidInput(
+                f"{option}.{storable.shown(name)} is not a custom field of {self._kind.object_type}. {hint}"
+            )
+        return Value.read(self._types[name], raw, f"{option}.{name}")
+
+    def custom_fields(self, claim: Claim) -> dict[str, Value]:
+        """The claim's own custom fields. The hash is never among them: Berth's value overrides a user's."""
+        given = claim.content.custom_fields if claim.content else {}
+        return {
+            key: self.typed(key, raw, "custom_fields") for key, raw in given.items() if key != self._netbox.hash_field
+        }

@@ -1,0 +1,186 @@
+"""Find the prefixes and ranges that claims draw from, and the room that is left in them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from ipaddress import ip_interface, ip_network
+from typing import Any
+
+from ..._core.errors import BerthError
+from ..._core.netbox.client import PAGE, NetBox
+from ..._core.task.context import Context
+from ..spec import Claim, Source
+from . import space, storable
+from .kinds import ADDRESS, PREFIX, RANGE, Kind
+from .lookups import Directory, Lookup
+from .records import GLOBAL, Record, Table, losers
+from .space import Span
+
+PREFIX_FIELDS = "id,prefix,vrf,status,is_pool,children,mark_utilized"
+_MARKS = "mark_populated,mark_utilized"
+_SURE_PAGE = 50  # NetBox cuts its list of free addresses at its page size, which is not known but never this small.
+
+
+class ParentMissing(BerthError):
+    """In check mode this is no failure: an earlier task might have made the parent."""
+
+    def __init__(self, msg: str) -> None:
+        super().__init__("ParentNotFound", msg)
+
+
+def foreseen(context: Context) -> set[Span]:
+    """For ``context.shared``: the prefixes that this run would have claimed, had it not been in check mode."""
+    return set()
+
+
+def network_of(parent: Record) -> str:
+    """The parent prefix, or the network that a parent range's mask gives."""
+    return str(parent.row["prefix"] if parent.kind is PREFIX else ip_interface(parent.row["start_address"]).network)
+
+
+def usable(parent: Record) -> Span:
+    return space.usable(parent.span, is_pool=parent.kind is RANGE or parent.row["is_pool"])
+
+
+def vrf_filter(vrf_id: int | None) -> dict[str, Any]:
+    return {"vrf_id": vrf_id or "null"}
+
+
+def scope(parent: Record) -> dict[str, Any]:
+    """The filter for what takes up a parent's room. A container in the global table spans all VRFs."""
+    spans_all = parent.vrf_id is None and parent.kind is PREFIX and parent.row["status"]["value"] == "container"
+    return {} if spans_all else vrf_filter(parent.vrf_id)
+
+
+def ranges_in(context: Context, version: int, vrf_id: int | None, **filters: str) -> list[Record]:
+    """All of a VRF's ranges, since NetBox has no filter that finds those reaching across a prefix's edge."""
+    query = {"family": version, **vrf_filter(vrf_id), **filters}
+    return list(Table(context, RANGE).where(query, f"{RANGE.brief_fields},{_MARKS}"))
+
+
+def taken(context: Context, parent: Record, *, populated_only: bool) -> list[Span]:
+    """The addresses and ranges that leave no room in a parent. A range that is marked utilized counts as populated."""
+    netbox = context.shared(NetBox)
+    addresses = netbox.list_by(ADDRESS.path, "id,address", "parent", parent.span.cidrs, scope(parent))
+    query = {"family": parent.span.version, **vrf_filter(parent.vrf_id)}
+    query |= {"parent": parent.span.cidrs} if populated_only else {}
+    ranges = list(netbox.list(RANGE.path, f"id,start_address,end_address,{_MARKS}", query))
+    if populated_only:
+        ranges = [row for row in ranges if row.get("mark_populated", True) or row["mark_utilized"]]
+    if parent.kind is RANGE:
+        ranges = [row for row in ranges if row["id"] != parent.id]
+    return [*map(ADDRESS.span, addresses), *map(RANGE.span, ranges)]
+
+
+def offered(context: Context, kind: Kind, parent: Record, limit: int) -> list[Span]:
+    """NetBox's own list of a parent's free blocks or first free addresses. It counts what the token may not view."""
+    netbox = context.shared(NetBox)
+    if kind is PREFIX:
+        blocks = netbox.available(f"{PREFIX.path}/{parent.id}/available-prefixes", 1)
+        return sorted(Span.of(ip_network(row["prefix"])) for row in blocks)
+    return sorted(map(ADDRESS.span, netbox.available(f"{parent.kind.path}/{parent.id}/available-ips", limit)))
+
+
+def free(context: Context, kind: Kind, parent: Record, wanted: int, avoided: Sequence[Span] = ()) -> list[Span]:
+    """The gaps in a parent outside ``avoided``, enough of them for ``wanted`` values if it has that many."""
+    if kind is PREFIX or (kind is ADDRESS and not avoided and not (context.check and wanted > _SURE_PAGE)):
+        return offered(context, kind, parent, wanted)
+    whole = usable(parent)
+    used = [*avoided, *taken(context, parent, populated_only=kind is ADDRESS)]
+    if first_free := offered(context, kind, parent, PAGE) if avoided else []:
+        used += space.gaps(whole._replace(last=first_free[-1].last), first_free)  # What the token may not view.
+    return space.gaps(whole, used)
+
+
+def is_unsettled(table: Table, parent: Record) -> bool:
+    """Whether some of a parent's room is held by records that a run under way may still take back."""
+    inside = {"within": network_of(parent)} if table.kind is PREFIX else {"parent": network_of(parent)}
+    records = list(table.hashed(inside | scope(parent), table.kind.brief_fields))
+    return bool(losers(records)) or any(record.unconfirmed for record in records)
+
+
+class Parents:
+    def __init__(self, context: Context, directory: Directory) -> None:
+        self._prefixes, self._ranges = Table(context, PREFIX), Table(context, RANGE)
+        self._directory = directory
+        self._by_cidr = Lookup(context.shared(NetBox), PREFIX.path, "prefix", PREFIX_FIELDS)
+        self._others: dict[Source, list[Record]] = {}
+
+    def load(self, claims: Iterable[Claim]) -> None:
+        self._by_cidr.load(str(c.source) for c in claims if c.source and c.source.span and c.source.kind is PREFIX)
+
+    def of(self, claim: Claim) -> list[Record]:
+        """The parents that may serve the claim, best first. Only a selector gives several."""
+        if claim.source is None:
+            return []
+        storable.check_selector(dict(claim.source.selector))
+        everywhere = self._find(claim.source)
+        if not everywhere:
+            what = f"{claim.source.kind.name} {claim.source}" if claim.source.span else f"prefix for {claim.source}"
+            raise ParentMissing(f"NetBox has no {what} that the token may view. Create it, or correct the parent.")
+        matches = [parent for parent in everywhere if parent.in_vrf(claim.vrf)]
+        if not matches:
+            vrf = storable.shown(str(claim.vrf))
+            msg = f"There is no parent {claim.source} in VRF {vrf}, only in: {_vrfs(everywhere)}. Correct vrf."
+            raise BerthError("ParentNotFound", msg)
+        if claim.source.selector:
+            return [parent for parent in matches if parent.span.length < (claim.length or 0) <= parent.span.bits]
+        if len(matches) > 1:
+            msg = f"{claim.source} is in NetBox {len(matches)} times, in the VRFs: {_vrfs(matches)}. Set vrf to one."
+            raise BerthError("ParentAmbiguous", msg)
+        if matches[0].row.get("mark_populated"):
+            raise BerthError("Exhausted", f"The range {matches[0]} is marked populated, so it gives no addresses.")
+        return matches
+
+    def _find(self, source: Source) -> list[Record]:
+        if source.span and source.kind is PREFIX:
+            return [self._prefixes.record(row) for row in self._by_cidr[str(source)]]
+        if source not in self._others:
+            if span := source.span:
+                ends = {"start_address": str(span.start), "end_address": str(span.end)}
+                found = self._ranges.where(ends, f"{RANGE.fields},mark_utilized")
+                self._others[source] = [parent for parent in found if parent.span == span]
+            else:
+                self._others[source] = self._select(dict(source.selector))
+        return self._others[source]
+
+    def _select(self, selector: dict[str, str]) -> list[Record]:
+        query: dict[str, Any] = {}
+        if "tenant" in selector:
+            query["tenant_id"] = self._directory.tenant(selector.pop("tenant"))
+        if "site" in selector:
+            query["site_id"] = self._directory.site(selector.pop("site"))
+        if "family" in selector:
+            query["family"] = selector.pop("family")[-1]
+        custom = {name: self._directory.typed(name, raw, "parent_prefix_selector") for name, raw in selector.items()}
+        query |= {f"cf_{name}": value.value for name, value in custom.items()}
+        matches = [
+            parent
+            for parent in self._prefixes.where(query, f"{PREFIX_FIELDS},custom_fields")
+            # NetBox's own match is loose, or none at all where a field's filter is turned off.
+            if all(value.matches(parent.row["custom_fields"].get(name)) for name, value in custom.items())
+        ]
+        return _outermost(matches)
+
+    def containing(self, claim: Claim, record: Record) -> Record | None:
+        """The claim's parent around one of its records, if it still has one."""
+        with suppress(ParentMissing):
+            return next((p for p in self.of(claim) if p.span.holds(record.span) and p.vrf_id == record.vrf_id), None)
+        return None
+
+
+def _outermost(matches: Sequence[Record]) -> list[Record]:
+    """In NetBox's order, without prefixes claimed from another match: they often match too, but are in use."""
+    index = space.Index(matches, lambda parent: parent.span)
+
+    def is_claimed_child(prefix: Record) -> bool:
+        around = index.overlapping(prefix.span) if prefix.hash else ()
+        return any(other.vrf_id == prefix.vrf_id and other.span.size > prefix.span.size for other in around)
+
+    kept = (parent for parent in matches if not is_claimed_child(parent))
+    return sorted(kept, key=lambda p: (p.vrf_id or 0, p.span.version, p.span.first, -p.span.size, p.id))
+
+
+def _vrfs(parents: Iterable[Record]) -> str:
+    return ", ".join(parent.vrf or GLOBAL for parent in parents)

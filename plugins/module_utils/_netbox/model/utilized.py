@@ -1,0 +1,71 @@
+"""What NetBox counts as fully utilized and yet gives out: it skips only the ranges that are marked populated."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from functools import partial
+
+from ..._core.errors import RequestFailed
+from ..._core.task.context import Context
+from .kinds import PREFIX, RANGE
+from .parents import network_of, ranges_in, vrf_filter
+from .records import Record, Table
+from .space import Index, Span
+
+
+class Utilized:
+    """Reads each VRF's ranges once for a run, and a parent's child prefixes only if it has any."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._known: dict[Hashable, Index[Record] | RequestFailed] = {}
+        self.may_view_ranges = True
+
+    def ranges(self, span: Span, vrf_id: int | None, *, populated: bool) -> list[Record]:
+        """Those that overlap the span. None for a token that may not view them: address claims work without that."""
+        key = span.version, vrf_id, populated
+        return self._once(key, partial(self._read_ranges, *key)).overlapping(span)
+
+    def open_ranges(self, parent: Record) -> list[Record]:
+        """The ranges in or across a parent prefix whose addresses NetBox would give out."""
+        return [] if parent.kind is RANGE else self.ranges(parent.span, parent.vrf_id, populated=False)
+
+    def children(self, parent: Record) -> list[Record]:
+        """The prefixes in a parent that are marked utilized."""
+        if not parent.row.get("children"):
+            return []
+        return self._once(parent.id, partial(self._read_children, parent)).overlapping(parent.span)
+
+    def within(self, parent: Record) -> list[Record]:
+        """The ranges and prefixes that an address from this parent must keep out of."""
+        return [*filter(is_marked, self.open_ranges(parent)), *self.children(parent)]
+
+    def _once(self, key: Hashable, read: Callable[[], list[Record]]) -> Index[Record]:
+        """A failure is remembered too, or every claim of a list would wait for it in turn."""
+        if key not in self._known:
+            try:
+                self._known[key] = Index(read(), lambda record: record.span)
+            except RequestFailed as error:
+                self._known[key] = error
+        if isinstance(known := self._known[key], RequestFailed):
+            raise known
+        return known
+
+    def _read_children(self, parent: Record) -> list[Record]:
+        query = vrf_filter(parent.vrf_id) | {"within": network_of(parent), "mark_utilized": "true"}
+        return list(filter(is_marked, Table(self._context, PREFIX).where(query, "id,vrf,prefix,mark_utilized")))
+
+    def _read_ranges(self, version: int, vrf_id: int | None, populated: bool) -> list[Record]:
+        try:
+            found = ranges_in(self._context, version, vrf_id, mark_populated=str(populated).lower())
+        except RequestFailed as error:
+            if error.reason != "Forbidden":
+                raise
+            self.may_view_ranges = False
+            return []
+        # Before 4.3 NetBox has no such mark, and skips every range.
+        return [record for record in found if record.row.get("mark_populated") is populated]
+
+
+def is_marked(record: Record) -> bool:
+    return bool(record.row.get("mark_utilized"))

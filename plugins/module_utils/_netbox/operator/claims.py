@@ -1,0 +1,253 @@
+"""IpAddressClaim, PrefixClaim and IpRangeClaim: the record comes first, then the child that names it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from ..._core.engine.outcome import Outcome
+from ..._core.errors import BerthError, Waiting
+from ..._core.kube import events, merge
+from ..._core.kube.kinds import Obj, dig, is_terminating
+from ..._core.kube.ownership import controller_of, reference_to
+from ..._core.kube.steps import Step
+from ..._core.task.context import Context
+from ..model.kinds import PREFIX
+from ..model.parents import network_of
+from ..model.records import Record
+from ..spec import Claim
+from . import children as resource_children
+from . import records
+from . import status as resource_status
+from .children import UNASKED, has_finalizer
+from .kinds import ALLOCATING, NO_PARENT
+from .pair import Pair, each
+from .records import Release
+from .spec import Reader, custom_fields, preserves, spec_of
+from .status import Status
+
+LEASE_WAIT = 20  # Outlasts the Lease of a killed run of Berth's. A longer wait would hold up the other kinds.
+_COPIED = ("description", "comments", "preserveInNetbox")
+# A claim that is refused for one of these has no record.
+_NOTHING_WRITTEN = re.compile(
+    "InvalidInput|Exhausted|HashCollision|NotOwned|LockTimeout|(Parent|Tenant|Site)(NotFound|Ambiguous)"
+)
+
+
+def _selected_labels(pair: Pair, claim: Obj) -> Obj:
+    """The run's ``label_selector`` must find the child too, or nothing would release it."""
+    words = re.findall(r"[\w./-]+", pair.context.params.get("label_selector") or "")
+    return {key: value for key, value in (claim["metadata"].get("labels") or {}).items() if key in words}
+
+
+def _child_spec(pair: Pair, claim: Obj, key: str) -> Obj:
+    spec = spec_of(claim)
+    copied = {name: spec.get(name) or None for name in _COPIED} | {"preserveInNetbox": preserves(claim) or None}
+    site = {"site": spec["site"]} if pair.reader.family.record is PREFIX and spec.get("site") else {}
+    return copied | site | {"customFields": custom_fields(claim) | {pair.reader.hash_field: key}}
+
+
+def _new_child(pair: Pair, claim: Obj, record: Record, existing: Obj | None) -> list[Step]:
+    if existing:
+        return []
+    family = pair.reader.family
+    spec = _child_spec(pair, claim, pair.reader.claim_hash(claim)) | {"tenant": spec_of(claim).get("tenant") or None}
+    spec |= {field: record.row[name] for field, name in zip(family.value_fields, record.kind.value_fields, strict=True)}
+    metadata = {
+        "labels": _selected_labels(pair, claim) or None,
+        "annotations": {family.annotation: merge.compact(spec["customFields"])},
+        "finalizers": None if preserves(claim) else [family.finalizer],
+        "ownerReferences": [reference_to(family.claim, claim)],
+    }
+    return [Step("create", pair.child_ref, body=merge.without_nulls({"metadata": metadata, "spec": spec}))]
+
+
+def _is_foreign(pair: Pair, child: Obj) -> bool:
+    """A reference to an earlier claim of this name, as a backup has, is not foreign."""
+    owner = controller_of(child)
+    return bool(owner and (owner["kind"], owner["name"]) != (pair.claim_ref.kind.name, pair.name))
+
+
+def _refusal(pair: Pair, claim: Obj, child: Obj) -> BerthError | None:
+    controlled = dig(controller_of(child), "uid") == claim["metadata"]["uid"]
+    return pair.reader.changed(pair.asked, claim, child) if controlled and pair.asked else None
+
+
+def _follow(pair: Pair, claim: Obj, child: Obj) -> list[Step]:
+    """Adopt the child, and copy to it what may change. It keeps its value."""
+    if is_terminating(child):
+        raise Waiting("Terminating", f"{pair.child_ref} is still being deleted.")
+    if _is_foreign(pair, child):
+        raise BerthError("NotOwned", f"{pair.child_ref} is controlled by another object. Choose another name.")
+    reader, have = pair.reader, spec_of(child)
+    refused = _refusal(pair, claim, child)
+    spec = _child_spec(pair, claim, custom_fields(child)[reader.hash_field] if refused else reader.claim_hash(claim))
+    spec["customFields"] = dict.fromkeys(custom_fields(child)) | spec["customFields"]
+    if not (refused or have.get("tenant")):
+        spec["tenant"] = spec_of(claim).get("tenant") or None
+    metadata: Obj = {"labels": _selected_labels(pair, claim)}
+    if dig(controller_of(child), "uid") != claim["metadata"]["uid"]:
+        others = child["metadata"].get("ownerReferences") or ()
+        kept = [other for other in others if not other.get("controller") and other["uid"] != claim["metadata"]["uid"]]
+        metadata["ownerReferences"] = [reference_to(pair.claim_ref.kind, claim), *kept]
+    if not (preserves(claim) or has_finalizer(child, reader.family.finalizer)):
+        metadata["finalizers"] = [*(child["metadata"].get("finalizers") or ()), reader.family.finalizer]
+    changed = {
+        name: value
+        for name, value in spec.items()
+        if (merge.merged(have.get(name), value) or None) != (have.get(name) or None)
+    }
+    patch = merge.difference(child, {"metadata": metadata}) | ({"spec": changed} if changed else {})
+    return [Step("patch", pair.child_ref, child, patch)] if patch else []
+
+
+def _finalize(pair: Pair, claim: Obj) -> list[Step]:
+    have = claim["metadata"].get("finalizers") or []
+    needed = (pair.reader.family.claim_finalizer, None if pair.child else ALLOCATING)
+    added = [finalizer for finalizer in needed if finalizer and finalizer not in have]
+    if is_terminating(claim) or not added:
+        return []
+    return [Step("patch", pair.claim_ref, claim, {"metadata": {"finalizers": [*have, *added]}})]
+
+
+def _prepare(pair: Pair, claim: Obj) -> Claim | None:
+    """What to hold in NetBox, once the objects are such that their deletion would release it."""
+    if pair.child:
+        pair.write(pair.child_ref, partial(_follow, pair, claim))
+    if not pair.problem:
+        pair.write(pair.claim_ref, partial(_finalize, pair))
+    if pair.problem or pair.claim is None or is_terminating(pair.claim):
+        return None
+    return pair.reader.child(pair.child, pair.asked) if pair.child else pair.asked
+
+
+def _parent(pair: Pair, claim: Obj) -> str | None:
+    if parent := dig(claim, "spec", "parentPrefix"):
+        return str(parent)
+    if not (pair.job and (record := pair.job.record)):
+        return None
+    chosen = network_of(pair.job.parent) if pair.job.parent else None
+    return chosen or dig(claim, "status", "parentPrefix") or (record.mark and record.mark.parent) or NO_PARENT
+
+
+def _status(pair: Pair, claim: Obj) -> Status:
+    family, child = pair.reader.family, pair.child
+    if pair.problem or child is None:
+        has_child = bool(child and not is_terminating(child) and not _is_foreign(pair, child))
+        error = pair.problem.msg if pair.problem else "It was deleted."
+        status = resource_status.unserved(family, error, has_child=has_child)
+    else:
+        status = resource_status.served(family, child, pair.reader.value(child)[0])
+    parent = _parent(pair, claim) if family.record is PREFIX and pair.asked else None
+    return resource_status.with_parent(status, parent) if parent else status
+
+
+def _finish_child(pair: Pair, claim: Obj, url: str) -> None:
+    job, problem = pair.job, pair.problem
+    if job is None:
+        return
+    if job.record and job.claim.value is None:
+        pair.write(pair.child_ref, partial(_new_child, pair, claim, job.record))
+        if pair.child and (_is_foreign(pair, pair.child) or pair.reader.value(pair.child)[0] != job.record.span):
+            raise Waiting("Changed", f"{pair.child_ref} appeared during the pass.")
+    if problem and problem.reason in ("NotOwned", "ValueTaken") and pair.child and not dig(pair.child, "status", "id"):
+        # The value that was picked for it was never its own, so the claim picks again.
+        pair.write(
+            pair.child_ref, lambda child: [] if dig(child, "status", "id") else [Step("delete", pair.child_ref, child)]
+        )
+    else:
+        resource_children.report(pair, url)
+
+
+def _finish(pair: Pair, claim: Obj, url: str, *, is_retry: bool) -> None:
+    with pair.guarded():
+        _finish_child(pair, claim, url)
+        if pair.child and (refusal := _refusal(pair, claim, pair.child)):
+            raise refusal
+    problem, job = pair.problem, pair.job
+    # On a retry the finalizer stays, or one that fails only for real would gain and lose it on every pass.
+    empty = problem and _NOTHING_WRITTEN.fullmatch(problem.reason) and not (job and (job.created or is_retry))
+    if pair.child or empty:
+        pair.unfinalize(pair.claim_ref, ALLOCATING)
+    if pair.claim is None or is_terminating(pair.claim):
+        return
+    if problem and problem.reason in UNASKED and resource_status.is_ready(claim) and pair.child:
+        return
+    if pair.context.check and job and not (job.record or problem):
+        return
+    if pair.report(pair.claim_ref, claim, _status(pair, claim)) and problem and problem.reason == "LockTimeout":
+        events.emit(pair.context, pair.claim_ref.kind, claim, "FailedToLockParentPrefix", problem.msg, warning=True)
+
+
+def _keep(context: Context, claims: dict[Pair, Obj], url: str) -> None:
+    for pair, claim in claims.items():
+        with pair.guarded():
+            pair.asked = pair.reader.claim(claim)
+    retries = {
+        pair: pair.asked
+        for pair, claim in claims.items()
+        if pair.asked and not pair.child and resource_status.condition(claim, pair.reader.family.assigned)
+    }
+    if retries and not context.check:
+        records.preview(context, retries)
+    prepared: dict[Pair, Claim | None] = {}
+    each(
+        [pair for pair in claims if not pair.problem],
+        lambda pair: prepared.update({pair: _prepare(pair, claims[pair])}),
+    )
+    wanted = {pair: spec for pair in claims if (spec := prepared.get(pair))}
+
+    def finish(pair: Pair) -> None:
+        _finish(pair, claims[pair], url, is_retry=pair in retries)
+
+    # A Lease is waited for only once the claims on other parents are done.
+    records.hold(context, wanted, wait=0)
+    locked = {pair: spec for pair, spec in wanted.items() if pair.problem and pair.problem.reason == "LockTimeout"}
+    each([pair for pair in claims if pair not in locked], finish)
+    for pair in locked:
+        pair.problem = None
+    records.hold(context, locked, wait=LEASE_WAIT)
+    each(list(locked), finish)
+    resource_children.undo_strays(context, list(claims))
+
+
+def _let_go(pair: Pair) -> None:
+    """The garbage collector deletes the child, except that a range claim does so itself and waits."""
+    finalizer = pair.reader.family.claim_finalizer
+    if pair.problem:
+        return
+    pair.unfinalize(pair.claim_ref, ALLOCATING)
+    if not (finalizer and has_finalizer(pair.claim, finalizer)):
+        return
+    if pair.child and not _is_foreign(pair, pair.child):
+        pair.write(
+            pair.child_ref, lambda child: [] if is_terminating(child) else [Step("delete", pair.child_ref, child)]
+        )
+        if pair.child:
+            raise Waiting("Terminating", f"{pair.child_ref} is still being deleted.")
+    pair.unfinalize(pair.claim_ref, finalizer)
+
+
+def _remove(context: Context, claims: dict[Pair, Obj]) -> None:
+    releases = []
+    for pair, claim in claims.items():
+        with pair.guarded():
+            if has_finalizer(claim, ALLOCATING) and pair.child is None and not preserves(claim):
+                removal = pair.reader.removal(claim, pair.reader.claim_hash(claim))
+                releases.append(Release(pair, removal, None, pair.claim_ref, claim["metadata"]["uid"]))
+    records.release(context, releases)
+    each(list(claims), _let_go)
+
+
+def serve(context: Context, reader: Reader, claims: Sequence[Obj], url: str) -> list[Outcome]:
+    refs = [reader.family.child.ref_of(claim) for claim in claims]
+    children = context.kube.find(refs)
+    pairs = {
+        Pair(context, reader, ref.namespace, ref.name, claim, children.get(ref)): claim
+        for ref, claim in zip(refs, claims, strict=True)
+    }
+    oldest_first = sorted(pairs.items(), key=lambda entry: entry[1]["metadata"]["creationTimestamp"])
+    _remove(context, {pair: claim for pair, claim in oldest_first if is_terminating(claim)})
+    _keep(context, {pair: claim for pair, claim in oldest_first if not is_terminating(claim)}, url)
+    return [pair.outcome(absent=is_terminating(claim)) for pair, claim in pairs.items()]

@@ -1,0 +1,115 @@
+"""A claim and its child during one pass: what is known of them, and the writes to them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..._core import clock
+from ..._core.engine.outcome import Change, Outcome
+from ..._core.kube import events, steps
+from ..._core.kube.kinds import Obj, Ref
+from ..._core.kube.settle import amend
+from ..._core.kube.steps import Step
+from ..._core.task.context import Context
+from ..allocate.job import Job
+from ..spec import Claim
+from . import status as resource_status
+from .spec import Reader, reworded
+from .status import Condition, Status
+
+_LONGEST_ERROR = 1500
+
+
+@dataclass(eq=False)
+class Pair:
+    """Either object may be missing. ``problem`` is the first thing that went wrong, and ends the work on NetBox."""
+
+    context: Context
+    reader: Reader
+    namespace: str
+    name: str
+    claim: Obj | None = None
+    child: Obj | None = None
+    asked: Claim | None = None
+    """What the claim asks for."""
+    job: Job | None = None
+    problem: Outcome | None = None
+    changes: list[Change] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def claim_ref(self) -> Ref:
+        return self.reader.family.claim.ref(self.namespace, self.name)
+
+    @property
+    def child_ref(self) -> Ref:
+        return self.reader.family.child.ref(self.namespace, self.name)
+
+    def fail(self, problem: Outcome) -> None:
+        """The text goes into conditions, so it holds no secret."""
+        msg = self.context.secrets.scrub(reworded(problem.msg))[:_LONGEST_ERROR]
+        self.problem = self.problem or Outcome(problem.status, problem.reason, msg, traceback=problem.traceback)
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.fail(Outcome.of(error))
+
+    def take(self, job: Job) -> None:
+        """Note what the allocator did."""
+        self.job, outcome = job, job.outcome
+        self.changes += outcome.changes
+        self.warnings += outcome.warnings
+        if outcome.status in ("failed", "waiting"):
+            self.fail(replace(outcome, status="waiting") if outcome.reason == "LockTimeout" else outcome)
+
+    def write(self, ref: Ref, plan: Callable[[Any], Sequence[Step]]) -> bool:
+        """Send the steps for one of the two objects, and say whether there were any."""
+        slot = "claim" if ref == self.claim_ref else "child"
+        obj, outcome = amend(self.context.kube, ref, getattr(self, slot), plan)
+        setattr(self, slot, obj)
+        self.changes += outcome.changes
+        if outcome.status != "ready":
+            self.fail(outcome)
+        return bool(outcome.changes)
+
+    def unfinalize(self, ref: Ref, finalizer: str) -> None:
+        if self.claim if ref == self.claim_ref else self.child:
+            self.write(ref, lambda obj: steps.set_finalizer(ref, obj, finalizer, present=False))
+
+    def report(self, ref: Ref, served: Obj, status: Status) -> bool:
+        """Write the status for the generation that was served, and an Event for each condition that changes."""
+        news: list[Condition] = []
+
+        def plan(obj: Obj) -> list[Step]:
+            news.clear()
+            if obj["metadata"].get("generation") != served["metadata"].get("generation"):
+                return []
+            conditions, news[:] = resource_status.merged(obj, status.conditions, clock.now())
+            return steps.set_status(ref, obj, status.fields | {"conditions": conditions})
+
+        if written := self.write(ref, plan):
+            for new in news:
+                warning = not new.holds and new.reason != "DeletionInProgress"
+                events.emit(self.context, ref.kind, served, new.reason, new.message, warning=warning)
+        return written
+
+    def outcome(self, *, absent: bool = False) -> Outcome:
+        result = self.problem or (Outcome.absent() if absent else Outcome.ready())
+        return result.after(self.changes).warn(*self.warnings)
+
+
+def each(pairs: Sequence[Pair], work: Callable[[Pair], object]) -> None:
+    """Side by side. An error is that pair's problem, and stops no other."""
+
+    def guarded(pair: Pair) -> None:
+        with pair.guarded():
+            work(pair)
+
+    if pairs:
+        pairs[0].context.map(guarded, pairs)

@@ -1,0 +1,62 @@
+"""IPAddressClaims and pools as custom resources, served by the plans of the direct modules."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._core.engine.controller import Controller
+from .._core.engine.outcome import Outcome
+from .._core.kube.kinds import Kind, Obj, dig, rule
+from .._core.task.context import Context
+from . import kinds, pools
+from .claims import Batch
+from .definitions import ALLOCATION_RULES, SWEEP_RULES
+from .spec import ClaimSpec, PoolSpec
+from .store import Store
+
+_IGNORED = Outcome("ready", "Ignored", "The claim is for another provider's pool.")
+
+
+def _serve_claims(context: Context, kind: Kind, listed: Sequence[Obj]) -> list[Outcome]:
+    ours = {
+        kinds.key_of(claim): claim
+        for claim in listed
+        if kinds.pool_of(claim) and dig(claim, "spec", "poolRef", "apiGroup") == kinds.GROUP
+    }
+    oldest_first = sorted(ours, key=lambda key: (ours[key]["metadata"]["creationTimestamp"], key))
+    batch = Batch(Store(context, kind), [ClaimSpec(key, None, present=True) for key in oldest_first], counting=False)
+    batch.run(ours)
+    outcomes = dict(zip(oldest_first, batch.outcomes(), strict=True))
+    return [outcomes.get(kinds.key_of(claim), _IGNORED) for claim in listed]
+
+
+def _serve_pools(context: Context, kind: Kind, listed: Sequence[Obj]) -> list[Outcome]:
+    found = {kind.ref_of(pool): pool for pool in listed}
+    return pools.serve(Store(context), [PoolSpec(ref, None) for ref in found], found)
+
+
+CONTROLLERS: tuple[Controller, ...] = (
+    Controller(
+        versions=kinds.CLAIM_VERSIONS,
+        serve=_serve_claims,
+        rules=ALLOCATION_RULES,
+        original=kinds.PROVIDER,
+        leader_leases=(kinds.PROVIDER_LEASE,),
+        needs=("netaddr",),
+        retry_after=5.0,
+        wakes_on=(*kinds.POOL_KINDS, *kinds.ADDRESS_VERSIONS, *kinds.CLUSTER_VERSIONS),
+    ),
+    *(
+        Controller(
+            versions=(kind,),
+            serve=_serve_pools,
+            rules=(*SWEEP_RULES, rule(kind, "get", "list", "patch"), rule(kind, "patch", subresource="status")),
+            original=kinds.PROVIDER,
+            leader_leases=(kinds.PROVIDER_LEASE,),
+            needs=("netaddr",),
+            retry_after=30.0,
+            wakes_on=kinds.ADDRESS_VERSIONS,
+        )
+        for kind in kinds.POOL_KINDS
+    ),
+)
