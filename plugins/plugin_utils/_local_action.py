@@ -57,7 +57,7 @@ def has_previewed_changes() -> bool:
 def failure(error: Exception) -> Result:
     """The result of a task that this error has ended."""
     outcome = Outcome.of(error)
-    result = {"failed": True, "changed": False, "status": "failed", "reason": outcome.reason, "msg": outcome.msg}
+    result = {"failed": True, "changed": False, "status": "failed", "reason": str(outcome.reason), "msg": outcome.msg}
     return result | ({"exception": outcome.traceback} if outcome.traceback else {})
 
 

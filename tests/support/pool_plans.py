@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 from ansible_collections.berth.infra.plugins.module_utils._core import clock
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import RequestFailed
-from ansible_collections.berth.infra.plugins.module_utils._core.kube import lease, steps
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import lease, writes
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import LEASE, SERVICE, dig, is_terminating
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import Owner
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Context, Mode
@@ -74,7 +74,7 @@ def _stored(ref, body, finalizer=None, *, deleted=None, blocked=False, paused=Fa
 def pool(*, marked=True, protected=True, counts=None, stored=None, deleted=None, blocked=False, **options):
     """A pool as ``ip_pool`` left it with these options, or unmarked. ``stored`` is an edit of its spec by hand."""
     parsed = _pool_spec(options)
-    body = steps.ensure(parsed.ref, parsed.wanted, None, parsed.owner)[0].body
+    body = writes.ensure(parsed.ref, parsed.wanted, None, parsed.owner)[0].body
     body = {"metadata": body["metadata"] if marked else {}, "spec": body["spec"] | (stored or {})}
     if counts:
         body["status"] = {"ipAddresses": dict(zip(("total", "used", "free", "outOfRange"), counts, strict=True))}
@@ -86,7 +86,7 @@ def claim(name="web", *, bound=False, machine=False, protected=True, provider=No
     state = {key: options.pop(key) for key in ("deleted", "blocked", "paused") if key in options}
     parsed = _claim_spec({"name": name, "address": asks, **options})
     ref, pool_ref = _CLAIM.ref(*parsed.key), kinds.pool_reference(parsed.pools[0])
-    body = steps.ensure(ref, {"metadata": parsed.metadata}, None, parsed.owner)[0].body
+    body = writes.ensure(ref, {"metadata": parsed.metadata}, None, parsed.owner)[0].body
     if machine:
         annotations = parsed.metadata["annotations"]
         body = {"metadata": {"annotations": annotations, "ownerReferences": [_reference("Machine", "m")]}}

@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime
 
 from ansible_collections.berth.infra.plugins.module_utils._argocd.record import Record
-from ansible_collections.berth.infra.plugins.module_utils._core.kube import steps
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import writes
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SERVICE
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import Owner
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model import marks
@@ -30,13 +30,13 @@ def test_kubernetes_marks():
         Owner("default", "ingress", "b", "a"),
         {"spec": {"ports": [{"port": 1}]}},
     )
-    (created,) = steps.ensure(ref, wanted, None, owner)
+    (created,) = writes.ensure(ref, wanted, None, owner)
     for _ in range(3000):
         live = json.loads(json.dumps(created.predicted))
         marked = live["metadata"][fuzzer.choice(["labels", "annotations"])]
         key = fuzzer.choice(list(marked))
         marked[key] = fuzzer.stored(marked[key], "[]", "1", '{"spec":[]}', '{"metadata":{"labels":{"a":{}}}}')
-        plan = attempt(steps.ensure, ref, wanted, live, owner)
+        plan = attempt(writes.ensure, ref, wanted, live, owner)
         planned.add(plan is not None)
         for step in plan or ():
             assert owner.owns(step.predicted) and step.predicted["spec"] == wanted["spec"]

@@ -8,14 +8,16 @@ from .._core.errors import BerthError
 from .._core.kube import takeover
 from .._core.kube.kinds import Obj
 from .._core.kube.ownership import controller_of
+from .._core.reasons import Reason
 from .entry import Entry
+from .reasons import ArgoCDReason
 from .spec import Spec
 
 
 def refuse_if_controlled(entry: Entry) -> None:
     if controller := controller_of(entry.secret or {}):
         raise BerthError(
-            "NotOwned",
+            Reason.NOT_OWNED,
             f"{entry} is controlled by {controller['kind']} {controller['name']}, and Berth does not adopt such an "
             "entry. Remove that owner reference, or leave the cluster to its controller.",
         )
@@ -40,7 +42,7 @@ def refuse_other_scope(spec: Spec, entry: Entry) -> None:
         )
     else:
         fix = f"Adopt it with {options}. Once it is Berth's, you can change that."
-    raise BerthError("ScopeDiffers", f"{entry} {problem}. {fix}")
+    raise BerthError(ArgoCDReason.SCOPE_DIFFERS, f"{entry} {problem}. {fix}")
 
 
 def losses(old: Entry, new: Entry) -> Iterator[str]:

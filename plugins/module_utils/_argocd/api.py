@@ -8,11 +8,12 @@ from functools import partial
 from typing import NamedTuple
 
 from .._core.engine.capability import Capability, Owned
-from .._core.engine.outcome import Outcome
+from .._core.engine.outcome import Outcome, Status
 from .._core.errors import BerthError, InvalidInput
 from .._core.kube import ownership
 from .._core.kube.kinds import SECRET, dig
 from .._core.kube.kubeconfig import Endpoint
+from .._core.reasons import Reason
 from .._core.task.context import Context
 from . import plan, sources
 from .backends import rest as rest_store
@@ -86,7 +87,7 @@ def _refuse_rivals(jobs: dict[int, _Job]) -> dict[int, Outcome]:
         keys = [(store.place, f"server {server}"), (store.place, f"name {spec.name}")]
         if clash := next((key for key in keys if key in taken), None):
             msg = f"The {clash[1]} is also that of {taken[clash].owner.item}, and Argo CD can hold it once. Keep one."
-            refused[index] = Outcome("failed", "Duplicate", msg)
+            refused[index] = Outcome(Status.FAILED, Reason.DUPLICATE, msg)
         else:
             taken |= dict.fromkeys(keys, spec)
     return refused
@@ -101,7 +102,10 @@ def _serve(context: Context, job: _Job) -> Outcome:
     else:
         outcome = Outcome.of(admin or InvalidInput("No kubeconfig is given."))
     known = {}
-    if outcome.status in ("waiting", "failed"):  # A token that cannot be renewed is the one an audit must hear of.
+    if outcome.status in (
+        Status.WAITING,
+        Status.FAILED,
+    ):  # A token that cannot be renewed is the one an audit must hear of.
         known = next((values_of(entry) for entry in _own_entries(spec, store) if entry.listed), {})
     return replace(outcome, values={"backend": store.backend, **known, **outcome.values})
 

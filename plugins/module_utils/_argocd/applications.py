@@ -8,6 +8,7 @@ from typing import NamedTuple
 from .._core.errors import BerthError
 from .._core.kube.kinds import Obj, dig
 from .._core.kube.ownership import controller_of
+from .._core.reasons import Reason
 from .entry import Entry
 
 _NAMED = 5
@@ -43,7 +44,7 @@ def _names(applications: Iterable[Application]) -> str:
 def in_use(entry: Entry, applications: Iterable[Application], action: str) -> BerthError:
     option = "force: true (in an offboarding, offboard_force: true)" if action == "remove" else "force: true"
     return BerthError(
-        "InUse",
+        Reason.IN_USE,
         f"{entry} is the destination of the Applications {_names(applications)}. "
         f"Change or delete them first, or set {option} to {action} it all the same.",
     )

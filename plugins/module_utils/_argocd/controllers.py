@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from .._core.engine.controller import Controller
-from .._core.engine.outcome import Outcome
+from .._core.engine.outcome import Outcome, Status
 from .._core.errors import BerthError
-from .._core.kube import names, steps
+from .._core.kube import names, writes
 from .._core.kube.kinds import Kind, Obj, Ref, dig, is_terminating, rule
 from .._core.kube.ownership import Owner
 from .._core.kube.settle import amend
@@ -51,9 +51,9 @@ def spec_of(context: Context, obj: Obj) -> Spec:
 
 
 def status_of(outcome: Outcome) -> Obj:
-    if outcome.status == "ready":
+    if outcome.status == Status.READY:
         return {"state": "complete", "message": f"Registered with Argo CD as {outcome.values['server']}."}
-    passing = outcome.status == "waiting" or outcome.reason in _PASSING
+    passing = outcome.status == Status.WAITING or outcome.reason in _PASSING
     return {"state": "retrying" if passing else "error", "message": f"{outcome.reason}: {outcome.msg}"}
 
 
@@ -67,18 +67,18 @@ class _Resource:
     outcome: Outcome
     spec: Spec | None = None
 
-    def _write(self, plan: Callable[[Obj], list[steps.Step]]) -> bool:
+    def _write(self, plan: Callable[[Obj], list[writes.KubeWrite]]) -> bool:
         """Write to the resource unless it is gone. A failure becomes the outcome, and gives False."""
-        self.obj, written = amend(self.context.kube, self.ref, self.obj, lambda obj: plan(obj) if obj else [])
+        self.obj, written = amend(self.context, self.ref, self.obj, lambda obj: plan(obj) if obj else [])
         self.outcome = self.outcome.then(written)
-        return written.status == "ready"
+        return written.status == Status.READY
 
     def begin(self) -> None:
         """Set ``spec`` if there is work. The finalizer comes first, so that no entry outlives its resource."""
 
-        def hold(obj: Obj) -> list[steps.Step]:
+        def hold(obj: Obj) -> list[writes.KubeWrite]:
             spec_of(self.context, obj)  # An invalid resource gets no finalizer.
-            return [] if is_terminating(obj) else steps.set_finalizer(self.ref, obj, FINALIZER, present=True)
+            return [] if is_terminating(obj) else writes.set_finalizer(self.ref, obj, FINALIZER, present=True)
 
         if self._write(hold) and self.obj and FINALIZER in self.obj["metadata"].get("finalizers", ()):
             self.spec = spec_of(self.context, self.obj)
@@ -88,12 +88,12 @@ class _Resource:
             self._undo_if_deleted()
         except Exception as error:
             return Outcome.of(error).after(self.outcome.changes)
-        if self.outcome.status == "absent":
-            self._write(lambda obj: steps.set_finalizer(self.ref, obj, FINALIZER, present=False))
+        if self.outcome.status == Status.ABSENT:
+            self._write(lambda obj: writes.set_finalizer(self.ref, obj, FINALIZER, present=False))
         else:
             status = status_of(self.outcome)
             status["message"] = self.context.secrets.scrub(status["message"])
-            self._write(lambda obj: steps.set_status(self.ref, obj, status))
+            self._write(lambda obj: writes.set_status(self.ref, obj, status))
         return self.outcome
 
     def _undo_if_deleted(self) -> None:

@@ -15,6 +15,7 @@ from .._core.kube.kinds import Obj, dig, is_terminating
 from .._core.kube.kubeconfig import Endpoint, server_url
 from .._core.kube.ownership import Owner
 from .._core.kube.shapes import check_shape
+from .._core.reasons import Reason
 from .._core.task.redaction import HIDDEN
 from .record import RECORD, Record
 
@@ -63,7 +64,7 @@ class Entry:
     def check_not_terminating(self) -> None:
         if self.secret and is_terminating(self.secret):
             held = ", ".join(self.secret["metadata"].get("finalizers", ()))
-            raise Waiting("Terminating", f"{self} is being deleted, and is held by {held}.")
+            raise Waiting(Reason.TERMINATING, f"{self} is being deleted, and is held by {held}.")
 
     @property
     def settings(self) -> Obj:

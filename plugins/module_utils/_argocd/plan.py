@@ -11,8 +11,10 @@ from .._core.errors import BerthError
 from .._core.kube import ownership
 from .._core.kube.kinds import Obj
 from .._core.kube.merge import compact
+from .._core.reasons import Reason
 from . import adoption
 from .entry import Entry
+from .reasons import ArgoCDReason
 from .record import RECORD, Record
 from .spec import Spec
 
@@ -40,12 +42,12 @@ def match(spec: Spec, server: str, entries: Sequence[Entry]) -> Match:
     for entry in same:
         if not _may_take(spec, entry, server):
             whose = f"belongs to {entry.owner}" if entry.owner else "was not made by Berth"
-            raise BerthError("NotOwned", f"{entry} exists and {whose}. Set adopt: true to take it over.")
+            raise BerthError(Reason.NOT_OWNED, f"{entry} exists and {whose}. Set adopt: true to take it over.")
     for entry in entries:
         if entry.name == spec.name and entry.listed and entry not in same:
             if same or not spec.adopt:
                 fix = "Choose another name" + ("." if same else ", or set adopt: true to move it to this server.")
-                raise BerthError("NameTaken", f"{entry} has this name already. {fix}")
+                raise BerthError(ArgoCDReason.NAME_TAKEN, f"{entry} has this name already. {fix}")
             same = [entry]
     for entry in same:
         if not is_ours(spec, entry):
@@ -69,7 +71,9 @@ def to_remove(spec: Spec, server: str | None, entries: Sequence[Entry]) -> list[
     for entry in taken:
         adoption.refuse_if_controlled(entry)
     if len({entry.server for entry in taken}) > 1:
-        raise BerthError("NameTaken", f"Argo CD has {len(taken)} clusters named {spec.name}. Give the kubeconfig.")
+        raise BerthError(
+            ArgoCDReason.NAME_TAKEN, f"Argo CD has {len(taken)} clusters named {spec.name}. Give the kubeconfig."
+        )
     return taken
 
 

@@ -11,11 +11,13 @@ from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, RequestFailed
 from .._core.kube.kinds import Obj, dig
 from .._core.kube.kubeconfig import Endpoint
+from .._core.reasons import Reason
 from .._core.task.context import Context
 from . import adoption, plan
 from .backends.store import Store
 from .entry import Entry, ca_digest, config_for, values_of
 from .journal import Again, Journal
+from .reasons import ArgoCDReason
 from .record import RECORD, Record
 from .remove import clean_as_manager, warn_of_remains
 from .spec import EVERYWHERE, Spec, scopes_of
@@ -168,7 +170,7 @@ class Registration:
         """Only a write finds a namespace missing, and check mode sends none."""
         place = self.store.place
         if self.entry is None and place != self.spec.namespace and self.store.is_missing:
-            raise BerthError("NamespaceMissing", f"Namespace {place} does not exist. Create it first.")
+            raise BerthError(Reason.NAMESPACE_MISSING, f"Namespace {place} does not exist. Create it first.")
         unseen = {ref.namespace for ref, obj in target.live.items() if obj is None}
         target.check_namespaces(unseen - {""})
 
@@ -251,7 +253,7 @@ class Registration:
         if target.accepts(token):
             return token
         error = BerthError(
-            "TokenRejected",
+            ArgoCDReason.TOKEN_REJECTED,
             f"{self.admin.server} does not accept the tokens of its own service account {ACCOUNT}. "
             "Use a kubeconfig that leads to the API server itself, not to a proxy with logins of its own.",
         )
@@ -294,7 +296,7 @@ class Registration:
 
     def _after_replacing(self, target: Target, old: Entry, secret: TokenSecret) -> None:
         if old.secret is None and target.get(secret.ref) is None:  # The REST API let a write overtake a rotation.
-            raise Again(BerthError("Conflict", f"The token of {old} keeps being rotated by someone else."))
+            raise Again(BerthError(Reason.CONFLICT, f"The token of {old} keeps being rotated by someone else."))
         was, now = old.record, self.record
         moved = old.listed and old.server != self.admin.server
         if moved and was and was.account_uid != now.account_uid and was.ca_digest != now.ca_digest:  # Another cluster.

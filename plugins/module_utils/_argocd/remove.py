@@ -12,6 +12,7 @@ from . import plan
 from .backends.store import Store
 from .entry import Entry
 from .journal import Journal
+from .reasons import ArgoCDReason
 from .spec import Spec, scopes_of
 from .target.account import Manager
 from .target.visit import Target
@@ -108,7 +109,7 @@ class Removal:
             if isinstance(self.admin, Endpoint) and self._clean_as_admin(self.admin, entry, manager):
                 return
         except BerthError as error:
-            if entry.server == self.server and error.reason == "TargetUnreachable":
+            if entry.server == self.server and error.reason == ArgoCDReason.TARGET_UNREACHABLE:
                 warn_of_remains(entry, manager, self.journal, error.msg)
                 return
             if not ours:
@@ -139,5 +140,7 @@ class Removal:
             with Target(self.context, self.admin, self.journal) as target:
                 target.release(manager, ())
         except BerthError as error:
-            if self.journal.changes or error.reason != "TargetUnreachable":  # A cluster that is gone is no news.
+            if (
+                self.journal.changes or error.reason != ArgoCDReason.TARGET_UNREACHABLE
+            ):  # A cluster that is gone is no news.
                 warn_of_remains(Entry(self.spec.name, self.admin.server), manager, self.journal, error.msg)

@@ -9,7 +9,9 @@ from .._core.errors import BerthError, Waiting, as_failure
 from .._core.kube import kubeconfig
 from .._core.kube.kinds import Obj, Ref
 from .._core.kube.kubeconfig import Endpoint
+from .._core.reasons import Reason
 from .._core.task.context import Context
+from .reasons import ArgoCDReason
 from .spec import Source
 
 _Secrets = Mapping[Ref, Obj | BerthError | None]
@@ -37,7 +39,7 @@ def _read(context: Context, refs: Sequence[Ref]) -> _Secrets:
     try:
         return context.kube.find(refs) if refs else {}
     except BerthError as error:
-        if error.reason != "Forbidden":
+        if error.reason != Reason.FORBIDDEN:
             return dict.fromkeys(refs, error)
     return dict(zip(refs, context.map(one, refs), strict=True))  # One closed namespace must not stop the rest.
 
@@ -50,15 +52,17 @@ def _endpoint(source: Source, secrets: _Secrets) -> Endpoint:
     if isinstance(secret, BerthError):
         raise secret
     if secret is None:
-        raise Waiting("SecretMissing", f"{ref}, with the cluster's kubeconfig, does not exist yet.")
+        raise Waiting(Reason.SECRET_MISSING, f"{ref}, with the cluster's kubeconfig, does not exist yet.")
     data = secret.get("data") or {}
     if key not in data:
-        raise BerthError("KeyMissing", f"{ref} has no key {key}. Its keys are: {', '.join(sorted(data)) or 'none'}.")
+        raise BerthError(
+            ArgoCDReason.KEY_MISSING, f"{ref} has no key {key}. Its keys are: {', '.join(sorted(data)) or 'none'}."
+        )
     try:
         text = base64.b64decode(data[key] or "")
         return kubeconfig.load_foreign(text, f"Key {key} of {ref}", source.context, trusted=source.trusted)
     except BerthError as error:
-        if error.reason != "UnsafeKubeconfig":
+        if error.reason != Reason.UNSAFE_KUBECONFIG:
             raise
         fix = "Put the credentials into it, or set trust_kubeconfig: true if you trust whoever can write that Secret."
         raise BerthError(error.reason, f"{error.msg} {fix}") from None

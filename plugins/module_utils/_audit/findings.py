@@ -8,7 +8,8 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from .._core import clock
-from .._core.engine.outcome import Change, Outcome
+from .._core.engine.outcome import Change, Outcome, Status
+from .._core.reasons import Reason
 from .._tenants.record import Record
 from .model import Expiry, Finding, Usage
 
@@ -52,7 +53,7 @@ def of_tenant(record: Record) -> Iterator[Finding]:
     """One finding for each cause, however many items it hits, and one for all of the tenant's drift."""
     name = record.tenant.name
     fields: dict[tuple[str, str, str, str], list[str]] = defaultdict(list)
-    for entry in record.having("failed", "waiting"):
+    for entry in record.having(Status.FAILED, Status.WAITING):
         outcome = entry.outcome
         fields[outcome.status, outcome.reason, outcome.msg, outcome.traceback].append(entry.field)
     for (status, reason, msg, traceback), hit in fields.items():
@@ -85,17 +86,17 @@ def near_expiry(dates: Iterable[Expiry], now: datetime, days: int) -> Iterator[F
         if left > timedelta(days=days):
             continue
         if left <= timedelta(0):
-            reason, msg = "Expired", f"A {expiry.type} expired at {when}."
+            reason, msg = Reason.EXPIRED, f"A {expiry.type} expired at {when}."
         else:
             days_left = f"{left.days} days" if left.days > 1 else "less than 2 days"
-            reason, msg = "ExpiresSoon", f"A {expiry.type} expires in {days_left}, at {when}."
+            reason, msg = Reason.EXPIRES_SOON, f"A {expiry.type} expires in {days_left}, at {when}."
         yield Finding("expiry", reason, expiry.tenant, msg, (expiry.tenant,), (expiry.item,))
 
 
 def nearly_full(usages: Iterable[Usage], threshold: int) -> Iterator[Finding]:
     for usage in (usage for usage in usages if usage.reaches(threshold)):
         msg = f"{usage.used:,} of {usage.size:,} {usage.unit} are in use ({usage.percent}; threshold {threshold}%)."
-        reason = "Full" if usage.used >= usage.size else "NearlyFull"
+        reason = Reason.FULL if usage.used >= usage.size else Reason.NEARLY_FULL
         yield Finding("usage", reason, usage.title, msg, (usage.tenant,) if usage.tenant else ())
 
 

@@ -15,6 +15,7 @@ from .._core import clock
 from .._core import table as text_table
 from .._core.errors import BerthError
 from .._core.libraries import require
+from .._core.reasons import Reason
 from .._core.task.report import Result
 from .._tenants.summary import cut
 from . import metrics, page
@@ -84,7 +85,7 @@ def _writing(folder: Path) -> Iterator[None]:
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", "not a path")
         msg = f"Cannot write the report into {folder}: {cause}. Set audit_report_dir to a folder that can be written."
-        raise BerthError("ReportNotWritten", msg) from None
+        raise BerthError(Reason.REPORT_NOT_WRITTEN, msg) from None
 
 
 def prepare(folder: Path) -> None:

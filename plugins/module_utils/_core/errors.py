@@ -5,14 +5,17 @@ from __future__ import annotations
 import re
 import traceback
 from collections.abc import Mapping
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
+
+from .reasons import Reason
 
 
 class BerthError(Exception):
     """A failure that the user can act on. Its text never holds a secret."""
 
-    def __init__(self, reason: str, msg: str) -> None:
+    def __init__(self, reason: StrEnum, msg: str) -> None:
         super().__init__(msg)
         self.reason = reason
         self.msg = msg
@@ -22,14 +25,14 @@ class InvalidInput(BerthError):
     """An option is wrong. The message names the field and the fix."""
 
     def __init__(self, msg: str) -> None:
-        super().__init__("InvalidInput", msg)
+        super().__init__(Reason.INVALID_INPUT, msg)
 
 
 class NotConfigured(BerthError):
     """No connection is given for a server. Work that can do without that server may go on."""
 
     def __init__(self, msg: str) -> None:
-        super().__init__("NotConfigured", msg)
+        super().__init__(Reason.NOT_CONFIGURED, msg)
 
 
 class Waiting(BerthError):
@@ -43,7 +46,9 @@ class Bug(BerthError):
         frames = traceback.extract_tb(error.__traceback__)
         name = type(error).__name__
         place = f" in {Path(frames[-1].filename).name}, line {frames[-1].lineno}" if frames else ""
-        super().__init__("InternalError", f"This is a bug in Berth: {name}{place}. Please report it; -vvv shows more.")
+        super().__init__(
+            Reason.INTERNAL_ERROR, f"This is a bug in Berth: {name}{place}. Please report it; -vvv shows more."
+        )
         self.traceback = "".join(["Traceback (most recent call last):\n", *frames.format(), name])
 
 
@@ -52,8 +57,15 @@ def as_failure(error: Exception) -> BerthError:
     return error if isinstance(error, BerthError) else Bug(error)
 
 
-_REASONS = {0: "Unreachable", 401: "Unauthorized", 403: "Forbidden", 404: "NotFound", 409: "Conflict", 429: "Throttled"}
-TOO_LARGE, TOO_SLOW = PAST_A_LIMIT = ("ReplyTooLarge", "ReplyTooSlow")
+_REASONS = {
+    0: Reason.UNREACHABLE,
+    401: Reason.UNAUTHORIZED,
+    403: Reason.FORBIDDEN,
+    404: Reason.NOT_FOUND,
+    409: Reason.CONFLICT,
+    429: Reason.THROTTLED,
+}
+TOO_LARGE, TOO_SLOW = PAST_A_LIMIT = (Reason.REPLY_TOO_LARGE, Reason.REPLY_TOO_SLOW)
 
 
 class RequestFailed(BerthError):
@@ -67,13 +79,13 @@ class RequestFailed(BerthError):
         status: int,
         msg: str,
         *,
-        reason: str = "",
+        reason: StrEnum | None = None,
         retry_after: str | None = None,
         server_status: Mapping[str, Any] | None = None,
     ) -> None:
         # urllib3 quotes memory addresses. With them, a status that holds this text would be rewritten on every try.
         msg = re.sub(" at 0x[0-9a-f]+", "", msg)
-        super().__init__(reason or _REASONS.get(status, "ServerError" if status >= 500 else "Rejected"), msg)
+        super().__init__(reason or _REASONS.get(status, Reason.SERVER_ERROR if status >= 500 else Reason.REJECTED), msg)
         self.status = status
         self.retry_after = retry_after
         self.server_status = server_status
@@ -86,4 +98,6 @@ class RequestFailed(BerthError):
     @property
     def stale(self) -> bool:
         """Whether reading again and planning anew may get past this."""
-        return self.reason not in PAST_A_LIMIT and (self.uncertain or self.reason in ("Conflict", "NotFound"))
+        return self.reason not in PAST_A_LIMIT and (
+            self.uncertain or self.reason in (Reason.CONFLICT, Reason.NOT_FOUND)
+        )

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from ansible.module_utils.basic import missing_required_lib
 
 from .errors import BerthError
+from .reasons import Reason
 
 _PACKAGES = {"yaml": "PyYAML", "prometheus_client": "prometheus-client"}
 
@@ -21,4 +22,4 @@ def require(*modules: str) -> None:
     """It imports nothing, since some libraries are needed only now and then and are slow to load."""
     for module in modules:
         if find_spec(module) is None:
-            raise BerthError("MissingLibrary", missing_required_lib(_PACKAGES.get(module, module)))
+            raise BerthError(Reason.MISSING_LIBRARY, missing_required_lib(_PACKAGES.get(module, module)))

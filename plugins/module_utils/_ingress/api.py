@@ -13,6 +13,7 @@ from .._core.kube import ownership
 from .._core.kube.client import Kube
 from .._core.kube.kinds import Kind, Obj, dig
 from .._core.kube.settle import Live, settle
+from .._core.reasons import Reason
 from .._core.task.context import Context
 from . import cautions
 from .kinds import INGRESS, ROUTE_KINDS
@@ -38,7 +39,7 @@ def _converge_one(context: Context, seen: Observed, spec: Spec) -> Outcome:
         raise seen.refused[spec.kind]
     spec = seen.with_owner_uid(spec)
     if spec.route is None:
-        outcome = settle(context.kube, seen.live, partial(plan, spec), partial(report, spec))
+        outcome = settle(context, str(spec.ref), seen.live, partial(plan, spec), partial(report, spec))
         if unread := [kind.name for kind in ROUTE_KINDS if kind in seen.refused]:
             return outcome.warn(f"This account may not read {' or '.join(unread)}, so none was removed.")
         return outcome
@@ -48,7 +49,7 @@ def _converge_one(context: Context, seen: Observed, spec: Spec) -> Outcome:
 
     always = [*_about_kind(context, seen, spec), *cautions.about_port(spec, spec.route)]
     if_written = list(cautions.about_write(spec, seen.live))
-    outcome = settle(context.kube, seen.live, partial(plan, spec), result)
+    outcome = settle(context, str(spec.ref), seen.live, partial(plan, spec), result)
     return outcome.warn(*(if_written if outcome.changes else ()), *always)
 
 
@@ -58,7 +59,7 @@ def _about_kind(context: Context, seen: Observed, spec: Spec) -> Iterator[str]:
         return
     msg = f"The cluster has no {spec.kind.name} yet. Install the proxy's definitions first."
     if context.mode.exact:
-        raise BerthError("KindNotInstalled", msg)
+        raise BerthError(Reason.KIND_NOT_INSTALLED, msg)
     yield msg
 
 

@@ -8,17 +8,19 @@ from functools import partial
 from .._core.engine.controller import Controller
 from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, InvalidInput, Waiting
-from .._core.kube import names, steps
+from .._core.kube import names, writes
 from .._core.kube.kinds import Kind, Obj, Ref, dig, is_terminating, rule
 from .._core.kube.ownership import Owner, controller_of, reference_to
 from .._core.kube.settle import Live, settle
-from .._core.kube.steps import Step
+from .._core.kube.writes import KubeWrite
+from .._core.reasons import Reason
 from .._core.task.context import Context
 from .._core.task.options import as_dict, as_int, as_text
 from . import cautions
 from . import spec as direct
 from .kinds import INGRESS, TENANT_CONTROL_PLANE
 from .plan import plan
+from .reasons import IngressReason
 from .spec import Route, Spec, split_hostname
 from .status import load_balancer, report
 
@@ -31,7 +33,7 @@ _SERVICE = "status.kubernetesResources.service.name"
 def _route(plane: Obj, section: Obj) -> Route:
     service = dig(plane, "status", "kubernetesResources", "service")
     if not (dig(service, "name") and dig(service, "port")):
-        raise Waiting("ServiceNotReady", "status.kubernetesResources.service has no name and port yet.")
+        raise Waiting(IngressReason.SERVICE_NOT_READY, "status.kubernetesResources.service has no name and port yet.")
     if not section.get("hostname"):
         raise InvalidInput(f"{_SECTION}.hostname is empty. Set it to a DNS name.")
     host, port = split_hostname(as_text(section["hostname"], f"{_SECTION}.hostname"), f"{_SECTION}.hostname")
@@ -57,7 +59,7 @@ def _spec(installation: str, ref: Ref, plane: Obj | None) -> Spec | None:
     if plane is None or is_terminating(plane):
         return None
     if PAUSED in (plane["metadata"].get("annotations") or {}):
-        raise Waiting("Paused", f"The annotation {PAUSED} is set.")
+        raise Waiting(IngressReason.PAUSED, f"The annotation {PAUSED} is set.")
     section = dig(plane, "spec", "controlPlane", "ingress")
     return Spec(
         ref.namespace,
@@ -78,19 +80,19 @@ def _status(spec: Spec, ingress: Obj | None) -> Obj:
     return {"name": spec.name, "namespace": spec.namespace, "loadBalancer": {"ingress": entries or None}}
 
 
-def _clean_up(spec: Spec, ref: Ref, plane: Obj, ingress: Obj | None) -> list[Step]:
+def _clean_up(spec: Spec, ref: Ref, plane: Obj, ingress: Obj | None) -> list[KubeWrite]:
     """An Ingress that a ``control_plane_ingress`` task keeps is that task's to remove, whoever controls it."""
     planned = []
     if ingress and not is_terminating(ingress) and dig(controller_of(ingress), "uid") == plane["metadata"]["uid"]:
         marked = Owner.of(ingress)
         if not (marked and marked.component == direct.COMPONENT):
-            planned.append(Step("delete", spec.ref, ingress))
+            planned.append(KubeWrite("delete", spec.ref, ingress))
     if dig(plane, "status", "kubernetesResources", "ingress") is not None:
-        planned += steps.set_status(ref, plane, {"kubernetesResources": {"ingress": None}})
+        planned += writes.set_status(ref, plane, {"kubernetesResources": {"ingress": None}})
     return planned
 
 
-def _plan(installation: str, ref: Ref, live: Live) -> list[Step]:
+def _plan(installation: str, ref: Ref, live: Live) -> list[KubeWrite]:
     plane = live.get(ref)
     spec = _spec(installation, ref, plane)
     if spec is None or plane is None:
@@ -100,9 +102,9 @@ def _plan(installation: str, ref: Ref, live: Live) -> list[Step]:
         return _clean_up(spec, ref, plane, ingress)
     if ingress and not controller_of(ingress) and not spec.owner.owns(ingress):
         msg = f"{spec.ref} exists and is not this resource's. Delete it, or give it a controller reference to {ref}."
-        raise BerthError("NotOwned", msg)
+        raise BerthError(Reason.NOT_OWNED, msg)
     status = {"kubernetesResources": {"ingress": _status(spec, ingress)}}
-    return plan(spec, live) + steps.set_status(ref, plane, status)
+    return plan(spec, live) + writes.set_status(ref, plane, status)
 
 
 def _serve_one(context: Context, kind: Kind, ingresses: dict[Ref, Obj], plane: Obj) -> Outcome:
@@ -121,7 +123,7 @@ def _serve_one(context: Context, kind: Kind, ingresses: dict[Ref, Obj], plane: O
         return outcome
 
     observed = {ref: plane, INGRESS.ref_of(plane): ingresses.get(INGRESS.ref_of(plane))}
-    return settle(context.kube, observed, partial(_plan, context.installation, ref), result)
+    return settle(context, str(ref), observed, partial(_plan, context.installation, ref), result)
 
 
 def serve(context: Context, kind: Kind, planes: Sequence[Obj]) -> list[Outcome]:

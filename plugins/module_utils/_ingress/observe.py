@@ -10,6 +10,7 @@ from .._core.kube.client import Kube
 from .._core.kube.kinds import Kind, Obj, Ref, dig
 from .._core.task.context import Context
 from .kinds import GATEWAY, INGRESS_CLASS, ROUTE_KINDS
+from .reasons import IngressReason
 from .spec import Spec
 
 _DEFAULT_CLASS = "ingressclass.kubernetes.io/is-default-class"
@@ -36,7 +37,7 @@ class Observed:
             raise self.refused[kind]
         ref = kind.ref(spec.namespace, reference["name"])
         if ref not in self.live:
-            raise Waiting("OwnerMissing", f"The owner, {ref}, does not exist yet.")
+            raise Waiting(IngressReason.OWNER_MISSING, f"The owner, {ref}, does not exist yet.")
         return replace(spec, reference=reference | {"uid": self.live[ref]["metadata"]["uid"]})
 
 

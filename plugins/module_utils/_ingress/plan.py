@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from .._core.kube import merge, steps
+from .._core.kube import merge, writes
 from .._core.kube.kinds import Obj, dig
 from .._core.kube.ownership import controller_of
 from .._core.kube.settle import Live
-from .._core.kube.steps import Step
+from .._core.kube.writes import KubeWrite
 from .kinds import CLASS_ANNOTATION, INGRESS, INGRESS_ROUTE_TCP
 from .manifests import manifest
 from .spec import Route, Spec
@@ -14,21 +14,21 @@ from .spec import Route, Spec
 OWNER_UID = "berth.infra/owner-uid"  # Tells the owner reference that Berth set from those of others.
 
 
-def plan(spec: Spec, live: Live) -> list[Step]:
+def plan(spec: Spec, live: Live) -> list[KubeWrite]:
     """A route of another kind goes only once the new one stands, so a refused switch cuts nobody off."""
-    leftovers = [step for ref in spec.other_refs for step in steps.remove(ref, live.get(ref), spec.owner)]
+    leftovers = [step for ref in spec.other_refs for step in writes.remove(ref, live.get(ref), spec.owner)]
     if spec.route is None:
-        return steps.remove(spec.ref, live.get(spec.ref), spec.owner) + leftovers
+        return writes.remove(spec.ref, live.get(spec.ref), spec.owner) + leftovers
     return _ensure(spec, spec.route, live.get(spec.ref)) + leftovers
 
 
-def _ensure(spec: Spec, route: Route, live: Obj | None) -> list[Step]:
+def _ensure(spec: Spec, route: Route, live: Obj | None) -> list[KubeWrite]:
     wanted = manifest(spec.kind, route)
     if spec.reference:
         wanted["metadata"]["ownerReferences"] = [spec.reference]
         wanted["metadata"]["annotations"][OWNER_UID] = spec.reference["uid"]
     if live is None:
-        return steps.ensure(spec.ref, wanted, None, spec.owner)
+        return writes.ensure(spec.ref, wanted, None, spec.owner)
 
     # A merge patch replaces a list whole. So plan on a view that lacks the entries which need
     # care (others' further paths, our own outdated owner reference), and then amend the patch.
@@ -38,13 +38,13 @@ def _ensure(spec: Spec, route: Route, live: Obj | None) -> list[Step]:
     references = _references(spec, live)
     outdated = references != (dig(live, "metadata", "ownerReferences") or [])
     amendment = {"metadata": {"ownerReferences": references}} if outdated else {}
-    planned = steps.ensure(spec.ref, wanted, merge.merged(view, amendment), spec.owner, adopt=spec.adopt)
+    planned = writes.ensure(spec.ref, wanted, merge.merged(view, amendment), spec.owner, adopt=spec.adopt)
     patch: Obj = (planned[0].body if planned else None) or {}
     if outdated:
         patch["metadata"] = {"ownerReferences": references or None} | patch.get("metadata", {})
     if further_paths and (rules := dig(patch, "spec", "rules")):
         rules[0]["http"]["paths"] += further_paths
-    return [Step("patch", spec.ref, live, patch)] if patch else []
+    return [KubeWrite("patch", spec.ref, live, patch)] if patch else []
 
 
 def _with_class_field(route_tcp: Obj, route: Route) -> Obj:

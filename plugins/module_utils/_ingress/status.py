@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._core.engine.outcome import Outcome
+from .._core.engine.outcome import Outcome, Status
 from .._core.errors import Waiting
 from .._core.kube.kinds import Obj, dig
 from .._core.kube.settle import Live
 from .._core.kube.shapes import CONDITIONS, Required, check_shape
+from .._core.reasons import Reason
 from .kinds import INGRESS, TLS_ROUTE
+from .reasons import IngressReason
 from .spec import Parent, Route, Spec
 
 _GATEWAY = {"status": {"addresses": [{"value": Required(str)}]}}
@@ -32,7 +34,7 @@ def report(spec: Spec, live: Live) -> Outcome:
     obstacle = next(_obstacles(spec, spec.route, obj, entries), None)
     if obstacle and spec.wait:
         return Outcome.of(obstacle, **values)
-    if obstacle and obstacle.reason in ("LoadBalancerError", "RouteRefused"):
+    if obstacle and obstacle.reason in (IngressReason.LOAD_BALANCER_ERROR, IngressReason.ROUTE_REFUSED):
         return Outcome.ready(**values).warn(obstacle.msg)
     return Outcome.ready(**values)
 
@@ -45,9 +47,9 @@ def _removal(spec: Spec, live: Live) -> Outcome:
     for ref in (spec.ref, *spec.other_refs):
         if (obj := live.get(ref)) and spec.owner.owns(obj):
             held = ", ".join(obj["metadata"].get("finalizers", ()))
-            return Outcome.of(Waiting("Terminating", f"{ref} is held by {held}."), namespace=spec.namespace)
+            return Outcome.of(Waiting(Reason.TERMINATING, f"{ref} is held by {held}."), namespace=spec.namespace)
     msg = f"{spec.ref} is not this item's, so it stays." if live.get(spec.ref) else ""
-    return Outcome("absent", "Absent", msg, {"namespace": spec.namespace})
+    return Outcome(Status.ABSENT, Reason.ABSENT, msg, {"namespace": spec.namespace})
 
 
 def _gateway_addresses(route: Route, live: Live) -> list[Obj]:
@@ -70,14 +72,16 @@ def _obstacles(spec: Spec, route: Route, obj: Obj, entries: list[Obj]) -> Iterat
             for condition in (conditions.get(name, {}) for name in ("Accepted", "ResolvedRefs")):
                 if condition.get("status") == "False":
                     said = f"{condition.get('reason')}: {condition.get('message')}"
-                    yield Waiting("RouteRefused", f"{parent.gateway} refuses {spec.ref}. {said}")
+                    yield Waiting(IngressReason.ROUTE_REFUSED, f"{parent.gateway} refuses {spec.ref}. {said}")
             if dig(conditions, "Accepted", "status") != "True":
-                yield Waiting("NotAccepted", f"{parent.gateway} has not accepted {spec.ref} yet.")
+                yield Waiting(IngressReason.NOT_ACCEPTED, f"{parent.gateway} has not accepted {spec.ref} yet.")
     elif spec.kind == INGRESS:
         for port in (port for entry in entries for port in entry.get("ports", ()) if port.get("error")):
-            yield Waiting("LoadBalancerError", f"{spec.ref} reports {port['error']} on port {port['port']}.")
+            yield Waiting(
+                IngressReason.LOAD_BALANCER_ERROR, f"{spec.ref} reports {port['error']} on port {port['port']}."
+            )
         if not any(entry.get("ip") or entry.get("hostname") for entry in entries):
-            yield Waiting("NoAddress", f"{spec.ref} has no load-balancer address yet.")
+            yield Waiting(IngressReason.NO_ADDRESS, f"{spec.ref} has no load-balancer address yet.")
 
 
 def _conditions(tls_route: Obj, namespace: str, parent: Parent) -> dict[str, Obj]:

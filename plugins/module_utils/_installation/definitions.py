@@ -7,11 +7,12 @@ from collections.abc import Sequence
 
 from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError
-from .._core.kube import steps
+from .._core.kube import writes
 from .._core.kube.definitions import is_compact
 from .._core.kube.kinds import CRD, Obj, Ref, dig
 from .._core.kube.ownership import INSTALLATION
 from .._core.kube.settle import Live, settle
+from .._core.reasons import Reason
 from .._core.task.context import Context
 
 
@@ -27,18 +28,18 @@ def install(context: Context, definitions: Sequence[Obj]) -> list[Outcome]:
             deadline = time.monotonic() + context.timeout
             while ref not in present and not context.check and not _is_served(context.kube.get(ref)):
                 if time.monotonic() > deadline:
-                    raise BerthError("NotEstablished", f"{ref} is not served yet. Look at its conditions.")
+                    raise BerthError(Reason.NOT_ESTABLISHED, f"{ref} is not served yet. Look at its conditions.")
                 time.sleep(0.1)
             return Outcome.ready()
 
-        def plan(live: Live) -> list[steps.Step]:
+        def plan(live: Live) -> list[writes.KubeWrite]:
             stored = live.get(ref)
-            return _relabel(ref, stored, labels) if stored else [steps.Step("create", ref, body=body)]
+            return _relabel(ref, stored, labels) if stored else [writes.KubeWrite("create", ref, body=body)]
 
         stored = present.get(ref)
         if stored and _missing_labels(stored, labels):
             stored = context.kube.get(ref)  # The list left out its schema.
-        return settle(context.kube, {ref: stored}, plan, report)
+        return settle(context, str(ref), {ref: stored}, plan, report)
 
     return context.each(one, definitions)
 
@@ -51,11 +52,11 @@ def _missing_labels(stored: Obj, labels: Obj) -> Obj:
     return {key: value for key, value in labels.items() if key not in have}
 
 
-def _relabel(ref: Ref, stored: Obj, labels: Obj) -> list[steps.Step]:
+def _relabel(ref: Ref, stored: Obj, labels: Obj) -> list[writes.KubeWrite]:
     missing = _missing_labels(stored, labels)
     if not (missing and is_compact(stored)):
         return []
-    return [steps.Step("patch", ref, stored, {"metadata": {"labels": missing}})]
+    return [writes.KubeWrite("patch", ref, stored, {"metadata": {"labels": missing}})]
 
 
 def _is_served(definition: Obj | None) -> bool:

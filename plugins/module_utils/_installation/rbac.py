@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from .._core.engine.outcome import Outcome
-from .._core.kube import steps
+from .._core.kube import writes
 from .._core.kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, NAMESPACE, Obj, Ref
 from .._core.kube.ownership import Owner
 from .._core.kube.settle import Live, settle
@@ -37,8 +37,10 @@ def install(context: Context, roles: Mapping[str, Iterable[Obj]], account: Ref |
     if_missing = [NAMESPACE.ref(None, account.namespace), account] if account else []
     owner = Owner(context.installation, "installation", "rbac")
 
-    def plan(live: Live) -> list[steps.Step]:
+    def plan(live: Live) -> list[writes.KubeWrite]:
         todo: dict[Ref, Obj] = {ref: {} for ref in if_missing if not live.get(ref)} | wanted
-        return [step for ref, body in todo.items() for step in steps.ensure(ref, body, live.get(ref), owner)]
+        return [step for ref, body in todo.items() for step in writes.ensure(ref, body, live.get(ref), owner)]
 
-    return settle(context.kube, context.kube.find([*if_missing, *wanted]), plan, lambda live: Outcome.ready())
+    return settle(
+        context, "cluster roles", context.kube.find([*if_missing, *wanted]), plan, lambda live: Outcome.ready()
+    )

@@ -17,8 +17,8 @@ from .._core.http.retry import back_off
 from .._core.kube import takeover
 from .._core.kube.client import Kube
 from .._core.kube.kinds import Obj, Ref, dig
-from .._core.kube.settle import send
-from .._core.kube.steps import Step
+from .._core.kube.writes import KubeWrite
+from .._core.reasons import Reason
 from .draft import Draft
 from .kinds import CERTIFICATE, MEMCACHED
 from .observe import View, observe
@@ -37,21 +37,23 @@ class Applied:
 
 def check_installed(kube: Kube, spec: Spec) -> None:
     if spec.instances and spec.backend == "operator" and not kube.serves(MEMCACHED):
-        raise BerthError("KindNotInstalled", "The cluster has no Memcached kind. Install infra-operator, or go native.")
+        raise BerthError(
+            Reason.KIND_NOT_INSTALLED, "The cluster has no Memcached kind. Install infra-operator, or go native."
+        )
     if spec.tls and spec.tls.issuer and not kube.serves(CERTIFICATE):
-        raise BerthError("KindNotInstalled", "The cluster has no cert-manager. Install it, or name no issuer.")
+        raise BerthError(Reason.KIND_NOT_INSTALLED, "The cluster has no cert-manager. Install it, or name no issuer.")
 
 
 def _send_all(
-    kube: Kube, applied: Applied, record: Callable[[Step], None], *, may_retry: bool
-) -> tuple[Step, RequestFailed] | None:
+    kube: Kube, applied: Applied, record: Callable[[KubeWrite], None], *, may_retry: bool
+) -> tuple[KubeWrite, RequestFailed] | None:
     """Returns the step that calls for a new plan, if there was one."""
     refused: dict[str, BerthError] = {}
     for instance, step in applied.draft.writes:
         if instance in refused or "" in refused or (refused and not instance and step.verb == "delete"):
             continue
         try:
-            applied.live[step.ref] = send(kube, step)
+            applied.live[step.ref] = step.predict(kube) if kube.transport.read_only else step.send(kube)
             record(step)
         except BerthError as error:
             if may_retry and isinstance(error, RequestFailed) and error.stale:
@@ -73,8 +75,8 @@ def apply(kube: Kube, spec: Spec, view: View, finish: Callable[[Applied], Outcom
 
 
 def _apply(kube: Kube, spec: Spec, view: View, changes: list[Change], warnings: list[str]) -> Applied:
-    def record(step: Step) -> None:
-        changes.append(step.change)
+    def record(step: KubeWrite) -> None:
+        changes.append(step.describe())
         warnings.extend(takeover.losses_of(step, spec.owner))
 
     for attempt in range(_TRIES):

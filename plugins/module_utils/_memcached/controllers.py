@@ -8,9 +8,9 @@ from datetime import datetime
 
 from .._core import clock
 from .._core.engine.controller import Controller
-from .._core.engine.outcome import Outcome
+from .._core.engine.outcome import Outcome, Status
 from .._core.errors import BerthError, InvalidInput, Waiting, as_failure
-from .._core.kube import steps
+from .._core.kube import writes
 from .._core.kube.kinds import SECRET, Kind, Obj, Ref, dig, is_terminating, rule
 from .._core.kube.ownership import Owner, reference_to
 from .._core.kube.settle import amend
@@ -22,6 +22,7 @@ from .definitions import WRITE
 from .kinds import CERTIFICATE, COMPONENT, CONTROL_PLANE, ISSUER, MEMCACHED, VERSION
 from .observe import View, observe
 from .options import TLS_OPTIONS, parse_instance, parse_tls
+from .reasons import MemcachedReason
 from .report import report, states_of, troubled
 from .spec import Instance, Spec, Tls
 from .workloads.health import Health
@@ -87,7 +88,9 @@ def spec_of(plane: Obj, image: str | None, installation: str) -> Spec:
     if section is None or not section.get("enabled", True):
         return spec
     if not image:
-        raise Waiting("VersionPending", f"{VERSION.ref(namespace, name)} has not yet given a memcached image.")
+        raise Waiting(
+            MemcachedReason.VERSION_PENDING, f"{VERSION.ref(namespace, name)} has not yet given a memcached image."
+        )
     tls, instances, invalid = _tls(plane), [], {}
     for key, template in sorted((section.get("templates") or {}).items()):
         try:
@@ -102,7 +105,7 @@ def spec_of(plane: Obj, image: str | None, installation: str) -> Spec:
 def condition_of(states: Mapping[str, Health], wanted: Sequence[str] = ()) -> Obj:
     """The set's condition, in the original's words, misspelling included."""
     unready = troubled(states)
-    if failures := [(name, state) for name, state in unready if state.status == "failed"]:
+    if failures := [(name, state) for name, state in unready if state.status == Status.FAILED]:
         said = ",".join(f"{n}{'' if n in wanted else '(deleted)'}({s.msg})" if n else s.msg for n, s in failures)
         message = f"{_SUBJECT} error occured {said}"
         return {"status": "False", "reason": "Error", "severity": "Warning", "message": message}
@@ -130,18 +133,18 @@ def _record(context: Context, plane: Obj, outcome: Outcome, condition: Obj | Non
     """Write our two status fields. The image is reported only once every instance runs it."""
     ref = CONTROL_PLANE.ref_of(plane)
 
-    def plan(now: Obj) -> list[steps.Step]:
+    def plan(now: Obj) -> list[writes.KubeWrite]:
         if now["metadata"].get("generation") != plane["metadata"].get("generation"):
             return []
         shapes.check_status(ref, now)
         stored = dig(now, "status", "conditions") or []
         conditions = _conditions(stored, condition, clock.now())
         fields: Obj = {} if conditions == stored else {"conditions": conditions}
-        if outcome.status in ("ready", "absent") and image != dig(now, "status", "containerImages", _IMAGE):
+        if outcome.status in (Status.READY, Status.ABSENT) and image != dig(now, "status", "containerImages", _IMAGE):
             fields["containerImages"] = {_IMAGE: image}
-        return steps.set_status(ref, now, fields)
+        return writes.set_status(ref, now, fields)
 
-    _, written = amend(context.kube, ref, plane, plan)
+    _, written = amend(context, ref, plane, plan)
     return outcome.then(written)
 
 

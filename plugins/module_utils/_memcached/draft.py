@@ -8,9 +8,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from .._core.errors import BerthError
-from .._core.kube import merge, steps
+from .._core.kube import merge, writes
 from .._core.kube.kinds import SECRET, Obj, Ref, dig, is_terminating
-from .._core.kube.steps import Step
+from .._core.kube.writes import KubeWrite
 from .kinds import ACCESS, INSTANCE
 from .observe import View
 
@@ -33,7 +33,7 @@ class Access(NamedTuple):
 class Write(NamedTuple):
     instance: str
     """Whose failure it is if the server refuses; "" for the whole set's."""
-    step: Step
+    step: KubeWrite
 
 
 class Draft:
@@ -44,7 +44,7 @@ class Draft:
         self.problems: dict[str, BerthError] = dict(view.spec.invalid)
         self.access: dict[str, Access] = {}
         self.warnings: list[str] = []
-        self._planned: dict[Ref, Step] = {}
+        self._planned: dict[Ref, KubeWrite] = {}
 
     def after(self, ref: Ref) -> Obj | None:
         """The object once the writes so far are made."""
@@ -53,12 +53,12 @@ class Draft:
     def changes_spec(self, ref: Ref) -> bool:
         return ref in self._planned and "spec" in (self._planned[ref].body or {})
 
-    def _steps(self, ref: Ref, body: Obj, instance: str) -> list[Step]:
+    def _steps(self, ref: Ref, body: Obj, instance: str) -> list[KubeWrite]:
         metadata = dict(body.get("metadata", {}))
         metadata["labels"] = metadata.get("labels", {}) | ({INSTANCE: instance} if instance else {})
         metadata["ownerReferences"] = [self.spec.controller] if self.spec.controller else []
         adopt = self.spec.adopt or ref in self.held
-        return steps.ensure(ref, body | {"metadata": metadata}, self.live.get(ref), self.spec.owner, adopt=adopt)
+        return writes.ensure(ref, body | {"metadata": metadata}, self.live.get(ref), self.spec.owner, adopt=adopt)
 
     def check_takeable(self, ref: Ref) -> None:
         """Raise now what ``ensure`` would raise later, so that no instance is left half made."""
@@ -75,7 +75,7 @@ class Draft:
 
     def removal(self, ref: Ref) -> list[Write]:
         live = self.live[ref]
-        return [] if is_terminating(live) else [Write(self.held[ref], Step("delete", ref, live))]
+        return [] if is_terminating(live) else [Write(self.held[ref], KubeWrite("delete", ref, live))]
 
     @contextmanager
     def working_on(self, instance: str) -> Iterator[None]:

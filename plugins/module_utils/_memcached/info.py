@@ -7,11 +7,13 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 
+from .._core.engine.outcome import Status
 from .._core.errors import BerthError
 from .._core.kube import names, ownership
 from .._core.kube.kinds import SECRET, SERVICE, Obj, Ref, dig
 from .._core.kube.ownership import Owner
 from .._core.kube.shapes import Required, check_shape
+from .._core.reasons import Reason
 from .._core.task.context import Context
 from .._core.task.options import Options
 from .._core.task.report import Result
@@ -19,11 +21,12 @@ from . import report, shapes
 from .draft import Access
 from .kinds import ACCESS, COMPONENT, INSTANCE, MEMCACHED, STATEFUL_SET
 from .observe import kinds_in
+from .reasons import MemcachedReason
 from .tls import trust
 from .workloads.health import Health, health, image_of
 
 OPTIONS: Options = {"name": {"type": "str"}, "namespace": {"type": "str"}, "part_of": {"type": "str"}}
-_UNFINISHED = Health("waiting", "NoWorkload", "it has no workload yet. Run memcached_set again.")
+_UNFINISHED = Health(Status.WAITING, MemcachedReason.NO_WORKLOAD, "it has no workload yet. Run memcached_set again.")
 _LISTED_REPLICAS = 1000
 _SECRET_NAME = re.compile("[-.a-z0-9]{1,253}")
 _ACCESS = {"tls_port": int, "plain_port": int, "verify_mode": Required(str)} | dict.fromkeys(
@@ -38,7 +41,9 @@ def _access(ref: Ref, workload: Obj) -> Access:
         check_shape(stored, _ACCESS, ref)
         return Access(*(stored[name] for name in Access._fields))
     except (KeyError, ValueError, RecursionError, BerthError):
-        raise BerthError("UnreadableMark", f"{ref} has lost its {ACCESS}. Run memcached_set again.") from None
+        raise BerthError(
+            MemcachedReason.UNREADABLE_MARK, f"{ref} has lost its {ACCESS}. Run memcached_set again."
+        ) from None
 
 
 def _checked(ref: Ref, workload: Obj) -> Access:
@@ -46,7 +51,7 @@ def _checked(ref: Ref, workload: Obj) -> Access:
     shapes.check(ref, workload)
     if dig(workload, "spec", "replicas") not in range(_LISTED_REPLICAS + 1):
         raise BerthError(
-            "Malformed", f"{ref} has no spec.replicas from 0 to {_LISTED_REPLICAS}. Run memcached_set again."
+            Reason.MALFORMED, f"{ref} has no spec.replicas from 0 to {_LISTED_REPLICAS}. Run memcached_set again."
         )
     return _access(ref, workload)
 
@@ -77,8 +82,8 @@ def _set(objects: Mapping[Ref, Obj], workloads: _Workloads, secrets: Mapping[Ref
         "name": dig(marked, "metadata", "annotations", ownership.ITEM),
         "namespace": first.namespace,
         "part_of": marked["metadata"]["labels"].get(ownership.TENANT),
-        "status": outcome.status,
-        "reason": outcome.reason,
+        "status": str(outcome.status),
+        "reason": str(outcome.reason),
         "msg": outcome.msg,
         "backend": next(("operator" if ref.kind == MEMCACHED else "native" for ref in own), None),
         "instances": {ref.name: _instance(ref, states[ref.name], each, objects) for ref, each in accesses.items()},

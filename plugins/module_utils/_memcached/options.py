@@ -13,6 +13,7 @@ from .._core.kube.kinds import Obj
 from .._core.kube.ownership import Owner
 from .._core.task.options import Options, Params, as_dict, is_unset, validate
 from .kinds import CLUSTER_ISSUER, COMPONENT, ISSUER
+from .reasons import MemcachedReason
 from .spec import Instance, SecretNames, Spec, Tls
 from .workloads.units import MIB, quantity
 
@@ -167,7 +168,7 @@ def parse(params: Params) -> Spec:
     if params["state"] == "absent":
         return spec
     if not params["enabled"]:
-        return replace(spec, absent="Disabled")
+        return replace(spec, absent=MemcachedReason.DISABLED)
     tls = parse_tls(params["tls"], namespace) if params["tls"] and params["tls"]["enabled"] else None
     instances = _instances(params, set_has_tls=tls is not None)
     return replace(spec, absent=None, adopt=params["adopt"], backend=params["backend"], instances=instances, tls=tls)

@@ -7,10 +7,12 @@ from datetime import datetime
 
 from .._core.errors import BerthError, Waiting
 from .._core.kube.kinds import SECRET, Kind
+from .._core.reasons import Reason
 from . import shapes
 from .draft import Access, Draft, Write
 from .kinds import BUNDLE_KEY, CERTIFICATE, MEMCACHED, NATIVE_KINDS, PLAIN_PORT, TLS_PORT, TOPOLOGY
 from .observe import View, written_refs
+from .reasons import MemcachedReason
 from .spec import Instance, SecretNames, Tls
 from .tls import authority, issuer, pki, trust
 from .workloads import native, operator
@@ -68,7 +70,7 @@ def _check_names(draft: Draft, instance: Instance) -> None:
             refs.remove(leaf.secret)
         elif leaf.certificate in draft.live and leaf.certificate not in (*refs, *draft.held):
             msg = f"{leaf.certificate} would undo the built-in CA's work. Delete it, or name its issuer in tls.issuer."
-            raise BerthError("NotOwned", msg)
+            raise BerthError(Reason.NOT_OWNED, msg)
     for ref in refs:
         draft.check_takeable(ref)
 
@@ -116,11 +118,14 @@ def _check_secrets(draft: Draft, instance: Instance, access: Access) -> None:
             continue
         secret = draft.after(ref := SECRET.ref(draft.spec.namespace, name))
         if secret is None and ref == draft.spec.bundle:
-            raise BerthError("UnusableSecret", f"The issuer puts no ca.crt in {access.server_secret}. Use a CA issuer.")
+            raise BerthError(
+                MemcachedReason.UNUSABLE_SECRET,
+                f"The issuer puts no ca.crt in {access.server_secret}. Use a CA issuer.",
+            )
         if secret is None:
-            raise Waiting("SecretMissing", f"{ref} does not exist yet.")
+            raise Waiting(Reason.SECRET_MISSING, f"{ref} does not exist yet.")
         if lacking := [keys for keys in needs if not any(pki.entry(secret, key) for key in keys)]:
-            raise BerthError("UnusableSecret", f"{ref} has no {' or '.join(lacking[0])}. Add it.")
+            raise BerthError(MemcachedReason.UNUSABLE_SECRET, f"{ref} has no {' or '.join(lacking[0])}. Add it.")
         if name in instance.own:
             draft.kept.add(ref)
 

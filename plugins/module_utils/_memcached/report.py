@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from enum import StrEnum
 from typing import Any
 
 from .._core import clock
-from .._core.engine.outcome import Outcome
+from .._core.engine.outcome import Outcome, Status
 from .._core.kube.kinds import SECRET, Obj, Ref, is_terminating
+from .._core.reasons import Reason
 from .apply import Applied
 from .draft import Access
 from .tls import pki, trust
@@ -25,7 +27,7 @@ def hosts(namespace: str, name: str, replicas: int) -> list[str]:
 
 def described(state: Health, names: Iterable[str], access: Access) -> Obj:
     servers = [f"{host}:{access.tls_port or access.plain_port}" for host in names]
-    condition = {"status": state.status, "reason": state.reason, "ready_replicas": state.ready_replicas}
+    condition = {"status": str(state.status), "reason": str(state.reason), "ready_replicas": state.ready_replicas}
     return condition | {"servers": servers} | access._asdict()
 
 
@@ -42,7 +44,7 @@ def earliest_expiry(secrets: Iterable[Obj | None]) -> str | None:
 
 def troubled(states: Mapping[str, Health]) -> list[tuple[str, Health]]:
     """The instances that are not ready, the worst first."""
-    unready = ((name, state) for name, state in states.items() if state.status != "ready")
+    unready = ((name, state) for name, state in states.items() if state.status != Status.READY)
     return sorted(unready, key=lambda entry: (entry[1].rank, entry[0]))
 
 
@@ -96,15 +98,15 @@ def report(applied: Applied, *, check: bool) -> Outcome:
         certificates_expire_at=earliest_expiry(map(stored.get, secrets_of(spec.namespace, draft.access.values()))),
         ca_rotation=trust.phase_of(applied.live.get(spec.bundle)),
     )
-    if spec.absent and outcome.status == "ready":
+    if spec.absent and outcome.status == Status.READY:
         outcome = replace(_removal(applied, spec.absent), values=outcome.values)
     return outcome.warn(*draft.warnings)
 
 
-def _removal(applied: Applied, reason: str) -> Outcome:
+def _removal(applied: Applied, reason: StrEnum) -> Outcome:
     """A set is absent only once no finalizer holds any of it."""
     for ref in sorted(applied.draft.held):
         if (obj := applied.live.get(ref)) and is_terminating(obj):
             held = ", ".join(obj["metadata"].get("finalizers", ()))
-            return Outcome("waiting", "Terminating", f"{ref} is held by {held}.")
-    return Outcome("absent", reason)
+            return Outcome(Status.WAITING, Reason.TERMINATING, f"{ref} is held by {held}.")
+    return Outcome(Status.ABSENT, reason)

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
+from enum import StrEnum
 from typing import NamedTuple
 
 from .._core.errors import BerthError
 from .._core.kube.kinds import SECRET, Obj, Ref
 from .._core.kube.ownership import Owner
+from .._core.reasons import Reason
 from .kinds import CERTIFICATE, MEMCACHED, STATEFUL_SET
 
 
@@ -74,7 +76,7 @@ class Spec:
     namespace: str
     name: str
     owner: Owner
-    absent: str | None = "Absent"
+    absent: StrEnum | None = Reason.ABSENT
     """Why the set should not exist, as a reason; None if it should."""
     adopt: bool = False
     backend: str = "auto"

@@ -9,8 +9,10 @@ from .._core.errors import BerthError, RequestFailed, Waiting
 from .._core.http.retry import back_off
 from .._core.kube.kinds import dig
 from .._core.netbox.client import NetBox, Refused, Row
+from .._core.reasons import Reason
 from .._core.task.context import Context
 from .model.kinds import KINDS
+from .reasons import NetBoxReason
 
 _PATH = "extras/custom-fields"
 _TRIES = 5
@@ -31,9 +33,9 @@ def _needed(name: str, stored: Row | None) -> Row:
         }
     if dig(stored, "type", "value") not in ("text", "longtext"):
         msg = f"NetBox's custom field {name} is not a text field. Remove it, or choose another hash_field."
-        raise BerthError("HashFieldUnusable", msg)
+        raise BerthError(NetBoxReason.HASH_FIELD_UNUSABLE, msg)
     if (status := dig(stored, "status", "value")) not in (None, "active"):
-        raise Waiting("HashFieldPending", f"NetBox's custom field {name} is not active yet ({status}).")
+        raise Waiting(NetBoxReason.HASH_FIELD_PENDING, f"NetBox's custom field {name} is not active yet ({status}).")
     body: Row = {"filter_logic": "exact"} if dig(stored, "filter_logic", "value") == "disabled" else {}
     if not set(types) <= set(stored["object_types"]):
         body["object_types"] = sorted({*types, *stored["object_types"]})
@@ -50,7 +52,7 @@ def ensure_hash_field(context: Context) -> Outcome:
                 _ensure(netbox, changes, check=context.check)
                 break
             except RequestFailed as error:
-                if attempt == _TRIES - 1 or not (error.stale or error.reason == "Rejected"):
+                if attempt == _TRIES - 1 or not (error.stale or error.reason == Reason.REJECTED):
                     raise
                 time.sleep(back_off(attempt))
     except Exception as error:

@@ -13,6 +13,7 @@ from .._core.errors import BerthError, RequestFailed
 from .._core.home import Home
 from .._core.http.retry import back_off
 from .._core.netbox.client import NetBox
+from .._core.reasons import Reason
 from .._core.task.context import Context
 from .allocate import use
 from .allocate.job import Job
@@ -58,7 +59,7 @@ def survey(context: Context) -> Survey:
         try:
             return list(Table(context, kind).hashed(fields=f"{kind.brief_fields},description"))
         except RequestFailed as error:
-            if error.reason != "Forbidden":
+            if error.reason != Reason.FORBIDDEN:
                 raise
             forbidden[kind] = error
             return []
@@ -98,7 +99,7 @@ def remark(context: Context, changes: Mapping[Record, Remark], also: Collection[
         wanted = changes[seen](current.mark) if current.mark else None
         same_owner = current.tenant == seen.tenant
         if not (wanted and same_owner and _is_among(current.home, (seen.home, wanted.home, *also))):
-            raise BerthError("Conflict", f"Another run has just changed the owner or home of {seen}. Run again.")
+            raise BerthError(Reason.CONFLICT, f"Another run has just changed the owner or home of {seen}. Run again.")
         if wanted == current.mark or writer.update(job, current, current.with_mark(wanted)):
             job.result = Outcome.ready()
 

@@ -11,6 +11,7 @@ from .._core.kube.ownership import Owner
 from . import kinds
 from .layout import DEFAULT_LENGTH
 from .ledger import Holder
+from .reasons import PoolReason
 from .spec import FIELDS
 
 
@@ -24,7 +25,7 @@ def check_complete(ref: Ref, pool: Obj, wanted: Obj) -> None:
     if dropped:
         listed = "; ".join(dropped)
         msg = f"Adopting {ref} would drop {listed}. Repeat that in the options; once adopted, the pool can be edited."
-        raise BerthError("AdoptionIncomplete", msg)
+        raise BerthError(PoolReason.ADOPTION_INCOMPLETE, msg)
 
 
 def changes(ref: Ref, pool: Obj, wanted: Obj) -> list[str]:

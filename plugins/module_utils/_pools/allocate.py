@@ -4,35 +4,37 @@ from __future__ import annotations
 
 from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, Waiting
-from .._core.kube import steps
+from .._core.kube import writes
 from .._core.kube.kinds import Obj, dig, is_terminating
-from .._core.kube.steps import Step
+from .._core.kube.writes import KubeWrite
+from .._core.reasons import Reason
 from . import adoption, kinds, objects
 from .jobs import Plan, Writes, applied
 from .ledger import Holder, Ledger
+from .reasons import PoolReason
 from .release import await_sweep, left_to_provider, pause_of, pool_paused, running_provider
 from .spec import ClaimSpec, Request
 from .world import World
 
-_NO_ROOM = ("PoolExhausted", "AddressInUse")
+_NO_ROOM = (PoolReason.POOL_EXHAUSTED, PoolReason.ADDRESS_IN_USE)
 
 
-def _marks(spec: ClaimSpec, world: World, ledger: Ledger, claim: Obj | None) -> list[Step]:
+def _marks(spec: ClaimSpec, world: World, ledger: Ledger, claim: Obj | None) -> list[KubeWrite]:
     """The step, if any, that gives the claim its finalizer and, for a module's item, all else."""
     ref = world.claim_kind.ref(*spec.key)
     if spec.owner is None:
-        return steps.set_finalizer(ref, claim or {}, kinds.RELEASE_ADDRESS, present=True)
+        return writes.set_finalizer(ref, claim or {}, kinds.RELEASE_ADDRESS, present=True)
     fixed = {"poolRef": kinds.pool_reference(ledger.ref), "clusterName": spec.cluster_name}
     # The spec can never change, so it stays out of what later runs compare.
     wanted = {"metadata": {**spec.metadata, "finalizers": [kinds.RELEASE_ADDRESS]}}
-    marks = steps.ensure(ref, wanted, claim, spec.owner, adopt=spec.adopt)
+    marks = writes.ensure(ref, wanted, claim, spec.owner, adopt=spec.adopt)
     if claim is None:
-        return [Step("create", ref, body={**(marks[0].body or {}), "spec": {k: v for k, v in fixed.items() if v}})]
+        return [KubeWrite("create", ref, body={**(marks[0].body or {}), "spec": {k: v for k, v in fixed.items() if v}})]
     ways_out = "Keep it as it is, or release it with state: absent and claim again."
     if ledger.ref not in spec.pools:
-        raise BerthError("ClaimChanged", f"{ref} is in {ledger.ref}, not in {spec.pools[0]}. {ways_out}")
+        raise BerthError(Reason.CLAIM_CHANGED, f"{ref} is in {ledger.ref}, not in {spec.pools[0]}. {ways_out}")
     if spec.cluster_name not in (None, linked := dig(claim, "spec", "clusterName")):
-        raise BerthError("ClaimChanged", f"{ref} has cluster_name {linked}, not {spec.cluster_name}. {ways_out}")
+        raise BerthError(Reason.CLAIM_CHANGED, f"{ref} has cluster_name {linked}, not {spec.cluster_name}. {ways_out}")
     return marks
 
 
@@ -55,7 +57,7 @@ class Allocation:
                 return await_sweep(self.world, self.holder)
             if self.holder and self.holder.pool != self.ledger.ref:
                 raise BerthError(
-                    "AddressConflict", f"{self.holder} is in another pool. Remove it, or rename the claim."
+                    PoolReason.ADDRESS_CONFLICT, f"{self.holder} is in another pool. Remove it, or rename the claim."
                 )
             if self.holder and not self.holder.pending:
                 return (yield from self._keep(self.holder, pause))
@@ -71,7 +73,9 @@ class Allocation:
         if pause:
             raise pause
         if (cluster := kinds.cluster_of(self.wanted)) and cluster not in self.world.clusters:
-            raise Waiting("ClusterNotFound", f"Cluster {'/'.join(cluster)} does not exist, and the claim names it.")
+            raise Waiting(
+                PoolReason.CLUSTER_NOT_FOUND, f"Cluster {'/'.join(cluster)} does not exist, and the claim names it."
+            )
         if self.ledger.paused:
             raise pool_paused(self.ledger)
         if self.world.provider and self.holder:
@@ -79,9 +83,13 @@ class Allocation:
 
     def _check_pool_serves(self) -> None:
         if self.ledger.pool is None:
-            raise Waiting("PoolNotFound", f"{self.ledger.ref} does not exist. Create it, or check the name and scope.")
+            raise Waiting(
+                PoolReason.POOL_NOT_FOUND, f"{self.ledger.ref} does not exist. Create it, or check the name and scope."
+            )
         if is_terminating(self.ledger.pool):
-            raise Waiting("PoolTerminating", f"{self.ledger.ref} is being deleted, and hands out nothing more.")
+            raise Waiting(
+                PoolReason.POOL_TERMINATING, f"{self.ledger.ref} is being deleted, and hands out nothing more."
+            )
 
     @property
     def _request(self) -> Request | None:
@@ -92,7 +100,7 @@ class Allocation:
         self._check_pool_serves()
         if self.world.provider and self._request:
             msg = f"address is not granted by {running_provider(self.world)}, which takes no requests. Leave it out."
-            raise BerthError("RequestUnsupported", msg)
+            raise BerthError(PoolReason.REQUEST_UNSUPPORTED, msg)
         first = self.ledger.take(self.spec.key, self._request)
         claim = yield from applied(self.marks, self.claim)
         if self.world.provider:
@@ -102,7 +110,7 @@ class Allocation:
 
     def _decide(self, pending: Holder) -> Plan:
         if is_terminating(pending.obj):
-            raise Waiting("Terminating", f"{pending} is still being deleted.")
+            raise Waiting(Reason.TERMINATING, f"{pending} is still being deleted.")
         if pending.key in self.ledger.rivals:
             return None  # The losers are removed in this round, and only a new list can show who is left.
         if not self._still_fits(pending):
@@ -140,15 +148,15 @@ class Allocation:
 
     def _check_sound(self, holder: Holder) -> None:
         if holder.span is None or holder.values["prefix_length"] is None:
-            raise BerthError("AddressInvalid", f"{holder} holds no valid address. Delete it.")
+            raise BerthError(PoolReason.ADDRESS_INVALID, f"{holder} holds no valid address. Delete it.")
         if twin := next((rival for rival in self.ledger.rivals.get(holder.key, ()) if not rival.pending), None):
             msg = f"{holder} and {twin} both hold {holder.values['ip']}. Release the one that is not in use."
-            raise BerthError("DuplicateAddress", msg)
+            raise BerthError(PoolReason.DUPLICATE_ADDRESS, msg)
         if holder.is_let_go:
-            raise Waiting("Terminating", f"{holder} is still being deleted.")
+            raise Waiting(Reason.TERMINATING, f"{holder} is still being deleted.")
         if not _grants(holder, self.spec.request):
             msg = f"{self.ref} holds {holder.values['address']}, not {self.spec.request}. Release it to change that."
-            raise BerthError("ClaimChanged", msg)
+            raise BerthError(Reason.CLAIM_CHANGED, msg)
 
     def _bind(self, holder: Holder) -> Plan:
         claim = yield from applied(self.marks, self.claim)
@@ -164,7 +172,11 @@ class Allocation:
     def _refuse(self, refusal: BerthError, *, paused: bool) -> Plan:
         if refusal.reason in _NO_ROOM and self.ledger.freeing:
             return None
-        if self.world.hopeful and not self.claim and refusal.reason in ("PoolNotFound", "ClusterNotFound"):
+        if (
+            self.world.hopeful
+            and not self.claim
+            and refusal.reason in (PoolReason.POOL_NOT_FOUND, PoolReason.CLUSTER_NOT_FOUND)
+        ):
             yield from applied(self.marks)
             return Outcome.ready()
         if self.claim and not paused and not self.world.provider:
@@ -177,8 +189,8 @@ class Allocation:
 
     def _withdraw(self, claim: Obj) -> Writes[None]:
         """Binding and this deletion need the same version of the claim, so only one of them happens."""
-        if deleted := (yield Step("delete", self.ref, claim)):
-            yield from applied(steps.set_finalizer(self.ref, deleted, kinds.RELEASE_ADDRESS, present=False))
+        if deleted := (yield KubeWrite("delete", self.ref, claim)):
+            yield from applied(writes.set_finalizer(self.ref, deleted, kinds.RELEASE_ADDRESS, present=False))
 
     def _is_half_made(self, claim: Obj) -> bool:
         return bool(self.spec.owner and self.spec.owner.owns(claim)) and not kinds.is_bound(claim) and not self.holder

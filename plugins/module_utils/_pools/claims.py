@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
-from .._core.engine.outcome import Outcome
+from .._core.engine.outcome import Outcome, Status
 from .._core.errors import BerthError
 from .._core.kube import balancers, lease
 from .._core.kube.kinds import LEASE, Obj, Ref, is_terminating
@@ -213,7 +213,7 @@ def lease_of(pool: Ref) -> Ref:
 
 
 def _with_chore(outcome: Outcome, pool: Ref, chore: Job) -> Outcome:
-    if chore.outcome and chore.outcome.status == "failed":
+    if chore.outcome and chore.outcome.status == Status.FAILED:
         outcome = outcome.warn(f"The upkeep of {pool} is left to a later run: {chore.outcome.msg}")
     result = chore.result
     traceback = outcome.traceback or result.traceback

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._core.engine.controller import Controller
-from .._core.engine.outcome import Outcome
+from .._core.engine.outcome import Outcome, Status
 from .._core.kube.kinds import Kind, Obj, dig, rule
 from .._core.task.context import Context
 from . import kinds, pools
 from .claims import Batch
 from .definitions import ALLOCATION_RULES, SWEEP_RULES
+from .reasons import PoolReason
 from .spec import ClaimSpec, PoolSpec
 from .store import Store
 
-_IGNORED = Outcome("ready", "Ignored", "The claim is for another provider's pool.")
+_IGNORED = Outcome(Status.READY, PoolReason.IGNORED, "The claim is for another provider's pool.")
 
 
 def _serve_claims(context: Context, kind: Kind, listed: Sequence[Obj]) -> list[Outcome]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from .._core.errors import BerthError, Waiting
 from .._core.kube import balancers
 from .._core.kube.balancers import Use
+from .._core.reasons import Reason
 from . import spans
 from .kinds import Key
 from .ledger import Holder
@@ -52,5 +53,7 @@ def _holds(holder: Holder, use: Use) -> bool:
 def _in_use(uses: Sequence[Use]) -> BerthError:
     """A deleted Service keeps its address until its load balancer has let go, which takes no action of the user's."""
     if all(use.terminating for use in uses):
-        return Waiting("InUse", f"{'; '.join(map(str, uses))}, and is still being deleted. Run again once it is gone.")
+        return Waiting(
+            Reason.IN_USE, f"{'; '.join(map(str, uses))}, and is still being deleted. Run again once it is gone."
+        )
     return balancers.in_use(uses)

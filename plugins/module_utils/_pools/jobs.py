@@ -12,15 +12,16 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from .._core.engine.outcome import Change, Outcome
+from .._core.engine.outcome import Change, Outcome, Status
 from .._core.errors import RequestFailed
 from .._core.http.retry import back_off
 from .._core.kube.kinds import Obj
-from .._core.kube.steps import Step
+from .._core.kube.writes import KubeWrite
+from .._core.reasons import Reason
 from .store import Store
 
 T = TypeVar("T")
-Writes = Generator[Step, Obj | None, T]
+Writes = Generator[KubeWrite, Obj | None, T]
 Plan = Writes[Outcome | None]
 _ROUNDS = 40
 _FAULTS = 5
@@ -41,16 +42,16 @@ class Job:
     def changes(self) -> list[Change]:
         """Each object's first and last state. A write whose reply was lost counts, unless the item failed."""
         made = [change for change in self._changes.values() if change.before or change.after]
-        served = self.outcome is not None and self.outcome.status != "failed"
+        served = self.outcome is not None and self.outcome.status != Status.FAILED
         return made or ([self._unanswered] if self._unanswered and served else [])
 
     @property
     def result(self) -> Outcome:
         msg = f"Other writers kept changing the same objects for {_ROUNDS} rounds. Run again."
-        outcome = (self.outcome or Outcome("failed", "Contended", msg)).after(self.changes)
+        outcome = (self.outcome or Outcome(Status.FAILED, Reason.CONTENDED, msg)).after(self.changes)
         return outcome.warn(*self.warnings) if outcome.changes else outcome
 
-    def advance(self, plan: Plan, answer: Obj | None = None) -> Step | None:
+    def advance(self, plan: Plan, answer: Obj | None = None) -> KubeWrite | None:
         try:
             return plan.send(answer)
         except StopIteration as end:
@@ -59,10 +60,10 @@ class Job:
             self.outcome = Outcome.of(error)
         return None
 
-    def carry_out(self, store: Store, plan: Plan, step: Step | None) -> None:
+    def carry_out(self, store: Store, plan: Plan, step: KubeWrite | None) -> None:
         while step:
             try:
-                change = step.change
+                change = step.describe()
                 answer = store.apply(step)
             except Exception as error:
                 self._stumble(step, error)
@@ -72,15 +73,15 @@ class Job:
             self._changes[key] = Change(change.title, self._changes.get(key, change).before, after)
             step = self.advance(plan, answer)
 
-    def _stumble(self, step: Step, error: Exception) -> None:
+    def _stumble(self, step: KubeWrite, error: Exception) -> None:
         if isinstance(error, RequestFailed) and error.uncertain:
-            self._unanswered = step.change
+            self._unanswered = step.describe()
             self._faults += 1
         if not (isinstance(error, RequestFailed) and error.stale) or self._faults >= _FAULTS:
             self.outcome = Outcome.of(error)
 
 
-Started = tuple[Job, Plan, Step]
+Started = tuple[Job, Plan, KubeWrite]
 
 
 def start(plans: Iterable[tuple[Job, Plan]]) -> list[Started]:
@@ -100,7 +101,7 @@ def rounds(store: Store) -> Iterator[int]:
         yield number
 
 
-def applied(steps: Iterable[Step], obj: Obj | None = None) -> Writes[Obj]:
+def applied(steps: Iterable[KubeWrite], obj: Obj | None = None) -> Writes[Obj]:
     """The object after these steps, of which there may be none. Empty if it is gone."""
     for step in steps:
         obj = yield step

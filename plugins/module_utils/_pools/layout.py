@@ -10,6 +10,7 @@ from .._core.errors import BerthError, InvalidInput
 from .._core.kube.kinds import Kind, Obj, Ref
 from . import spans
 from .kinds import is_prefix_pool
+from .reasons import PoolReason
 from .spans import Span
 
 DEFAULT_LENGTH = 64
@@ -145,7 +146,7 @@ def of_pool(ref: Ref, pool: Obj) -> Layout | BerthError:
     try:
         return parse(ref.kind, spec if isinstance(spec, dict) else {}, {})
     except InvalidInput as error:
-        return BerthError("PoolInvalid", f"{ref} is not valid: {error.msg}")
+        return BerthError(PoolReason.POOL_INVALID, f"{ref} is not valid: {error.msg}")
 
 
 def overlaps(layouts: Mapping[Ref, Layout]) -> dict[Ref, str]:

@@ -18,6 +18,7 @@ from .._core.kube.ownership import controller_of
 from . import kinds, layout, spans
 from .kinds import Key
 from .layout import Layout
+from .reasons import PoolReason
 from .spans import Span
 from .spec import Request
 
@@ -161,7 +162,7 @@ class Ledger:
             unit = "blocks" if kinds.is_prefix_pool(self.ref.kind) else "addresses"
             size = self.valid_layout.total
             raise BerthError(
-                "PoolExhausted", f"{self.ref} has none of its {size} {unit} free. Add to it, or release some."
+                PoolReason.POOL_EXHAUSTED, f"{self.ref} has none of its {size} {unit} free. Add to it, or release some."
             )
         self.taken[first] = key
         return first
@@ -172,11 +173,13 @@ class Ledger:
         if not valid.allows(slot) or request.length not in (None, valid.prefix):
             offer = ", ".join(map(str, valid.usable[:3])) + (" and more" if len(valid.usable) > 3 else "")
             msg = f"{self.ref} does not hand out {request}. It has {offer or 'nothing'}, as /{valid.prefix}."
-            raise BerthError("AddressOutOfRange", msg)
+            raise BerthError(PoolReason.ADDRESS_OUT_OF_RANGE, msg)
         if request.address in self.taken or not spans.covers(self.free, slot):
             others = (h.key for h in self.holders if h.span and h.span.first <= slot.last and slot.first <= h.span.last)
             holder = "/".join(self.taken.get(request.address) or next(others))
-            raise BerthError("AddressInUse", f"{request} of {self.ref} is held by {holder}. Ask for another address.")
+            raise BerthError(
+                PoolReason.ADDRESS_IN_USE, f"{request} of {self.ref} is held by {holder}. Ask for another address."
+            )
         return request.address
 
     @property

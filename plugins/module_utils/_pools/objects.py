@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from .._core.engine.controller import with_condition
 from .._core.errors import BerthError
-from .._core.kube import merge, steps
+from .._core.kube import merge, writes
 from .._core.kube.kinds import Obj, dig, is_terminating
 from .._core.kube.ownership import COMPONENT, INSTALLATION, TENANT, reference_to
-from .._core.kube.steps import Step
+from .._core.kube.writes import KubeWrite
 from . import kinds, spans
 from .jobs import Writes, applied
 from .ledger import Holder, Ledger
+from .reasons import PoolReason
 from .world import World
 
 _POOL_NOT_READY = ("PoolNotFound", "PoolPaused", "PoolTerminating", "PoolInvalid")
@@ -21,7 +22,7 @@ def _labels(claim: Obj, *keys: str) -> dict[str, str]:
     return {key: labels[key] for key in keys if key in labels}
 
 
-def propose(world: World, ledger: Ledger, claim: Obj, first: int) -> Step:
+def propose(world: World, ledger: Ledger, claim: Obj, first: int) -> KubeWrite:
     """Create a pending IPAddress. It bears the claim's name, so a claim can never have two."""
     key, layout = kinds.key_of(claim), ledger.valid_layout
     marks = {INSTALLATION: world.installation, COMPONENT: kinds.ADDRESS_COMPONENT}
@@ -37,10 +38,12 @@ def propose(world: World, ledger: Ledger, claim: Obj, first: int) -> Step:
         "prefix": layout.prefix,
         "gateway": layout.gateway,
     }
-    return Step("create", world.address_kind.ref(*key), body={"metadata": metadata, "spec": merge.without_nulls(spec)})
+    return KubeWrite(
+        "create", world.address_kind.ref(*key), body={"metadata": metadata, "spec": merge.without_nulls(spec)}
+    )
 
 
-def confirm(world: World, ledger: Ledger, claim: Obj, holder: Holder) -> list[Step]:
+def confirm(world: World, ledger: Ledger, claim: Obj, holder: Holder) -> list[KubeWrite]:
     """The one patch that confirms a pending IPAddress, or adopts one that was there before its claim."""
     have = holder.obj["metadata"]
     wanted = [] if holder.has_other_controller else [reference_to(world.claim_kind, claim)]
@@ -56,18 +59,22 @@ def confirm(world: World, ledger: Ledger, claim: Obj, holder: Holder) -> list[St
     labels = _labels(claim, kinds.CLUSTER_NAME) | (_labels(claim, TENANT) if world.made(holder) else {})
     if not merge.covers(have.get("labels"), labels):
         metadata["labels"] = labels
-    return [Step("patch", world.address_kind.ref(*holder.key), holder.obj, {"metadata": metadata})] if metadata else []
+    return (
+        [KubeWrite("patch", world.address_kind.ref(*holder.key), holder.obj, {"metadata": metadata})]
+        if metadata
+        else []
+    )
 
 
 def discard(world: World, holder: Holder) -> Writes[None]:
     """Remove the very version that was judged: a confirmation or adoption since then makes this fail."""
     ref = world.address_kind.ref(*holder.key)
-    obj = yield from applied(steps.set_finalizer(ref, holder.obj, kinds.PROTECT_ADDRESS, present=False), holder.obj)
+    obj = yield from applied(writes.set_finalizer(ref, holder.obj, kinds.PROTECT_ADDRESS, present=False), holder.obj)
     if obj and not is_terminating(obj):
-        yield Step("delete", ref, obj)
+        yield KubeWrite("delete", ref, obj)
 
 
-def bind(world: World, claim: Obj, *, fence: bool) -> list[Step]:
+def bind(world: World, claim: Obj, *, fence: bool) -> list[KubeWrite]:
     """Point the claim at its address. ``fence`` writes in any case, which proves that the claim still stands."""
     stale = dig(_ready(claim), "status") not in (None, "True")
     if kinds.is_bound(claim) and not stale and not fence:
@@ -76,10 +83,10 @@ def bind(world: World, claim: Obj, *, fence: bool) -> list[Step]:
     return [_status(world, claim, condition, {"addressRef": {"name": claim["metadata"]["name"]}})]
 
 
-def explain(world: World, claim: Obj, error: BerthError) -> list[Step]:
+def explain(world: World, claim: Obj, error: BerthError) -> list[KubeWrite]:
     """Leave the cause on a claim that cannot be served, under the reasons that Cluster API defines."""
     fallback = "PoolNotReady" if error.reason in _POOL_NOT_READY else "AllocationFailed"
-    reason = error.reason if error.reason == "PoolExhausted" else fallback
+    reason = error.reason if error.reason == PoolReason.POOL_EXHAUSTED else fallback
     condition = {"status": "False", "reason": reason, "message": error.msg[:10_000]}
     return [] if merge.covers(_ready(claim), condition) else [_status(world, claim, condition, {})]
 
@@ -94,7 +101,7 @@ def _conditions(claim: Obj, *path: str) -> list[Obj]:
     return [entry for entry in stored if dig(entry, "type")] if isinstance(stored, list) else []
 
 
-def _status(world: World, claim: Obj, condition: Obj, fields: Obj) -> Step:
+def _status(world: World, claim: Obj, condition: Obj, fields: Obj) -> KubeWrite:
     def conditions(extra: Obj, *path: str) -> Obj:
         ready = {"type": "Ready", **condition, **extra}
         return {"conditions": with_condition(_conditions(claim, *path), ready, world.now)}
@@ -105,4 +112,4 @@ def _status(world: World, claim: Obj, condition: Obj, fields: Obj) -> Step:
         status = conditions(severity) | {"v1beta2": conditions(generation, "v1beta2")}
     else:
         status = conditions(generation)
-    return Step("status", world.claim_kind.ref_of(claim), claim, {"status": fields | status})
+    return KubeWrite("status", world.claim_kind.ref_of(claim), claim, {"status": fields | status})

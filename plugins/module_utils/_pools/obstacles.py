@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from .._core.engine.outcome import Outcome
+from .._core.engine.outcome import Outcome, Status
 from .._core.errors import BerthError
 from .._core.kube.kinds import Obj, Ref
 from .._core.kube.ownership import Owner, controller_of
 from .._core.task.context import Context
 from . import evidence, kinds
 from .ledger import Holder, Ledger
+from .reasons import PoolReason
 from .release import in_foreign_pool, left_over, pause_of, pool_paused
 from .spec import ClaimSpec, PoolSpec
 from .store import Store
@@ -51,7 +52,7 @@ def of_pools(context: Context, specs: Sequence[PoolSpec]) -> list[Outcome]:
 def _verdict(obstacles: Sequence[BerthError]) -> Outcome:
     if not obstacles:
         return Outcome.absent()
-    return Outcome("failed", obstacles[0].reason, " ".join(dict.fromkeys(obstacle.msg for obstacle in obstacles)))
+    return Outcome(Status.FAILED, obstacles[0].reason, " ".join(dict.fromkeys(obstacle.msg for obstacle in obstacles)))
 
 
 def _claim_obstacles(world: World, spec: ClaimSpec) -> Iterator[BerthError]:
@@ -80,7 +81,7 @@ def _pool_obstacles(world: World, spec: PoolSpec, claims: Sequence[Obj]) -> Iter
     if world.unlisted:
         yield world.unlisted
     if others := list(_others(world, spec.owner, ledger, claims)):
-        yield BerthError("PoolInUse", f"{ledger.ref} is still used by {'; '.join(others)}. {_WAY_OUT}")
+        yield BerthError(PoolReason.POOL_IN_USE, f"{ledger.ref} is still used by {'; '.join(others)}. {_WAY_OUT}")
     if ledger.paused and ledger.holders:
         yield pool_paused(ledger)
     for orphan in (holder for holder in ledger.holders if holder.key in world.orphans):

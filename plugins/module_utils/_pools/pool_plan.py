@@ -6,13 +6,15 @@ from collections.abc import Sequence
 
 from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, Waiting
-from .._core.kube import steps
+from .._core.kube import writes as steps
 from .._core.kube.kinds import Obj, Ref, dig, is_terminating
 from .._core.kube.ownership import Owner
+from .._core.reasons import Reason
 from . import adoption, kinds, objects, upkeep
 from .jobs import Plan, applied
 from .layout import DEFAULT_LENGTH
 from .ledger import Holder, Ledger
+from .reasons import PoolReason
 from .spec import PoolSpec
 from .world import World
 
@@ -48,9 +50,9 @@ def _let_go(world: World, ledger: Ledger, pool: Obj) -> Plan:
     if world.unlisted:
         raise world.unlisted
     if ledger.holders:
-        raise Waiting("PoolInUse", f"{ledger.ref} is being deleted, and waits for {_named(ledger.holders)}.")
+        raise Waiting(PoolReason.POOL_IN_USE, f"{ledger.ref} is being deleted, and waits for {_named(ledger.holders)}.")
     if pool := (yield from applied(upkeep.protect(ledger, pool), pool)):
-        raise Waiting("Terminating", f"{ledger.ref} is held by the finalizers {pool['metadata']['finalizers']}.")
+        raise Waiting(Reason.TERMINATING, f"{ledger.ref} is held by the finalizers {pool['metadata']['finalizers']}.")
     return None
 
 
@@ -61,10 +63,12 @@ def _delete(world: World, ledger: Ledger, pool: Obj) -> Plan:
     if ledger.holders and not kinds.is_annotated(pool, kinds.SKIP_DELETE_CHECK):
         claims = [world.claims.get(holder.key) for holder in ledger.holders]
         if all(claim and is_terminating(claim) for claim in claims):
-            raise Waiting("PoolInUse", f"{ledger.ref} waits for the release of {_named(ledger.holders)}.")
-        raise BerthError("PoolInUse", f"{ledger.ref} still has {_named(ledger.holders)} in use. Release them first.")
+            raise Waiting(PoolReason.POOL_IN_USE, f"{ledger.ref} waits for the release of {_named(ledger.holders)}.")
+        raise BerthError(
+            PoolReason.POOL_IN_USE, f"{ledger.ref} still has {_named(ledger.holders)} in use. Release them first."
+        )
     pool = yield from applied(upkeep.protect(ledger, pool), pool)
-    yield steps.Step("delete", ledger.ref, pool)
+    yield steps.KubeWrite("delete", ledger.ref, pool)
     return None
 
 
@@ -90,9 +94,13 @@ def _ensure(spec: PoolSpec, owner: Owner, wanted: Obj, world: World) -> Plan:
 def _check_change(ref: Ref, old: Ledger, new: Ledger) -> None:
     length = dig(old.pool, "spec", "allocationPrefixLength") or DEFAULT_LENGTH
     if kinds.is_prefix_pool(ref.kind) and length != new.valid_layout.prefix:
-        raise BerthError("PoolChanged", f"allocation_prefix_length of {ref} is {length} for good. Make a new pool.")
+        raise BerthError(
+            PoolReason.POOL_CHANGED, f"allocation_prefix_length of {ref} is {length} for good. Make a new pool."
+        )
     if strays := new.strays:
-        raise BerthError("PoolInUse", f"{ref} would no longer contain {_named(strays)}. Keep or release them.")
+        raise BerthError(
+            PoolReason.POOL_IN_USE, f"{ref} would no longer contain {_named(strays)}. Keep or release them."
+        )
 
 
 def _report(ledger: Ledger) -> Outcome:

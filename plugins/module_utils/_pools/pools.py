@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from .._core.engine.outcome import Outcome
+from .._core.engine.outcome import Outcome, Status
 from .._core.errors import RequestFailed
 from .._core.kube import balancers
 from .._core.kube.kinds import Obj, Ref
@@ -13,6 +13,7 @@ from . import adoption, evidence, jobs, kinds, layout
 from .jobs import Job
 from .layout import Layout
 from .pool_plan import plan
+from .reasons import PoolReason
 from .spec import TYPES, PoolSpec
 from .store import Store
 from .world import World, look_up_claims, survey, suspects
@@ -96,13 +97,17 @@ def _as_stored(spec: PoolSpec, pools: Mapping[Ref, Obj]) -> PoolSpec:
 def _other_type(spec: PoolSpec, pools: Mapping[Ref, Obj]) -> Outcome | None:
     other = _namesakes(spec.ref)[1]
     if spec.wanted and spec.ref not in pools and other in pools:
-        return Outcome("failed", "PoolChanged", f"{other} exists, and a pool cannot change its type. Use another name.")
+        return Outcome(
+            Status.FAILED,
+            PoolReason.POOL_CHANGED,
+            f"{other} exists, and a pool cannot change its type. Use another name.",
+        )
     return None
 
 
 def _layouts(specs: Sequence[PoolSpec], outcomes: Mapping[Ref, Outcome], pools: Mapping[Ref, Obj]) -> dict[Ref, Layout]:
     """What each pool hands out after this run."""
-    settled = {spec.ref: spec.layout for spec in specs if outcomes[spec.ref].status in ("ready", "absent")}
+    settled = {spec.ref: spec.layout for spec in specs if outcomes[spec.ref].status in (Status.READY, Status.ABSENT)}
     others = {ref: layout.of_pool(ref, pool) for ref, pool in pools.items() if ref not in settled}
     return {ref: found for ref, found in (*others.items(), *settled.items()) if isinstance(found, Layout)}
 

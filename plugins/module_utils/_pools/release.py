@@ -7,38 +7,42 @@ from math import ceil
 
 from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, Waiting
-from .._core.kube import steps
+from .._core.kube import writes
 from .._core.kube.kinds import Obj, dig, is_terminating
+from .._core.reasons import Reason
 from . import kinds, objects
 from .jobs import Plan, applied
 from .layout import GRACE
 from .ledger import Holder, Ledger
+from .reasons import PoolReason
 from .world import World
 
-LEFT_TO_PROVIDER = "ProviderRunning"
+LEFT_TO_PROVIDER = PoolReason.PROVIDER_RUNNING
 
 
 def pause_of(world: World, claim: Obj) -> Waiting | None:
     """Why nothing may be written for this claim, if it or its Cluster is paused."""
     if kinds.is_annotated(claim, kinds.PAUSED):
         return Waiting(
-            "ClaimPaused",
+            PoolReason.CLAIM_PAUSED,
             f"IPAddressClaim {'/'.join(kinds.key_of(claim))} is paused. Remove its annotation {kinds.PAUSED}.",
         )
     key = kinds.cluster_of(claim)
     cluster = world.clusters.get(key) if key else None
     if key and (kinds.is_annotated(cluster, kinds.PAUSED) or dig(cluster, "spec", "paused")):
-        return Waiting("ClusterPaused", f"Cluster {'/'.join(key)} is paused, and its claims with it. Unpause it.")
+        return Waiting(
+            PoolReason.CLUSTER_PAUSED, f"Cluster {'/'.join(key)} is paused, and its claims with it. Unpause it."
+        )
     return None
 
 
 def pool_paused(ledger: Ledger) -> Waiting:
-    return Waiting("PoolPaused", f"{ledger.ref} is paused, so it neither allocates nor releases. Unpause it.")
+    return Waiting(PoolReason.POOL_PAUSED, f"{ledger.ref} is paused, so it neither allocates nor releases. Unpause it.")
 
 
 def in_foreign_pool(world: World, claim: Obj) -> BerthError:
     return BerthError(
-        "NotOwned", f"{world.claim_kind.ref_of(claim)} is in another provider's pool. Delete it with kubectl."
+        Reason.NOT_OWNED, f"{world.claim_kind.ref_of(claim)} is in another provider's pool. Delete it with kubectl."
     )
 
 
@@ -55,7 +59,7 @@ def left_to_provider(world: World) -> Waiting:
 
 def left_over(world: World, orphan: Holder) -> Waiting:
     msg = f"{orphan} has no claim. Delete it, or run again once {running_provider(world)} has stopped."
-    return Waiting("AddressLeftOver", msg)
+    return Waiting(PoolReason.ADDRESS_LEFT_OVER, msg)
 
 
 def await_sweep(world: World, orphan: Holder) -> Outcome | None:
@@ -89,20 +93,22 @@ def release(world: World, ledger: Ledger, claim: Obj) -> Plan:
     ledger.freeing |= bool(removable and ours and not grace)
     was_deleted = is_terminating(claim)
     if not was_deleted:
-        claim = yield from applied(steps.set_finalizer(ref, claim, kinds.RELEASE_ADDRESS, present=True), claim)
-        yield steps.Step("delete", ref, claim)
+        claim = yield from applied(writes.set_finalizer(ref, claim, kinds.RELEASE_ADDRESS, present=True), claim)
+        yield writes.KubeWrite("delete", ref, claim)
     if holder and grace:
-        raise Waiting("GracePeriod", f"{holder.values['ip']} stays held for {grace} s more. A later run releases it.")
+        raise Waiting(
+            PoolReason.GRACE_PERIOD, f"{holder.values['ip']} stays held for {grace} s more. A later run releases it."
+        )
     if not ours:
         raise left_to_provider(world)
     if holder and removable:
         yield from objects.discard(world, holder)
         return None
     if holder:
-        raise Waiting("Terminating", f"{holder} is held by the finalizers {holder.obj['metadata']['finalizers']}.")
+        raise Waiting(Reason.TERMINATING, f"{holder} is held by the finalizers {holder.obj['metadata']['finalizers']}.")
     if not was_deleted:
         return None  # Only a list made after the deletion shows that no address is left.
-    claim = yield from applied(steps.set_finalizer(ref, claim, kinds.RELEASE_ADDRESS, present=False), claim)
+    claim = yield from applied(writes.set_finalizer(ref, claim, kinds.RELEASE_ADDRESS, present=False), claim)
     if claim:
-        raise Waiting("Terminating", f"{ref} is held by the finalizers {claim['metadata']['finalizers']}.")
+        raise Waiting(Reason.TERMINATING, f"{ref} is held by the finalizers {claim['metadata']['finalizers']}.")
     return Outcome.absent()

@@ -10,11 +10,12 @@ from .._core import clock
 from .._core.errors import BerthError, InvalidInput, RequestFailed
 from .._core.kube import leaders, names
 from .._core.kube.kinds import Kind, Obj, Ref, is_terminating
-from .._core.kube.settle import send
-from .._core.kube.steps import Step
+from .._core.kube.writes import KubeWrite
+from .._core.reasons import Reason
 from .._core.task.context import Context
 from . import kinds
 from .kinds import Key
+from .reasons import PoolReason
 
 _PROVIDER_WEBHOOKS = " and ".join(f"capi-ipam-in-cluster-{x}-webhook-configuration" for x in ("validating", "mutating"))
 
@@ -51,7 +52,7 @@ class Store:
         if self.kube.serves(kind):
             return None
         msg = f"The cluster has no {kind.name} in {kind.api_version}. Install its definition (berth.infra.setup)."
-        return BerthError("KindNotInstalled", msg)
+        return BerthError(Reason.KIND_NOT_INSTALLED, msg)
 
     def find(self, refs: Iterable[Ref]) -> dict[Ref, Obj]:
         wanted = {ref for ref in refs if _can_exist(ref)}
@@ -70,10 +71,10 @@ class Store:
                 found[ref] = obj
         return {ref: obj for ref, obj in found.items() if obj}
 
-    def apply(self, step: Step) -> Obj | None:
+    def apply(self, step: KubeWrite) -> Obj | None:
         """The object after the step, or None if it is gone."""
         try:
-            obj = self._predict(step) if self.context.check else send(self.kube, step)
+            obj = self._predict(step) if self.context.check else step.send(self.kube)
         except RequestFailed as error:
             if "failed calling webhook" in error.msg or "conversion webhook" in error.msg:
                 raise _dead_webhook(step.ref, error) from None
@@ -84,7 +85,7 @@ class Store:
             self._planned[step.ref] = obj
         return obj
 
-    def _predict(self, step: Step) -> Obj:
+    def _predict(self, step: KubeWrite) -> Obj:
         if self.context.mode.exact and step.verb == "create" and (error := self.missing(step.ref.kind)):
             raise error
         obj, now = step.predicted or step.seen or {}, clock.stamp(self.now())
@@ -106,4 +107,4 @@ def _dead_webhook(ref: Ref, error: RequestFailed) -> BerthError:
         if ref.kind in kinds.POOL_KINDS
         else "Start Cluster API's core controller, or remove its webhooks for this kind"
     )
-    return BerthError("WebhookUnavailable", f"A webhook for {ref} does not answer. {fix}. {error.msg}")
+    return BerthError(PoolReason.WEBHOOK_UNAVAILABLE, f"A webhook for {ref} does not answer. {fix}. {error.msg}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from .._core.errors import BerthError
-from .._core.kube import steps
+from .._core.kube import writes
 from .._core.kube.kinds import Obj, is_terminating
 from . import kinds
 from .kinds import Key
@@ -23,16 +23,16 @@ def litter(world: World, ledger: Ledger, wanted: Collection[tuple[Key, object]] 
     return list({holder.key: holder for holder in (*doomed, *ledger.losers)}.values())
 
 
-def count(world: World, ledger: Ledger, pool: Obj | None) -> list[steps.Step]:
+def count(world: World, ledger: Ledger, pool: Obj | None) -> list[writes.KubeWrite]:
     if world.provider or world.unlisted:
         return []
     if not pool or is_terminating(pool) or isinstance(ledger.layout, BerthError):
         return []
-    return steps.set_status(ledger.ref, pool, ledger.status)
+    return writes.set_status(ledger.ref, pool, ledger.status)
 
 
-def protect(ledger: Ledger, pool: Obj) -> list[steps.Step]:
+def protect(ledger: Ledger, pool: Obj) -> list[writes.KubeWrite]:
     """A pool keeps its finalizer until it is deleted and empty."""
     if is_terminating(pool):
-        return [] if ledger.holders else steps.set_finalizer(ledger.ref, pool, kinds.PROTECT_POOL, present=False)
-    return steps.set_finalizer(ledger.ref, pool, kinds.PROTECT_POOL, present=True)
+        return [] if ledger.holders else writes.set_finalizer(ledger.ref, pool, kinds.PROTECT_POOL, present=False)
+    return writes.set_finalizer(ledger.ref, pool, kinds.PROTECT_POOL, present=True)

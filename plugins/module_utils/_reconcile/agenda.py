@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from .._core.engine.outcome import Outcome
+from .._core.engine.outcome import Outcome, Status
 from .._core.kube.kinds import Ref
 from .feed import Sighting
 from .passes import is_stalled
@@ -152,7 +152,7 @@ class Agenda:
                 self._due[ref] = max(self._due[ref], entry.rested)
             if outcome.changes:
                 self._wake([ref])
-            if outcome.status in ("waiting", "failed"):
+            if outcome.status in (Status.WAITING, Status.FAILED):
                 self._troubled.add(ref)
                 self._schedule(ref, now + self._retry_after)
             else:

@@ -6,11 +6,11 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import get_args
 
 from .._core.engine.outcome import Change, Outcome, Status
 from .._core.errors import BerthError, Bug
 from .._core.kube.kinds import Ref
+from .._core.reasons import Reason
 from .._core.task import report
 from .._core.task.context import Context
 from .._core.task.report import Result
@@ -22,7 +22,7 @@ _WARNINGS = 50
 _WRITES = 5
 _BUGS = 10
 _MESSAGE = 1000
-_COLUMNS = (*get_args(Status), "changed")
+_COLUMNS = (*(status.value for status in Status), "changed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +82,7 @@ class Ledger:
             if line := self._lines.pop(ref, None):
                 self._past[ref.kind.name].update(absent=1, changed=bool(line.writes))
                 if line.writes and len(self._departed) < NAMED:
-                    self._departed.append((ref, replace(line, status="absent", reason="Absent", msg="")))
+                    self._departed.append((ref, replace(line, status=Status.ABSENT, reason=Reason.ABSENT, msg="")))
 
     def listed(self, kind: str, namespace: str | None, error: BerthError | None) -> None:
         """Note whether the latest try to read a kind worked."""
@@ -114,7 +114,7 @@ class Ledger:
         with self._lock:
             totals = defaultdict(Counter, {kind: past.copy() for kind, past in self._past.items()})
             for ref, line in self._lines.items():
-                totals[ref.kind.name][line.status] += 1
+                totals[ref.kind.name][str(line.status)] += 1
                 totals[ref.kind.name]["changed"] += bool(line.writes)
         return {kind: {column: int(total[column]) for column in _COLUMNS} for kind, total in totals.items()}
 
@@ -140,7 +140,7 @@ class Ledger:
             notable = _notable([*self._lines.items(), *self._departed])
             unread = [Skipped(kind, error.reason, scrub(error.msg)) for kind, error in self.unread().items()]
             failures = [f"{entry.kind}: {entry.msg}" for entry in unread]
-            failures += [f"{ref}: {line.msg}" for ref, line in notable[:10] if line.status == "failed"]
+            failures += [f"{ref}: {line.msg}" for ref, line in notable[:10] if line.status == Status.FAILED]
             failures += [line for line in self._bugs.values() if line not in failures]
             unnamed_past = sum(past["changed"] for past in self._past.values()) - len(self._departed)
             result: Result = {
@@ -150,7 +150,7 @@ class Ledger:
                 "resources": [_entry(ref, line) for ref, line in notable[:NAMED]],
                 "omitted": len(notable[NAMED:]) + unnamed_past,
                 # Ansible takes a true "skipped" to mean that the task did not run.
-                "skipped_kinds": [asdict(entry) for entry in (*unread, *self.skipped)],
+                "skipped_kinds": [asdict(entry) | {"reason": str(entry.reason)} for entry in (*unread, *self.skipped)],
             }
             result |= {"failed": True} if failures else {}
             result |= report.exception(self._bugs)
@@ -160,8 +160,10 @@ class Ledger:
 
 def _notable(lines: Iterable[tuple[Ref, Line]]) -> list[tuple[Ref, Line]]:
     """Failed resources first, then waiting ones, then those that were changed."""
-    notable = [(ref, line) for ref, line in lines if line.writes or line.status in ("failed", "waiting")]
-    return sorted(notable, key=lambda pair: (pair[1].status != "failed", pair[1].status != "waiting", pair[0]))
+    notable = [(ref, line) for ref, line in lines if line.writes or line.status in (Status.FAILED, Status.WAITING)]
+    return sorted(
+        notable, key=lambda pair: (pair[1].status != Status.FAILED, pair[1].status != Status.WAITING, pair[0])
+    )
 
 
 def _entry(ref: Ref, line: Line) -> Result:
@@ -169,9 +171,9 @@ def _entry(ref: Ref, line: Line) -> Result:
         "kind": ref.kind.name,
         "namespace": ref.namespace or None,
         "name": ref.name,
-        "status": line.status,
+        "status": str(line.status),
         "changed": bool(line.writes),
-        "reason": line.reason,
+        "reason": str(line.reason),
         "msg": line.msg,
         "writes": list(line.writes),
     }

@@ -10,6 +10,7 @@ from .._core.errors import InvalidInput, RequestFailed
 from .._core.kube import leaders
 from .._core.kube.client import Kube
 from .._core.kube.kinds import Kind
+from .._core.reasons import Reason
 from .spec import Spec
 
 
@@ -49,17 +50,17 @@ def survey(kube: Kube, spec: Spec) -> Survey:
         kind = controller.versions[0]
         if spec.namespaces and not kind.namespaced and controller not in spec.named:
             msg = f"{kind.name} is in no namespace. Name it in kinds to serve it along with namespaces."
-            skipped.append(Skipped(kind.name, "ClusterScoped", msg))
+            skipped.append(Skipped(kind.name, Reason.CLUSTER_SCOPED, msg))
         elif found := installed(kube, controller.versions):
             candidates.append(Target(controller, found[0]))
         else:
-            skipped.append(Skipped(kind.name, "NotInstalled", f"The cluster has no {kind.plural}.{kind.group}."))
+            skipped.append(Skipped(kind.name, Reason.NOT_INSTALLED, f"The cluster has no {kind.plural}.{kind.group}."))
     holders = leaders.running(kube, (name for target in candidates for name in target.controller.leader_leases))
     targets = []
     for target in candidates:
         if lease := next((name for name in target.controller.leader_leases if name in holders), None):
             msg = f"Left to {target.controller.original}, which is running: {holders[lease]} holds the Lease {lease}."
-            skipped.append(Skipped(target.kind.name, "OriginalRunning", msg))
+            skipped.append(Skipped(target.kind.name, Reason.ORIGINAL_RUNNING, msg))
         else:
             targets.append(target)
     return Survey(tuple(targets), tuple(skipped))

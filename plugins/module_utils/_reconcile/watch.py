@@ -12,6 +12,7 @@ from queue import Empty, SimpleQueue
 from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, Bug
 from .._core.kube.kinds import Kind, Obj, Ref
+from .._core.reasons import Reason
 from .agenda import Agenda, Batch
 from .feed import Event, Feed
 from .passes import Run
@@ -131,7 +132,7 @@ class Watch:
                     self._run.ledger.forget(seen.ref)
 
     def _saw_related(self, agenda: Agenda, feed: Feed, events: list[Event], error: BerthError | None) -> None:
-        if error and error.reason == "Forbidden":
+        if error and error.reason == Reason.FORBIDDEN:
             self._run.ledger.warn(f"This account may not watch {feed.kind.name}, so changes to one are noticed late.")
         for change, seen in events:
             agenda.saw_related(change, seen)

@@ -6,8 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from .._core.engine.outcome import Status
 from .._core.errors import BerthError, NotConfigured
 from .._core.home import NO_CLUSTER, Home, Identity
+from .._core.reasons import Reason
 from .._core.task.context import Context
 from .._netbox.model.records import Record as NetBoxRecord
 from .._netbox.spec import Claim, Tenancy
@@ -100,9 +102,9 @@ def admit(context: Context, records: Sequence[Record], sections: Collection[Sect
             if any(not section.in_cluster for section in selected):
                 gate.check_home(admission)
         with record.guarded("tenant_namespace"):
-            if record.status == "ready":
+            if record.status == Status.READY:
                 gate.check_namespace(admission, selected)
-    return [admission for admission in admissions if admission.record.status == "ready"]
+    return [admission for admission in admissions if admission.record.status == Status.READY]
 
 
 class _Gate:
@@ -180,7 +182,7 @@ class _Gate:
             "Bind the role that berth.infra.setup makes in that namespace."
         )
         if any(record.home for record in admission.unproven) and not self._sightings.has_objects(tenant):
-            raise BerthError("Forbidden", msg)
+            raise BerthError(Reason.FORBIDDEN, msg)
         admission.record.warn(msg)
 
     def check_namespace(self, admission: Admission, selected: Sequence[Section]) -> None:

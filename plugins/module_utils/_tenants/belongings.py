@@ -14,6 +14,7 @@ from .._core.kube.kinds import SECRET, SERVICE
 from .._core.kube.merge import compact
 from .._core.kube.ownership import INSTALLATION, TENANT
 from .._core.netbox.client import NETBOX_OPTIONS
+from .._core.reasons import Reason
 from .._core.task.context import Context
 from .._ingress.kinds import ROUTE_KINDS
 from .._netbox import tenancy
@@ -87,7 +88,7 @@ class Sightings:
             try:
                 self._by_section[section] = in_cluster(self._context, [section])
             except BerthError as error:
-                self._is_confined |= error.reason == "Forbidden"
+                self._is_confined |= error.reason == Reason.FORBIDDEN
         return self._by_section[section].get(tenant.name, {}).get(section, [])
 
     def made_namespace(self, tenant: Tenant) -> bool:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._core.engine.outcome import Outcome
+from .._core.engine.outcome import Outcome, Status
 from .._core.errors import BerthError, NotConfigured
 from .._core.home import Identity
+from .._core.reasons import Reason
 from .._core.task.context import Context
 from .._netbox import tenancy
 from .._netbox.allocate import plan
@@ -21,13 +22,13 @@ def free_expired(context: Context, records: Sequence[Record]) -> list[Entry]:
         expired = _ours(context, _unwanted(tenancy.expired(context, belongings.in_netbox(context).marked), records))
         outcomes = tenancy.free(context, expired)
     except BerthError as error:
-        unused = isinstance(error, NotConfigured) or error.reason == "MissingLibrary"
+        unused = isinstance(error, NotConfigured) or error.reason == Reason.MISSING_LIBRARY
         return [] if unused else [Entry("", _left(Outcome.of(error)))]
     return [Entry(f"{record} of {plan.whose(record)}", _left(outcome)) for record, outcome in outcomes.items()]
 
 
 def _left(outcome: Outcome) -> Outcome:
-    if outcome.status != "failed":
+    if outcome.status != Status.FAILED:
         return outcome
     return Outcome.ready().after(outcome.changes).warn(f"Expired holds may be left in NetBox. {outcome.msg}")
 

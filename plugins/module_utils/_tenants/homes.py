@@ -13,6 +13,7 @@ from typing import Literal
 
 from .._core.errors import BerthError
 from .._core.home import NO_CLUSTER, Home, Identity
+from .._core.reasons import Reason
 from .._netbox.model.kinds import Kind
 from .._netbox.model.records import Record
 from .._netbox.spec import Claim
@@ -134,4 +135,4 @@ def wrong_cluster(records: Sequence[Record], evidence: Evidence) -> BerthError:
         ways_out.append("If that cluster has another tenant of this name, these are its values: leave them.")
     elif homes:
         ways_out.append("If this is another tenant of the same name, rename it or use another installation.")
-    return BerthError("WrongCluster", f"{stated}, and {found}. {' '.join(ways_out)}")
+    return BerthError(Reason.WRONG_CLUSTER, f"{stated}, and {found}. {' '.join(ways_out)}")

@@ -8,10 +8,11 @@ from functools import partial
 
 from .._core.engine.outcome import Outcome
 from .._core.errors import RequestFailed, Waiting
-from .._core.kube import ownership, steps
+from .._core.kube import ownership, writes
 from .._core.kube.kinds import NAMESPACE, Obj, dig, is_terminating, rule
 from .._core.kube.ownership import Owner
 from .._core.kube.settle import Live, settle
+from .._core.reasons import Reason
 from .._core.task.context import Context
 from . import contents
 from .tenant import Tenant
@@ -28,18 +29,22 @@ def ensure(context: Context, tenants: Sequence[Tenant]) -> list[Outcome]:
             raise
         return [Outcome.ready()] * len(tenants)  # An account confined to namespaces that someone else has made.
 
-    def plan(tenant: Tenant, live: Live) -> list[steps.Step]:
+    def plan(tenant: Tenant, live: Live) -> list[writes.KubeWrite]:
         ref = NAMESPACE.ref(None, tenant.namespace)
         if (namespace := live.get(ref)) is None:
-            return steps.ensure(ref, {}, None, Owner(context.installation, COMPONENT, ref.name, tenant.name))
+            return writes.ensure(ref, {}, None, Owner(context.installation, COMPONENT, ref.name, tenant.name))
         if is_terminating(namespace):
-            raise Waiting("NamespaceTerminating", f"{ref} is still being deleted.")
+            raise Waiting(Reason.NAMESPACE_TERMINATING, f"{ref} is still being deleted.")
         return []
 
     def report(tenant: Tenant, live: Live) -> Outcome:
         return Outcome.ready(uid=dig(live.get(NAMESPACE.ref(None, tenant.namespace)), "metadata", "uid"))
 
-    return context.each(lambda t: settle(context.kube, observed, partial(plan, t), partial(report, t)), tenants)
+    def one(tenant: Tenant) -> Outcome:
+        title = f"Namespace {tenant.namespace}"
+        return settle(context, title, observed, partial(plan, tenant), partial(report, tenant))
+
+    return context.each(one, tenants)
 
 
 def owned(context: Context) -> dict[str, list[Obj]]:
@@ -65,7 +70,7 @@ def remove(context: Context, leaving: Collection[str], made: Sequence[Obj]) -> l
         if ref.name in obstacles or owner is None:
             return Outcome.absent().warn(f"{ref} stays, as it {obstacles.get(ref.name)}.")
         observed = {ref: namespace}
-        return settle(context.kube, observed, lambda live: steps.remove(ref, live.get(ref), owner), _absent)
+        return settle(context, str(ref), observed, lambda live: writes.remove(ref, live.get(ref), owner), _absent)
 
     return context.each(delete, made)
 

@@ -21,6 +21,7 @@ from .._pools.kinds import CLUSTER_VERSIONS
 from . import belongings, homes, protection
 from .departure import Departure
 from .homes import live
+from .reasons import TenantReason
 from .record import for_all
 from .sections import Section
 
@@ -103,7 +104,9 @@ def _check_unmarked(departure: Departure, unmarked: Sequence[NetBoxRecord]) -> N
     for other in likely:
         record.warn(f"{other} of claim {other.claim} stays in NetBox: its comments lack Berth's line. {way_out}")
     if listed:
-        raise BerthError("MarkMissing", f"The comments of {homes.named(listed)} in NetBox lack Berth's line. {way_out}")
+        raise BerthError(
+            TenantReason.MARK_MISSING, f"The comments of {homes.named(listed)} in NetBox lack Berth's line. {way_out}"
+        )
 
 
 def _check_registration(context: Context, departure: Departure, sections: Sequence[Section]) -> None:
@@ -150,7 +153,7 @@ def _cluster_exists(departure: Departure, clusters: Sequence[Ref]) -> Outcome:
     name = departure.record.tenant.name
     for ref in (ref for ref in clusters if ref.name == name and ref.namespace in departure.namespaces):
         msg = f"{ref} still exists. Delete it and wait until it is gone, or set offboard_force: true."
-        return Outcome.of(BerthError("ClusterExists", msg))
+        return Outcome.of(BerthError(TenantReason.CLUSTER_EXISTS, msg))
     return Outcome.absent()
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
-from .._core.engine.outcome import Outcome
+from .._core.engine.outcome import Outcome, Status
 from .._core.errors import Waiting
 from .._core.home import NO_CLUSTER, Home
 from .._core.task.context import Context
@@ -17,6 +17,7 @@ from .._netbox.model.marks import Mark
 from .._netbox.model.records import Record as NetBoxRecord
 from . import belongings, departure, namespaces, obstacles, protection
 from .departure import Departure
+from .reasons import TenantReason
 from .record import Entry, Record, for_all
 from .sections import SECTIONS, Section
 
@@ -49,8 +50,10 @@ def offboard(context: Context, records: Sequence[Record], stages: Collection[str
                 record.note("tenant_protected", Outcome.of(refusal))
     if len(sections) < len(ORDER):
         missing = ORDER[len(sections)].stage if "offboard" in stages else "offboard"
-        stopped = Waiting("StageNotSelected", f"The tenant is to be removed, but this run's tags leave out {missing}.")
-        for record in (record for record in records if record.status == "absent"):
+        stopped = Waiting(
+            TenantReason.STAGE_NOT_SELECTED, f"The tenant is to be removed, but this run's tags leave out {missing}."
+        )
+        for record in (record for record in records if record.status == Status.ABSENT):
             record.note("", Outcome.of(stopped))
 
 
@@ -62,7 +65,7 @@ class _Removal:
     @property
     def _going(self) -> list[Departure]:
         """The tenants that nothing has stopped so far."""
-        return [each for each in self._departures if each.record.status == "absent"]
+        return [each for each in self._departures if each.record.status == Status.ABSENT]
 
     @property
     def _going_from_cluster(self) -> list[Departure]:
@@ -101,7 +104,7 @@ class _Removal:
         changes = {record: partial(_housed, home) for record, (_, home) in homes.items()}
         own_homes = {home for each in self._departures if (home := each.home)}
         for record, outcome in tenancy.remark(self._context, changes, also=own_homes).items():
-            if outcome.status == "failed" and not self._releases:  # The tags say that NetBox is not to matter.
+            if outcome.status == Status.FAILED and not self._releases:  # The tags say that NetBox is not to matter.
                 outcome = Outcome.absent().after(outcome.changes).warn(f"The home of {record} stays. {outcome.msg}")
             homes[record][0].record.note(f"The home of {record}", outcome)
 
@@ -140,7 +143,7 @@ def _gone(objects: belongings.Objects) -> Outcome:
         return Outcome.absent()
     left = ", ".join(f"{section.key} {owned.name}" for section, found in objects.items() for owned in found)
     msg = f"The cluster still has {left}, so NetBox's values stay. Stop what onboards the tenant, and run again."
-    return Outcome.of(Waiting("ObjectsRemain", msg))
+    return Outcome.of(Waiting(TenantReason.OBJECTS_REMAIN, msg))
 
 
 def _housed(home: Home, mark: Mark) -> Mark:

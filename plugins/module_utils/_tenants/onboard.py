@@ -8,9 +8,10 @@ from functools import partial
 from typing import Any
 
 from .._core.engine.capability import MAX_ITEMS, Capability
-from .._core.engine.outcome import Outcome
+from .._core.engine.outcome import Outcome, Status
 from .._core.errors import BerthError
 from .._core.home import Home
+from .._core.reasons import Reason
 from .._core.task.context import Context
 from .._netbox import tenancy
 from .._netbox.model.marks import Mark
@@ -25,7 +26,7 @@ def onboard(context: Context, records: Sequence[Record], stages: Collection[str]
     """A tenant with bad input, or in the wrong cluster, gets nothing. After that, a failing stage holds up no other."""
     sections = [section for section in SECTIONS if section.stage in stages]
     cluster_sections = [section for section in sections if section.in_cluster]
-    admitted = admit(context, [record for record in records if record.status == "ready"], sections)
+    admitted = admit(context, [record for record in records if record.status == Status.READY], sections)
     # The namespace comes first, as its uid goes into the NetBox records.
     housed = _with_namespace(context, [a for a in admitted if any(map(a.record.tenant.items.get, cluster_sections))])
     _store_protection(context, housed)
@@ -48,9 +49,9 @@ def _with_namespace(context: Context, admissions: Sequence[Admission]) -> list[R
     for admission, outcome in zip(allowed, outcomes, strict=True):
         admission.record.note("tenant_namespace", outcome)
         admission.namespace_uid = outcome.values.get("uid") or ""
-        if outcome.status == "ready":
+        if outcome.status == Status.READY:
             ready.append(admission.record)
-        elif outcome.reason == "NamespaceTerminating":
+        elif outcome.reason == Reason.NAMESPACE_TERMINATING:
             terminating.append(admission.record)
     _let_namespaces_go(context, terminating)
     return ready

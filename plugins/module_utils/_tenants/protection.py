@@ -12,11 +12,13 @@ from collections.abc import Iterable, Sequence
 
 from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError
-from .._core.kube import ownership, steps
+from .._core.kube import ownership, writes
 from .._core.kube.kinds import SECRET, Obj, Ref
 from .._core.kube.ownership import Owner
 from .._core.kube.settle import Live, settle
+from .._core.reasons import Reason
 from .._core.task.context import Context
+from .reasons import TenantReason
 from .tenant import Tenant
 
 COMPONENT = "protection"
@@ -60,19 +62,19 @@ def converge(context: Context, tenants: Sequence[Tenant]) -> list[Outcome]:
     def one(tenant: Tenant) -> Outcome:
         ref, owner = _ref(tenant), _owner(context, tenant.name)
 
-        def plan(live: Live) -> list[steps.Step]:
+        def plan(live: Live) -> list[writes.KubeWrite]:
             if tenant.protected:
-                return steps.ensure(ref, {}, live.get(ref), owner)
-            return steps.remove(ref, live.get(ref), owner)
+                return writes.ensure(ref, {}, live.get(ref), owner)
+            return writes.remove(ref, live.get(ref), owner)
 
-        return _unstored(settle(context.kube, observed, plan, lambda live: Outcome.ready()))
+        return _unstored(settle(context, str(ref), observed, plan, lambda live: Outcome.ready()))
 
     return context.each(one, tenants)
 
 
 def _unstored(outcome: Outcome) -> Outcome:
     """A role of the user's own may have no rights on Secrets. The tenant is served all the same."""
-    if outcome.reason != "Forbidden":
+    if outcome.reason != Reason.FORBIDDEN:
         return outcome
     advice = "Give the account the cluster role that berth.infra.setup makes."
     return Outcome.ready().warn(f"tenant_protected could not be stored in the cluster. {advice} {outcome.msg}")
@@ -81,17 +83,19 @@ def _unstored(outcome: Outcome) -> Outcome:
 def remove(context: Context, mark: Obj) -> Outcome:
     ref, owner = SECRET.ref_of(mark), Owner.of(mark)
 
-    def plan(live: Live) -> list[steps.Step]:
-        return steps.remove(ref, live.get(ref), owner) if owner else []
+    def plan(live: Live) -> list[writes.KubeWrite]:
+        return writes.remove(ref, live.get(ref), owner) if owner else []
 
-    return settle(context.kube, {ref: mark}, plan, lambda live: Outcome.absent())
+    return settle(context, str(ref), {ref: mark}, plan, lambda live: Outcome.absent())
 
 
 def refusal(tenant: Tenant, marked: Sequence[str]) -> BerthError | None:
     """``marked`` names what carries the stored mark. It counts only if the inventory does not list the tenant."""
     if tenant.protected:
-        return BerthError("Protected", "This tenant is protected. Set it to false to offboard the tenant.")
+        return BerthError(TenantReason.PROTECTED, "This tenant is protected. Set it to false to offboard the tenant.")
     if tenant.listed or not marked:
         return None
     way_out = "Check -i. To offboard the tenant, list it in the inventory with tenant_protected: false."
-    return BerthError("Protected", f"The inventory does not list this tenant, and {marked[0]} protects it. {way_out}")
+    return BerthError(
+        TenantReason.PROTECTED, f"The inventory does not list this tenant, and {marked[0]} protects it. {way_out}"
+    )

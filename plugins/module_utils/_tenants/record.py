@@ -38,7 +38,7 @@ class Record:
 
     def note(self, about: str, outcome: Outcome) -> None:
         """Keep an outcome that is no item's, if it says anything."""
-        if outcome.changes or outcome.warnings or outcome.status in ("failed", "waiting"):
+        if outcome.changes or outcome.warnings or outcome.status in (Status.FAILED, Status.WAITING):
             self.entries.append(Entry(about, outcome))
 
     def warn(self, warning: str) -> None:
@@ -57,20 +57,22 @@ class Record:
 
     @property
     def status(self) -> Status:
-        if self.having("failed"):
-            return "failed"
-        return "waiting" if self.having("waiting") else "absent" if self.tenant.absent else "ready"
+        if self.having(Status.FAILED):
+            return Status.FAILED
+        if self.having(Status.WAITING):
+            return Status.WAITING
+        return Status.ABSENT if self.tenant.absent else Status.READY
 
     def result(self) -> Result:
-        troubles = self.having("failed") or self.having("waiting")
+        troubles = self.having(Status.FAILED) or self.having(Status.WAITING)
         sentences = (f"{entry.field}: {entry.outcome.msg}" if entry.field else entry.outcome.msg for entry in troubles)
         result = report.task(self.context, [(entry.field, entry.outcome) for entry in self.entries])
         result |= {
             "name": self.tenant.name,
             "namespace": self.tenant.namespace,
-            "status": self.status,
-            "failed": self.status == "failed" or (self.status == "waiting" and self.tenant.fail_on_waiting),
-            "reason": troubles[0].outcome.reason if troubles else self.status.capitalize(),
+            "status": str(self.status),
+            "failed": self.status == Status.FAILED or (self.status == Status.WAITING and self.tenant.fail_on_waiting),
+            "reason": str(troubles[0].outcome.reason) if troubles else self.status.capitalize(),
             "msg": self.context.secrets.scrub("\n".join(sentences)) if troubles else "",
         }
         for entry in self.entries:

@@ -8,9 +8,11 @@ from typing import Any
 
 from .._core.engine.capability import Owned
 from .._core.errors import BerthError
+from .._core.reasons import Reason
 from .._netbox.model.kinds import Kind
 from .._netbox.model.records import Record
 from .._netbox.spec import Claim
+from .reasons import TenantReason
 from .tenant import Item
 
 FormerNamespaces = Mapping[tuple[Kind, str], str]
@@ -48,7 +50,7 @@ def _claim_changed(claim: Claim, record: Record) -> BerthError:
         f"get a second value under {claim.namespace}. Put {namespace} back, or give each NetBox claim "
         "on_change: keep to take its value along, or on_change: replace for a new one."
     )
-    return BerthError("ClaimChanged", msg)
+    return BerthError(Reason.CLAIM_CHANGED, msg)
 
 
 def with_former_namespace(claim: Claim, former: FormerNamespaces) -> Claim:
@@ -73,4 +75,4 @@ def check_items(items: Sequence[Item], found: Sequence[Owned[Any]]) -> None:
             f"Put {former} back, or give the item namespace: {former} to leave it there, or offboard the tenant with "
             "--skip-tags netbox first."
         )
-        raise BerthError("NamespaceChanged", msg)
+        raise BerthError(TenantReason.NAMESPACE_CHANGED, msg)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import difflib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from .._core.engine.outcome import Outcome
+from .._core.engine.outcome import Outcome, Status
 from .._core.errors import InvalidInput, Waiting
 from .._core.kube.names import label_value
+from .reasons import TenantReason
 from .record import Entry, Record
 from .sections import STAGES
 
@@ -33,13 +34,13 @@ def tag_warnings(given: Iterable[str], stages: Collection[str]) -> Iterator[str]
 
 def note_unserved(record: Record, stages: Collection[str]) -> None:
     """A tenant of which the tags leave nothing to look at is waiting, as nothing shows it to be ready."""
-    if record.status != "ready":
+    if record.status != Status.READY:
         return
     own = dict.fromkeys(section.stage for section, items in record.tenant.items.items() if items)
     if own.keys() & set(stages) or (stages and not own):
         return
     msg = f"The tenant was skipped, as this run's tags leave out {', '.join(own) or 'every stage'}."
-    record.entries.append(Entry("", Outcome.of(Waiting("StageNotSelected", msg))))
+    record.entries.append(Entry("", Outcome.of(Waiting(TenantReason.STAGE_NOT_SELECTED, msg))))
 
 
 def inventory_problem(unparsed: Sequence[str], *, has_group: bool) -> str | None:

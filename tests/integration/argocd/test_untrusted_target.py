@@ -7,8 +7,8 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._argocd import journal
 from ansible_collections.berth.infra.plugins.module_utils._argocd.target import budget, visit
+from ansible_collections.berth.infra.plugins.module_utils._core.engine import driver
 from ansible_collections.berth.infra.plugins.module_utils._core.http import retry
-from ansible_collections.berth.infra.plugins.module_utils._core.kube import settle
 from tests.support.argocd import Tenant, only_secrets, token_of
 from tests.support.argocd_stand_in import secret_of
 from tests.support.odd_values import ODD, editing, paths, replaced
@@ -19,7 +19,7 @@ ROUNDS = 8
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    for module in (journal, retry, settle):
+    for module in (journal, retry, driver):
         monkeypatch.setattr(module, "back_off", lambda attempt: 0)
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from ansible_collections.berth.infra.plugins.module_utils._core.engine import driver, job
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import RequestFailed
 from ansible_collections.berth.infra.plugins.module_utils._core.http import replies
 from ansible_collections.berth.infra.plugins.module_utils._core.kube import client as kube
-from ansible_collections.berth.infra.plugins.module_utils._core.kube import settle
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET, Kind
 from ansible_collections.berth.infra.plugins.module_utils._ingress.kinds import INGRESS, TENANT_CONTROL_PLANE
 from tests.support.argocd import context_for
@@ -31,8 +31,8 @@ MANY = [{"name": name} for name in ("api", "b", "c", "d", "e")]
 
 
 def test_no_answer_of_a_gateway_counts_as_the_servers(run, management, namespace, monkeypatch):
-    monkeypatch.setattr(settle, "_TRIES", 1)
-    monkeypatch.setattr(settle, "back_off", lambda attempt: 0)
+    monkeypatch.setattr(job.Job, "budget", job.Budget(lost_replies=1))
+    monkeypatch.setattr(driver, "back_off", lambda attempt: 0)
     run()
     cases = [
         ("GET", {"state": "absent"}),

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError
-from ansible_collections.berth.infra.plugins.module_utils._core.kube import merge, steps
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import merge, writes
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET, SERVICE
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import Owner
 
@@ -13,7 +13,7 @@ OWNER = Owner("default", "ingress", "api", "acme")
 
 
 def made(wanted, live=None, owner=OWNER, ref=REF, **options):
-    planned = steps.ensure(ref, wanted, live, owner, **options)
+    planned = writes.ensure(ref, wanted, live, owner, **options)
     return planned[0].predicted if planned else live
 
 
@@ -38,7 +38,7 @@ def test_the_stored_marks_keep_their_format():
 def test_what_the_server_fills_in_is_no_change():
     wanted = {"spec": {"ports": [{"port": 1}], "selector": {}, "publishNotReadyAddresses": False}}
     live = made(wanted) | {"spec": {"ports": [{"port": 1, "protocol": "TCP"}], "clusterIP": "10.0.0.1"}}
-    assert steps.ensure(REF, wanted, live, OWNER) == []
+    assert writes.ensure(REF, wanted, live, OWNER) == []
 
 
 def test_a_dropped_field_goes_and_a_foreign_one_stays():
@@ -62,22 +62,22 @@ def test_an_empty_label_value_is_written():
 def test_another_owners_object_needs_adopt_and_is_never_removed(other):
     live = made({}, owner=other)
     with pytest.raises(BerthError, match="adopt: true"):
-        steps.ensure(REF, {}, live, OWNER)
-    assert steps.remove(REF, live, OWNER) == []
+        writes.ensure(REF, {}, live, OWNER)
+    assert writes.remove(REF, live, OWNER) == []
     assert Owner.of(made({}, live, adopt=True)) == OWNER
 
 
 def test_a_task_without_a_tenant_keeps_the_tenants_mark():
-    assert steps.ensure(REF, {}, made({}), Owner("default", "ingress", "api")) == []
+    assert writes.ensure(REF, {}, made({}), Owner("default", "ingress", "api")) == []
 
 
 def test_a_secrets_diff_says_which_key_changes_but_not_how():
     ref = SECRET.ref("acme", "tls")
     live = made({"data": {"kept": "MARKER1", "moved": "MARKER2"}}, ref=ref)
     live["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"] = "MARKER2"
-    [step] = steps.ensure(ref, {"data": {"kept": "MARKER1", "moved": "MARKER3"}}, live, OWNER)
-    assert "MARKER" not in json.dumps([step.change.before, step.change.after])
-    assert step.change.after["data"] == {"kept": "********", "moved": "******** (new)"}
+    [step] = writes.ensure(ref, {"data": {"kept": "MARKER1", "moved": "MARKER3"}}, live, OWNER)
+    assert "MARKER" not in json.dumps([step.describe().before, step.describe().after])
+    assert step.describe().after["data"] == {"kept": "********", "moved": "******** (new)"}
     assert step.body == {"data": {"moved": "MARKER3"}}
 
 
@@ -102,4 +102,4 @@ def test_any_sequence_of_wishes_ends_in_exactly_the_last_and_then_rests(seed):
         wanted = {"spec": tree(rng)}
         live = made(wanted, live)
         assert live["spec"] == wanted["spec"]
-        assert steps.ensure(REF, wanted, live, OWNER) == []
+        assert writes.ensure(REF, wanted, live, OWNER) == []

@@ -13,10 +13,12 @@ from ..._core.kube import kubeconfig
 from ..._core.kube.kinds import Obj, dig
 from ..._core.kube.kubeconfig import Endpoint
 from ..._core.kube.shapes import Required, check_shape
+from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..._core.task.options import Options, Params, from_environment
 from ..applications import Application
 from ..entry import Entry, pruned, stored_config
+from ..reasons import ArgoCDReason
 from .store import Store
 
 ARGOCD_OPTIONS: Options = {
@@ -107,7 +109,7 @@ class RestStore(Store):
 
     def _not_argocd(self, request: str) -> RequestFailed:
         msg = f"The answer of {self.place} to {request} is not that of Argo CD's API. Check argocd_url."
-        return RequestFailed(502, msg, reason="WrongServer")
+        return RequestFailed(502, msg, reason=Reason.WRONG_SERVER)
 
     def _request(self, shape: Obj, method: str, path: str, body: Obj | None = None, **query: Any) -> Obj:
         answer: Obj = self._transport.request(method, path, body, query=query)
@@ -154,7 +156,9 @@ class RestStore(Store):
             created = _entry_of(self._request(_CLUSTER, "POST", _CLUSTERS, _body(new)))
         except RequestFailed as error:
             if _PROBE_FAILED.search(error.msg):
-                raise Waiting("ArgoCDCannotConnect", f"Argo CD cannot connect to {new.server}: {error.msg}") from None
+                raise Waiting(
+                    ArgoCDReason.ARGOCD_CANNOT_CONNECT, f"Argo CD cannot connect to {new.server}: {error.msg}"
+                ) from None
             if error.status == 400 and "is different" in error.msg:
                 raise _outdated(new) from None
             raise

@@ -13,7 +13,8 @@ from ..._core.errors import BerthError
 from ..._core.kube import merge, ownership
 from ..._core.kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING, SERVICE_ACCOUNT, Obj, Ref, dig
 from ..._core.kube.settle import Live
-from ..._core.kube.steps import Step
+from ..._core.kube.writes import KubeWrite
+from ..._core.reasons import Reason
 from ..spec import EVERYWHERE
 
 ACCOUNT = "argocd-manager"
@@ -48,13 +49,13 @@ def is_marked(obj: Obj | None) -> bool:
     return MARK.items() <= (dig(obj, "metadata", "labels") or {}).items()
 
 
-def _write(ref: Ref, live: Obj | None, wanted: Obj, *, mark: bool) -> list[Step]:
+def _write(ref: Ref, live: Obj | None, wanted: Obj, *, mark: bool) -> list[KubeWrite]:
     if mark or live is None:
         wanted = {**wanted, "metadata": wanted.get("metadata", {}) | {"labels": MARK}}
     if live is None:
-        return [Step("create", ref, body=wanted)]
+        return [KubeWrite("create", ref, body=wanted)]
     patch = merge.difference(live, wanted)
-    return [Step("patch", ref, live, patch)] if patch else []
+    return [KubeWrite("patch", ref, live, patch)] if patch else []
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Manager:
     def owns_account(self, live: Live) -> bool:
         return self.adopt or is_marked(live.get(self.ref))
 
-    def note(self, scopes: Iterable[str], live: Live) -> list[Step]:
+    def note(self, scopes: Iterable[str], live: Live) -> list[KubeWrite]:
         """Make the account if need be, and note on it the scopes in which this registration has grants."""
         wanted = {"metadata": {"annotations": {f"{_HOLDER}{self.holder}": ",".join(sorted(scopes)) or None}}}
         return _write(self.ref, live.get(self.ref), wanted, mark=self.adopt)
@@ -95,7 +96,7 @@ class Manager:
     def _is_bound(self, binding: Obj | None) -> bool:
         return len(self._others_in(binding)) < len(dig(binding, "subjects") or ())
 
-    def grant(self, scope: str, live: Live) -> list[Step]:
+    def grant(self, scope: str, live: Live) -> list[KubeWrite]:
         """A role that someone else made keeps its rules, which may have been narrowed on purpose."""
         role, binding = live.get(role_ref(scope)), live.get(binding_ref(scope))
         steps = []
@@ -106,40 +107,44 @@ class Manager:
         if not self._is_bound(binding):
             if binding and binding.get("roleRef") != target:
                 msg = f"{binding_ref(scope)} in the target cluster binds another role. Delete or rename it."
-                raise BerthError("NotOwned", msg)
+                raise BerthError(Reason.NOT_OWNED, msg)
             subject = {"kind": "ServiceAccount", "name": ACCOUNT, "namespace": self.system_namespace}
             wanted = {"roleRef": target, "subjects": [*self._others_in(binding), subject]}
         return steps + _write(binding_ref(scope), binding, wanted, mark=self.adopt)
 
-    def revoke(self, scope: str, live: Live, *, as_itself: bool = False) -> list[Step]:
+    def revoke(self, scope: str, live: Live, *, as_itself: bool = False) -> list[KubeWrite]:
         """Withdraw a grant. The manager cannot delete both role and binding, so it leaves one to garbage collection."""
         role, binding = live.get(role_ref(scope)), live.get(binding_ref(scope))
         if scope in self.held_by_others(live) or (binding and not (self.owns_account(live) or is_marked(binding))):
             return []
         if others := self._others_in(binding):
-            return [Step("patch", binding_ref(scope), binding, {"subjects": others})] if self._is_bound(binding) else []
-        steps = [Step("delete", binding_ref(scope), binding)] if binding else []
+            return (
+                [KubeWrite("patch", binding_ref(scope), binding, {"subjects": others})]
+                if self._is_bound(binding)
+                else []
+            )
+        steps = [KubeWrite("delete", binding_ref(scope), binding)] if binding else []
         if not (role and (self.adopt or is_marked(role))):
             return steps
         if as_itself and binding:
             owners = [ownership.reference_to(binding_ref(scope).kind, binding, controller=False)]
             return _write(role_ref(scope), role, {"metadata": {"ownerReferences": owners}}, mark=False) + steps
-        return [*steps, Step("delete", role_ref(scope), role)]
+        return [*steps, KubeWrite("delete", role_ref(scope), role)]
 
     def goes_with_us(self, live: Live) -> bool:
         return self.owns_account(live) and not self.held_by_others(live)
 
-    def leave(self, live: Live) -> list[Step]:
+    def leave(self, live: Live) -> list[KubeWrite]:
         """Delete the account, or only this registration's note if the account is not its alone."""
         account = live.get(self.ref)
         if account is None:
             return []
-        return [Step("delete", self.ref, account)] if self.goes_with_us(live) else self.note((), live)
+        return [KubeWrite("delete", self.ref, account)] if self.goes_with_us(live) else self.note((), live)
 
 
-def _role_steps(scope: str, role: Obj | None) -> list[Step]:
+def _role_steps(scope: str, role: Obj | None) -> list[KubeWrite]:
     """Rules are compared exactly, because a field that someone adds to a rule narrows it."""
     if is_marked(role) and dig(role, "rules") == rules(scope):
         return []
     body = {"metadata": {"labels": MARK}, "rules": rules(scope)}
-    return [Step("patch" if role else "create", role_ref(scope), role, body)]
+    return [KubeWrite("patch" if role else "create", role_ref(scope), role, body)]

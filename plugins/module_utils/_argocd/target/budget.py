@@ -9,6 +9,8 @@ from typing import Any
 
 from ..._core.errors import BerthError, RequestFailed
 from ..._core.http.transport import Transport
+from ..._core.reasons import Reason
+from ..reasons import ArgoCDReason
 
 REQUESTS = 200
 REQUESTS_PER_NAMESPACE = 20
@@ -47,7 +49,7 @@ class MeteredTransport:
         budget, server = self._budget, self._transport.endpoint.server
         if limit := budget.exceeded(self._transport.timeout):
             msg = f"{server} has taken the {limit} that one cluster gets in a run. Check its API server."
-            raise BerthError("TargetOverLimit", msg)
+            raise BerthError(ArgoCDReason.TARGET_OVER_LIMIT, msg)
         budget.requests += 1
         started = time.monotonic()
         try:
@@ -58,5 +60,5 @@ class MeteredTransport:
             json.dumps(answer, ensure_ascii=False, allow_nan=False).encode()  # Or no URL or diff could hold it.
         except ValueError:
             msg = f"{server} answered {method} {path} with invalid text or numbers. Check the kubeconfig's server."
-            raise RequestFailed(502, msg, reason="Malformed") from None  # So that a write is looked up.
+            raise RequestFailed(502, msg, reason=Reason.MALFORMED) from None  # So that a write is looked up.
         return answer

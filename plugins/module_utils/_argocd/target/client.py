@@ -9,6 +9,7 @@ from ..._core.errors import BerthError, RequestFailed
 from ..._core.kube.client import Kube
 from ..._core.kube.kinds import SECRET, Obj, Ref
 from ..._core.kube.shapes import Required, check_shape
+from ..._core.reasons import Reason
 
 _NAME = re.compile(r"[!-~]{1,253}")
 _OBJECT = {
@@ -33,7 +34,7 @@ class TargetKube(Kube):
         what = f"{ref} in {self.transport.endpoint.server}"
         check_shape(obj, _OBJECT, what)
         if (obj["metadata"].get("namespace") or "") != ref.namespace:
-            raise BerthError("Malformed", f"{what} names another namespace. Check the kubeconfig's server.")
+            raise BerthError(Reason.MALFORMED, f"{what} names another namespace. Check the kubeconfig's server.")
         return obj
 
     def _written(self, ref: Ref, obj: Obj) -> Obj:

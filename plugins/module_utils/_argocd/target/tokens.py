@@ -20,7 +20,9 @@ from ..._core import clock
 from ..._core.errors import BerthError
 from ..._core.kube.kinds import SECRET, Obj, Ref, dig
 from ..._core.kube.shapes import Required, check_shape
-from ..._core.kube.steps import Step
+from ..._core.kube.writes import KubeWrite
+from ..._core.reasons import Reason
+from ..reasons import ArgoCDReason
 from .account import ACCOUNT, MARK, Manager
 
 FALLBACK_LIFETIME = 365 * 24 * 3600
@@ -56,10 +58,10 @@ class Token:
             ends = datetime.fromisoformat(status["expirationTimestamp"]).astimezone(UTC)
         except (ValueError, OverflowError):
             msg = "The target cluster's TokenRequest has no valid expirationTimestamp. Check its API server."
-            raise BerthError("Malformed", msg) from None
+            raise BerthError(Reason.MALFORMED, msg) from None
         if ends <= now:
             msg = "The target cluster gave a token that has already expired. Check its clock, and this machine's."
-            raise BerthError("TokenRejected", msg)
+            raise BerthError(ArgoCDReason.TOKEN_REJECTED, msg)
         return cls(status["token"], clock.stamp(ends), clock.stamp(now + (ends - now) / 2))
 
 
@@ -123,12 +125,12 @@ def _annotations(manager: Manager, generation: int) -> dict[str, str]:
     return {_HOLDER: manager.holder, _GENERATION: str(generation)}
 
 
-def adopt(manager: Manager, secret: TokenSecret) -> Step:
+def adopt(manager: Manager, secret: TokenSecret) -> KubeWrite:
     body = {"metadata": {"labels": MARK, "annotations": _annotations(manager, 0)}}
-    return Step("patch", secret.ref, secret.obj, body)
+    return KubeWrite("patch", secret.ref, secret.obj, body)
 
 
-def create(manager: Manager, secrets: Sequence[TokenSecret], generation: int, *, long_lived: bool) -> Step:
+def create(manager: Manager, secrets: Sequence[TokenSecret], generation: int, *, long_lived: bool) -> KubeWrite:
     """The name follows from what is there, so that two runs collide on it instead of making two."""
     name = f"{ACCOUNT}-long-lived-token"
     if not long_lived or held_by(manager, secrets) or any(secret.ref.name == name for secret in secrets):
@@ -138,4 +140,4 @@ def create(manager: Manager, secrets: Sequence[TokenSecret], generation: int, *,
         "metadata": {"labels": MARK, "annotations": annotations},
         "type": "kubernetes.io/service-account-token" if long_lived else "Opaque",
     }
-    return Step("create", SECRET.ref(manager.system_namespace, name), body=body)
+    return KubeWrite("create", SECRET.ref(manager.system_namespace, name), body=body)

@@ -11,15 +11,17 @@ from functools import partial
 from typing import cast
 
 from ..._core import clock
-from ..._core.engine.outcome import Outcome
+from ..._core.engine.outcome import Outcome, Status
 from ..._core.errors import BerthError, RequestFailed, Waiting
 from ..._core.http.transport import Transport
 from ..._core.kube.kinds import NAMESPACE, Obj, Ref, dig, is_terminating
 from ..._core.kube.kubeconfig import Endpoint
 from ..._core.kube.settle import Live, settle
-from ..._core.kube.steps import Step
+from ..._core.kube.writes import KubeWrite
+from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..journal import Again, Journal, Reported
+from ..reasons import ArgoCDReason
 from ..spec import EVERYWHERE
 from . import tokens
 from .account import Manager, binding_ref, grant_refs
@@ -38,9 +40,9 @@ def _patiently() -> Iterator[None]:
     try:
         yield
     except BerthError as error:
-        if error.reason not in ("Unreachable", "ServerError", "Throttled"):
+        if error.reason not in (Reason.UNREACHABLE, Reason.SERVER_ERROR, Reason.THROTTLED):
             raise
-        raise Waiting("TargetUnreachable", error.msg) from None
+        raise Waiting(ArgoCDReason.TARGET_UNREACHABLE, error.msg) from None
 
 
 def _turns(context: Context) -> dict[str, threading.Lock]:
@@ -78,28 +80,28 @@ class Target:
         for name in sorted(names):
             if self.get(NAMESPACE.ref(None, name)) is None:
                 msg = f"In the target cluster: Namespace {name} does not exist. Create it first."
-                raise BerthError("NamespaceMissing", msg)
+                raise BerthError(Reason.NAMESPACE_MISSING, msg)
 
     def token_secrets(self, manager: Manager) -> list[TokenSecret]:
         with _patiently():
             found = list(self._kube.secrets_in(manager.system_namespace))
         return [TokenSecret.of(obj) for obj in found if not is_terminating(obj)]
 
-    def apply(self, plan: Callable[[Live], Sequence[Step]]) -> None:
+    def apply(self, plan: Callable[[Live], Sequence[KubeWrite]]) -> None:
         def keep(live: Live) -> Outcome:
             self.live = dict(live)
             return Outcome.ready()
 
-        outcome = settle(self._kube, self.live, plan, keep)
+        outcome = settle(self._context, self._endpoint.server, self.live, plan, keep, self._kube)
         self._journal.changes += [replace(c, title=f"{c.title} in {self._endpoint.server}") for c in outcome.changes]
         if outcome.traceback:
             raise Reported(replace(outcome, changes=()))
-        if outcome.status != "ready":
+        if outcome.status != Status.READY:
             with _patiently():
-                failure = Waiting if outcome.status == "waiting" else BerthError
+                failure = Waiting if outcome.status == Status.WAITING else BerthError
                 raise failure(outcome.reason, f"In the target cluster: {outcome.msg}")
 
-    def apply_in(self, scope: str, plan: Callable[[str, Live], Sequence[Step]]) -> None:
+    def apply_in(self, scope: str, plan: Callable[[str, Live], Sequence[KubeWrite]]) -> None:
         """Grant or revoke. Items whose accounts share a binding take turns, or most would run out of retries."""
         ref = binding_ref(scope)
         self.apply(lambda live: [] if live.get(ref) else plan(scope, live))
@@ -108,19 +110,19 @@ class Target:
                 self.get(ref)
                 self.apply(partial(plan, scope))
 
-    def put(self, step: Step) -> TokenSecret:
+    def put(self, step: KubeWrite) -> TokenSecret:
         """Create or mark a token Secret. If a rival got there first, the choice of Secret has to be made anew."""
         self.live[step.ref] = step.seen
         self.apply(lambda live: [step] if live.get(step.ref) is step.seen else [])
         if (result := self.live[step.ref]) and TokenSecret.of(result)[1:] == TokenSecret.of(step.predicted or {})[1:]:
             return TokenSecret.of(result)
-        raise Again(BerthError("Conflict", f"{step.ref} in the target cluster is in use by someone else."))
+        raise Again(BerthError(Reason.CONFLICT, f"{step.ref} in the target cluster is in use by someone else."))
 
     def delete(self, secrets: Sequence[TokenSecret]) -> None:
-        def plan(live: Live) -> list[Step]:
+        def plan(live: Live) -> list[KubeWrite]:
             now = ((secret, live.get(secret.ref)) for secret in secrets)
             same = ((old, obj) for old, obj in now if dig(obj, "metadata", "uid") == dig(old.obj, "metadata", "uid"))
-            return [Step("delete", secret.ref, obj) for secret, obj in same if obj]
+            return [KubeWrite("delete", secret.ref, obj) for secret, obj in same if obj]
 
         self.live |= {secret.ref: secret.obj for secret in secrets}
         self.apply(plan)
@@ -165,7 +167,7 @@ class Target:
                 return None
             time.sleep(min(pause, left))
             pause *= 3
-        raise Again(BerthError("Conflict", f"{secret.ref} keeps being deleted in the target cluster."))
+        raise Again(BerthError(Reason.CONFLICT, f"{secret.ref} keeps being deleted in the target cluster."))
 
     def request_token(self, manager: Manager, secret: TokenSecret, lifetime: int) -> Token:
         """A token that ends with its lifetime or with the Secret. Nothing is stored, so asking twice is safe."""

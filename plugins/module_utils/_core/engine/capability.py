@@ -11,10 +11,11 @@ from typing import Any, Generic, TypeVar
 
 from ..errors import InvalidInput, as_failure
 from ..libraries import require
+from ..reasons import Reason
 from ..task.context import Context
 from ..task.options import Options, Params, as_dict, given, validate
 from .isolation import isolated
-from .outcome import Outcome
+from .outcome import Outcome, Status
 
 S = TypeVar("S")
 
@@ -126,7 +127,7 @@ class Capability(Generic[S]):
                 msg = f"{identity} belongs to tenant {tenants[holding[0]]}. Choose another name or namespace."
             else:
                 msg = f"{identity} is listed {len(group)} times. Keep one.{doubt}"
-            refused |= dict.fromkeys(group, Outcome("failed", "Duplicate", msg))
+            refused |= dict.fromkeys(group, Outcome(Status.FAILED, Reason.DUPLICATE, msg))
         return refused
 
     def _holders(self, context: Context, identities: Collection[str]) -> dict[str, set[str]]:
@@ -149,11 +150,11 @@ class Capability(Generic[S]):
     ) -> dict[int, Outcome]:
         started, pause = time.monotonic(), 0.25
         outcomes = dict(zip(specs, self.serve(context, list(specs.values())), strict=True))
-        while waiting := [i for i in waits if i in outcomes and outcomes[i].status == "waiting"]:
+        while waiting := [i for i in waits if i in outcomes and outcomes[i].status == Status.WAITING]:
             waited = time.monotonic() - started
             for index in (i for i in waiting if waited >= waits[i]):
                 msg = f"Still waiting after {waits[index]} s: {outcomes[index].msg}"
-                outcomes[index] = replace(outcomes[index], status="failed", reason="WaitTimeout", msg=msg)
+                outcomes[index] = replace(outcomes[index], status=Status.FAILED, reason=Reason.WAIT_TIMEOUT, msg=msg)
             if again := [i for i in waiting if waited < waits[i]]:
                 context.progress(f"waiting for {len(again)} of {len(specs)}: {outcomes[again[0]].msg}")
                 time.sleep(min(pause, *(waits[i] - waited for i in again)))

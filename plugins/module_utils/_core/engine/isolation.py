@@ -8,7 +8,7 @@ from typing import TypeVar
 from ..errors import BerthError, Bug
 from . import write_log
 from .outcome import Outcome
-from .write_log import Write
+from .write_log import Logged
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ def isolated(
     return _credited(outcomes, [title(item) for item in items], log)
 
 
-def _credited(outcomes: list[Outcome], titles: Sequence[str], log: Sequence[Write]) -> list[Outcome]:
+def _credited(outcomes: list[Outcome], titles: Sequence[str], log: Sequence[Logged]) -> list[Outcome]:
     """The outcomes, each after the logged writes for its item. A write that names none goes to the item at fault."""
     at_fault = next((index for index, outcome in enumerate(outcomes) if outcome.traceback), 0)
     by_word = {word: index for index, title in enumerate(titles) for word in title.split()}

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from enum import StrEnum
+from typing import Any
 
 from ..errors import Bug, Waiting, as_failure
+from ..reasons import Reason
 
-Status = Literal["ready", "waiting", "absent", "failed"]
+
+class Status(StrEnum):
+    READY = "ready"
+    WAITING = "waiting"
+    ABSENT = "absent"
+    FAILED = "failed"
 
 
 @dataclass(frozen=True)
@@ -19,11 +26,32 @@ class Change:
     before: Mapping[str, Any] | None
     after: Mapping[str, Any] | None
 
+    def starts_like(self, other: Change) -> bool:
+        """Whether both find the same object in the same state."""
+        return (self.title, self.before) == (other.title, other.before)
+
+    def __str__(self) -> str:
+        """For the trace. It names the fields that change, and never their values."""
+        if self.before is None:
+            return f"create {self.title}"
+        if self.after is None:
+            return f"delete {self.title}"
+        return f"update {self.title} ({', '.join(_differing(self.before, self.after))})"
+
+
+def _differing(before: Mapping[str, Any], after: Mapping[str, Any], above: str = "") -> Iterator[str]:
+    for key in dict.fromkeys((*before, *after)):
+        old, new = before.get(key), after.get(key)
+        if isinstance(old, Mapping) and isinstance(new, Mapping):
+            yield from _differing(old, new, f"{above}{key}.")
+        elif old != new:
+            yield f"{above}{key}"
+
 
 @dataclass(frozen=True)
 class Outcome:
     status: Status
-    reason: str
+    reason: StrEnum
     msg: str = ""
     values: Mapping[str, Any] = field(default_factory=dict)
     changes: tuple[Change, ...] = ()
@@ -33,18 +61,24 @@ class Outcome:
 
     @classmethod
     def ready(cls, **values: Any) -> Outcome:
-        return cls("ready", "Ready", values=values)
+        return cls(Status.READY, Reason.READY, values=values)
 
     @classmethod
     def absent(cls, **values: Any) -> Outcome:
-        return cls("absent", "Absent", values=values)
+        return cls(Status.ABSENT, Reason.ABSENT, values=values)
 
     @classmethod
     def of(cls, error: Exception, **values: Any) -> Outcome:
         failure = as_failure(error)
-        status: Status = "waiting" if isinstance(failure, Waiting) else "failed"
+        status = Status.WAITING if isinstance(failure, Waiting) else Status.FAILED
         traceback = failure.traceback if isinstance(failure, Bug) else ""
         return cls(status, failure.reason, failure.msg, values, traceback=traceback)
+
+    def __str__(self) -> str:
+        """For the trace."""
+        if self.reason.lower() == self.status:
+            return str(self.status)
+        return f"{self.status} ({self.reason}) {self.msg}".strip()
 
     def after(self, changes: Iterable[Change]) -> Outcome:
         """This outcome, preceded by these changes."""
@@ -52,7 +86,7 @@ class Outcome:
 
     def then(self, write: Outcome) -> Outcome:
         """This outcome, followed by a write's changes. A write that did not succeed takes its place."""
-        return replace(self if write.status == "ready" else write, changes=(*self.changes, *write.changes))
+        return replace(self if write.status == Status.READY else write, changes=(*self.changes, *write.changes))
 
     def warn(self, *warnings: str) -> Outcome:
         return replace(self, warnings=tuple(dict.fromkeys((*self.warnings, *warnings))))

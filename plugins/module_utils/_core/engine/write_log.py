@@ -10,19 +10,19 @@ from typing import NamedTuple
 from .outcome import Change
 
 
-class Write(NamedTuple):
+class Logged(NamedTuple):
     change: Change
     item: str
     """The ``namespace/name`` that it was made for, as far as the client can tell."""
 
 
-_logs: ContextVar[tuple[list[Write], ...]] = ContextVar("logs", default=())
+_logs: ContextVar[tuple[list[Logged], ...]] = ContextVar("logs", default=())
 
 
 @contextmanager
-def logged() -> Iterator[list[Write]]:
+def logged() -> Iterator[list[Logged]]:
     """Gives the writes of this block, those in its ``Context.map`` threads included."""
-    log: list[Write] = []
+    log: list[Logged] = []
     token = _logs.set((*_logs.get(), log))
     try:
         yield log
@@ -32,10 +32,15 @@ def logged() -> Iterator[list[Write]]:
 
 def note(method: str, title: str, item: str = "") -> None:
     """Log a write that a server has taken, or may have. Its content is left out, as it may be secret."""
-    change = Change(title, None if method == "POST" else {}, None if method == "DELETE" else {"written": True})
+    before = None if method == "POST" else dict[str, bool]()
+    after = None if method == "DELETE" else {"written": True}
+    add(Change(title, before, after), item)
+
+
+def add(change: Change, item: str = "") -> None:
     for log in _logs.get():
-        log.append(Write(change, item))
+        log.append(Logged(change, item))
 
 
-def changes(log: list[Write]) -> list[Change]:
+def changes(log: list[Logged]) -> list[Change]:
     return [write.change for write in log]

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from ..errors import BerthError, InvalidInput
 from ..kube.kubeconfig import Endpoint, read_file
+from ..reasons import Reason
 
 
 def refreshed(endpoint: Endpoint) -> Endpoint:
@@ -40,7 +41,7 @@ def refreshed(endpoint: Endpoint) -> Endpoint:
         return replace(endpoint, token=configuration.api_key["BearerToken"].removeprefix("Bearer "))
     except Exception as error:  # A plugin can fail in any way, and what it printed may be a credential.
         advice = "Run kubectl with the same kubeconfig to see its output."
-        raise BerthError("LoginFailed", f"The login plugin failed ({type(error).__name__}). {advice}") from None
+        raise BerthError(Reason.LOGIN_FAILED, f"The login plugin failed ({type(error).__name__}). {advice}") from None
 
 
 def headers(endpoint: Endpoint) -> list[tuple[str, str]]:

@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
 from ..errors import RequestFailed
+from ..reasons import Reason
 
 T = TypeVar("T")
 _TRIES = 5
@@ -42,7 +43,7 @@ def retrying(send: Callable[[], T], *, is_read: bool, timeout: float) -> T:
         except RequestFailed as error:
             pause = max(back_off(attempt), _asked_pause(error.retry_after))
             attempt += 1
-            passing = error.status == 429 or (is_read and error.reason in ("Unreachable", "ServerError"))
+            passing = error.status == 429 or (is_read and error.reason in (Reason.UNREACHABLE, Reason.SERVER_ERROR))
             if not passing or attempt == _TRIES or time.monotonic() + pause > deadline:
                 raise
             time.sleep(pause)

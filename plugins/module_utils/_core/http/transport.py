@@ -17,6 +17,7 @@ from ..errors import TOO_LARGE, TOO_SLOW, InvalidInput, RequestFailed
 from ..kube.kinds import dig
 from ..kube.kubeconfig import Endpoint
 from ..libraries import optional, require
+from ..reasons import Reason
 from ..task.options import from_environment
 from ..task.redaction import Secrets
 from . import deadline, login, replies
@@ -148,7 +149,7 @@ class Transport:
         """The error for an answer that is not the API's own. Whatever gave it may have passed a write on."""
         fix = "Check the URL, and any gateway in front of the server."
         msg = f"{self._base} did not answer {request} as its API does. {fix}"
-        return RequestFailed(502, msg, reason="WrongServer")
+        return RequestFailed(502, msg, reason=Reason.WRONG_SERVER)
 
     def too_large(self, request: str, excess: str) -> RequestFailed:
         msg = f"{self._base} passed Berth's limit at {request}: it sent {excess}. Check what runs at that address."
@@ -223,7 +224,7 @@ class Transport:
                 response.close()  # Ends the connection only if the answer was not read to its end.
                 response.release_conn()
         except (urllib3.exceptions.HTTPError, OSError) as error:
-            reason = "UntrustedServer" if "CERTIFICATE_VERIFY_FAILED" in str(error) else ""
+            reason = Reason.UNTRUSTED_SERVER if "CERTIFICATE_VERIFY_FAILED" in str(error) else None
             msg = f"No answer from {self._base} to {request}: {self._quoted(str(error))}"
             raise RequestFailed(0, msg, reason=reason) from None
 

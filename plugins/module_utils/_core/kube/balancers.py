@@ -10,6 +10,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import NamedTuple
 
 from ..errors import BerthError, RequestFailed
+from ..reasons import Reason
 from .client import Kube
 from .kinds import SERVICE, Obj, Ref, dig, is_terminating, rule
 
@@ -76,4 +77,4 @@ def uses(kube: Kube, namespaces: Collection[str]) -> dict[str, list[Use]] | None
 def in_use(found: Collection[Use]) -> BerthError:
     obstacles = "; ".join(map(str, found))
     way_out = "Delete the Service or give it another address, or set force: true (offboard_force for a whole tenant)."
-    return BerthError("InUse", f"{obstacles}. {way_out}")
+    return BerthError(Reason.IN_USE, f"{obstacles}. {way_out}")

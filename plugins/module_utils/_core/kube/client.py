@@ -13,6 +13,7 @@ from typing import Any
 from ..engine import write_log
 from ..errors import TOO_LARGE, RequestFailed, Waiting
 from ..http.transport import JSON, Transport
+from ..reasons import Reason
 from .discovery import Discovery
 from .kinds import EVENT, LEASE, Kind, Obj, Ref, dig
 from .ownership import ITEM
@@ -220,16 +221,18 @@ class Kube:
             answer = self._write("POST", ref, path, body, body)
         except RequestFailed as error:
             if "NamespaceTerminating" in _causes(error):
-                raise Waiting("NamespaceTerminating", f"Namespace {ref.namespace} is still being deleted.") from None
+                raise Waiting(
+                    Reason.NAMESPACE_TERMINATING, f"Namespace {ref.namespace} is still being deleted."
+                ) from None
             if error.status != 404:
                 raise
             if _names_missing(error, ref.namespace):
                 msg = f"Namespace {ref.namespace} does not exist. Create it first."
-                raise RequestFailed(404, msg, reason="NamespaceMissing") from None
+                raise RequestFailed(404, msg, reason=Reason.NAMESPACE_MISSING) from None
             if not self._discovery.lacks(kind):
                 raise self.transport.wrong_server(f"POST {path}") from None
             msg = f"The cluster has no {kind.name} in {kind.api_version}. Install its definition (berth.infra.setup)."
-            raise RequestFailed(404, msg, reason="KindNotInstalled") from None
+            raise RequestFailed(404, msg, reason=Reason.KIND_NOT_INSTALLED) from None
         return self._object(answer, ref, f"POST {path}")
 
     def patch(self, ref: Ref, seen: Obj, patch: Obj, *, subresource: str = "") -> Obj:

@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 
 from ..errors import BerthError, InvalidInput
 from ..limits import check_value
+from ..reasons import Reason
 from ..safe_yaml import parse_yaml
 from ..task.options import as_bool, as_path, as_text, is_unset
 from ..task.redaction import quoted
@@ -167,7 +168,9 @@ def _select(documents: Sequence[tuple[Any, str]], name: str, context: str | None
     user = entry("user", chosen["user"]) if "user" in chosen else {}
     unsafe = [key for key in (*_PLUGINS, *_FILES) if key in user or key in cluster]
     if unsafe and not trusted:
-        raise BerthError("UnsafeKubeconfig", f"{name} uses {', '.join(unsafe)}, which would run or read local files.")
+        raise BerthError(
+            Reason.UNSAFE_KUBECONFIG, f"{name} uses {', '.join(unsafe)}, which would run or read local files."
+        )
     return _endpoint(cluster, user, name)
 
 

@@ -14,6 +14,7 @@ from datetime import datetime
 
 from .. import clock
 from ..errors import BerthError, RequestFailed
+from ..reasons import Reason
 from .client import Kube
 from .kinds import Obj, Ref, dig
 
@@ -59,7 +60,9 @@ class _Turn:
             if holder == self.identity or (holder is None and self._claim(lease)):
                 return
             if time.monotonic() >= deadline:
-                raise BerthError("LockTimeout", f"{self.ref} is still held by {holder or 'others'} after {wait:g} s.")
+                raise BerthError(
+                    Reason.LOCK_TIMEOUT, f"{self.ref} is still held by {holder or 'others'} after {wait:g} s."
+                )
             time.sleep(random.uniform(0.05, 0.3))
 
     def stamp(self) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..errors import BerthError
+from ..reasons import Reason
 from ..task.options import Params
 from . import names
 from .kinds import Kind, Obj, Ref, dig
@@ -65,7 +66,9 @@ def selector(installation: str, component: str) -> str:
 def not_owned(ref: Ref, obj: Obj) -> BerthError:
     other = Owner.of(obj)
     whose = f"belongs to {other}" if other else "was not made by Berth"
-    return BerthError("NotOwned", f"{ref} exists and {whose}. Choose another name, or set adopt: true to take it over.")
+    return BerthError(
+        Reason.NOT_OWNED, f"{ref} exists and {whose}. Choose another name, or set adopt: true to take it over."
+    )
 
 
 def reference_to(kind: Kind, obj: Obj, *, controller: bool = True) -> Obj:

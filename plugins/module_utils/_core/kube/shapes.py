@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..errors import BerthError
+from ..reasons import Reason
 
 
 class Required(NamedTuple):
@@ -24,7 +25,9 @@ def check_shape(obj: object, shape: Any, what: object) -> None:
     """Raise ``Malformed`` for the first field that has another shape. The message quotes no value."""
     if (path := next(_misfits(obj, shape, ""), None)) is not None:
         field = path.removeprefix(".") or "content"
-        raise BerthError("Malformed", f"{what} has a missing or invalid {field}. Correct it, or whatever wrote it.")
+        raise BerthError(
+            Reason.MALFORMED, f"{what} has a missing or invalid {field}. Correct it, or whatever wrote it."
+        )
 
 
 def _misfits(value: Any, shape: Any, path: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .ownership import Owner
-from .steps import Step
+from .writes import KubeWrite
 
 _MARKS = "berth.infra/"
 _NAMED = 12
@@ -29,7 +29,7 @@ def losses(subject: object, former: Owner | None, fields: list[str]) -> Iterator
         yield f"Adopting {subject} replaces or removes its {', '.join(fields[:_NAMED])}{more}."
 
 
-def losses_of(step: Step, owner: Owner) -> Iterator[str]:
+def losses_of(step: KubeWrite, owner: Owner) -> Iterator[str]:
     """Warnings for a step that adopts an object, and none for any other."""
     if step.verb == "patch" and step.seen and not owner.owns(step.seen):
         changed = overwritten(step.seen, step.predicted)

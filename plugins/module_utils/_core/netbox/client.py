@@ -21,6 +21,7 @@ from ..errors import TOO_LARGE, TOO_SLOW, BerthError, InvalidInput, NotConfigure
 from ..http import deadline, replies
 from ..http.retry import retrying
 from ..libraries import optional, require
+from ..reasons import Reason
 from ..task.context import Context
 from ..task.options import Options, Params, from_environment
 
@@ -56,7 +57,9 @@ _GATEWAY_REFUSALS = (401, 403, 407, 413, 414, 429)  # These say nothing about a 
 class Refused(RequestFailed):
     """An error answer from NetBox itself, with its decoded body."""
 
-    def __init__(self, status: int, msg: str, body: Any, *, reason: str = "", retry_after: str | None = None) -> None:
+    def __init__(
+        self, status: int, msg: str, body: Any, *, reason: Reason | None = None, retry_after: str | None = None
+    ) -> None:
         super().__init__(status, msg, reason=reason, retry_after=retry_after)
         self.body = body
 
@@ -162,7 +165,7 @@ class NetBox:
             stated = parsedate_to_datetime(date)
         except ValueError:
             msg = f"{self.url} sends no valid Date header, so NetBox's time is unknown. Let its web server send one."
-            raise BerthError("NoServerTime", msg) from None
+            raise BerthError(Reason.NO_SERVER_TIME, msg) from None
         return stated.replace(tzinfo=stated.tzinfo or UTC) + timedelta(seconds=time.monotonic() - arrived)
 
     def list(self, path: str, fields: str, query: Mapping[str, Any] | None = None) -> Iterator[Row]:
@@ -232,7 +235,7 @@ class NetBox:
             f"{self.url} did not answer {method} {path} as NetBox's API does (status {status}). Check netbox_url, "
             "also for http or https, and that a proxy passes on NetBox's answers with their API-Version header."
         )
-        raise RequestFailed(502, msg, reason="WrongServer")  # As for 502, the request may have been passed on.
+        raise RequestFailed(502, msg, reason=Reason.WRONG_SERVER)  # As for 502, the request may have been passed on.
 
     def _send(self, method: str, path: str, url: str, **sent: Any) -> tuple[Any, Any]:
         """The response and its decoded body, within the limits of time and size."""
@@ -250,7 +253,7 @@ class NetBox:
             msg = f"{self.url} sent {excess} for {request}, which is past Berth's limit. Check netbox_url."
             raise RequestFailed(0, msg, reason=TOO_LARGE) from None
         except (OSError, urllib3.exceptions.HTTPError) as error:
-            reason = "UntrustedServer" if "CERTIFICATE_VERIFY_FAILED" in str(error) else ""
+            reason = Reason.UNTRUSTED_SERVER if "CERTIFICATE_VERIFY_FAILED" in str(error) else None
             cause = getattr(error.args[0], "reason", error) if error.args else error  # Without the long URL.
             raise RequestFailed(0, f"No answer from {self.url} to {request}: {cause}", reason=reason) from None
 
@@ -267,19 +270,19 @@ class NetBox:
             return response, None
 
     def _refusal(self, response: Any, body: Any, method: str, path: str) -> RequestFailed:
-        status, reason = response.status_code, ""
+        status, reason = response.status_code, None
         body = body or {"detail": response.reason or "no explanation"}
         said = body["detail"] if isinstance(body, dict) and set(body) == {"detail"} else json.dumps(body)
         msg = f"{self.url} answered {status} to {method} {path}: {str(said)[:1000]}"
         if status == 403 and re.search(
             r"invalid.*token|expired|credentials|inactive|disabled", str(said), re.IGNORECASE
         ):
-            reason, msg = "Unauthorized", f"{msg.rstrip('.')}. Check netbox_token."
+            reason, msg = Reason.UNAUTHORIZED, f"{msg.rstrip('.')}. Check netbox_token."
         elif status == 403:
             action = {"GET": "view", "POST": "add", "PATCH": "change", "DELETE": "delete"}[method]
             msg += f" The token needs the permission to {action} these objects, with no constraint that excludes them."
         elif status == 412:
-            reason = "Conflict"
+            reason = Reason.CONFLICT
         elif status == 413:
             msg += " Shorten the comments or custom fields."
         retry_after = response.headers.get("Retry-After")

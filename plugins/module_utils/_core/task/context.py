@@ -38,6 +38,8 @@ class Mode:
     say: Callable[[str], None] = lambda line: None
     exact: bool = False
     """No earlier task makes what is missing, so check mode fails wherever the real run would."""
+    trace: Callable[[str], None] | None = None
+    """Where the lines for ``-vvv`` go, if anyone is listening."""
 
 
 class Context:
@@ -97,6 +99,11 @@ class Context:
         if time.monotonic() - self._last_said >= _PROGRESS_EVERY:
             self._last_said = time.monotonic()
             self.mode.say(self.secrets.scrub(line))
+
+    def trace(self, line: str) -> None:
+        """Note a request or a decision for ``-vvv``."""
+        if self.mode.trace:
+            self.mode.trace(self.secrets.scrub(line))
 
     def map(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """``work`` on each item, ``concurrency`` at a time, with the results in the items' order."""

@@ -60,7 +60,7 @@ class Module:
                 return self.run(Context(validate(options, found), mode, secrets))
             except Exception as error:
                 failure = Outcome.of(error)
-        result = {"failed": True, "changed": bool(log), "status": "failed", "reason": failure.reason}
+        result = {"failed": True, "changed": bool(log), "status": "failed", "reason": str(failure.reason)}
         result |= {"diff": report.diff(write_log.changes(log))} if mode.diff and log else {}
         return result | {"msg": secrets.scrub(failure.msg)} | report.exception([failure.traceback])
 

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..engine.outcome import Change, Outcome
+from ..engine.outcome import Change, Outcome, Status
 from .context import Context
 
 Result = dict[str, Any]
@@ -19,9 +19,9 @@ _LONGEST_MESSAGE = 10_000
 def item(context: Context, name: str | None, outcome: Outcome) -> Result:
     return {
         "name": name,
-        "status": outcome.status,
+        "status": str(outcome.status),
         "changed": bool(outcome.changes),
-        "reason": outcome.reason,
+        "reason": str(outcome.reason),
         "msg": outcome.msg and _message(context, outcome),
         **outcome.values,
     }
@@ -44,7 +44,7 @@ def diff(changes: Iterable[Change]) -> list[Result]:
 def task(context: Context, named: Sequence[tuple[str | None, Outcome]]) -> Result:
     """The keys that Ansible itself reads: changed, failed, msg, exception, warnings and diff."""
     result: Result = {"changed": any(outcome.changes for _, outcome in named)}
-    failed = [(name, outcome) for name, outcome in named if outcome.status == "failed"]
+    failed = [(name, outcome) for name, outcome in named if outcome.status == Status.FAILED]
     if failures := [f"{name or '(no name)'}: {_message(context, outcome)}" for name, outcome in failed]:
         lines = [f"{len(failures)} of {len(named)} failed.", *_first(failures, _NAMED_FAILURES)]
         result |= {"failed": True, "msg": context.secrets.scrub("\n".join(lines))}

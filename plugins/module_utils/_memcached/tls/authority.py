@@ -16,6 +16,7 @@ from ..._core.errors import BerthError
 from ..._core.kube.kinds import Obj, dig
 from ..draft import Draft
 from ..kinds import TLS_DIGEST
+from ..reasons import MemcachedReason
 from ..spec import Leaf, Tls
 from . import pki, trust
 from .pki import Pair
@@ -37,7 +38,8 @@ class Authority(NamedTuple):
 
 def _unusable(draft: Draft) -> BerthError:
     return BerthError(
-        "UnusableCA", f"{draft.spec.authority} holds no usable CA. Restore it, or delete it for a new one."
+        MemcachedReason.UNUSABLE_CA,
+        f"{draft.spec.authority} holds no usable CA. Restore it, or delete it for a new one.",
     )
 
 

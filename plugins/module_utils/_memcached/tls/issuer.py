@@ -9,6 +9,7 @@ from ..._core.errors import Waiting
 from ..._core.kube.kinds import Obj, Ref, dig
 from ..draft import Draft, replacing
 from ..kinds import INSTANCE, TLS_DIGEST
+from ..reasons import MemcachedReason
 from ..spec import Leaf, Tls
 from . import pki, trust
 
@@ -50,13 +51,13 @@ def _is_issued(draft: Draft, issuer: Ref, leaf: Leaf) -> bool:
 def _pending(draft: Draft, leaf: Leaf) -> Waiting:
     conditions = dig(draft.live.get(leaf.certificate), "status", "conditions") or ()
     said = next((f" It says: {c.get('message')}" for c in conditions if c["status"] == "False"), "")
-    return Waiting("CertificatePending", f"cert-manager has not yet issued {leaf.secret}.{said}")
+    return Waiting(MemcachedReason.CERTIFICATE_PENDING, f"cert-manager has not yet issued {leaf.secret}.{said}")
 
 
 def plan(draft: Draft, tls: Tls, issuer: Ref, leaves: Sequence[Leaf], *, settled: bool) -> None:
     draft.kept |= {draft.spec.bundle, *(leaf.secret for leaf in leaves)}
     if issuer not in draft.live:
-        raise Waiting("IssuerMissing", f"{issuer} does not exist yet.")
+        raise Waiting(MemcachedReason.ISSUER_MISSING, f"{issuer} does not exist yet.")
     in_use = trust.unexpired((pki.entry(draft.live.get(leaf.secret), "ca.crt") for leaf in leaves), draft.now)
     if in_use:
         retire = settled and trust.may_retire(draft, tls)

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from datetime import datetime
+from enum import StrEnum
 from typing import NamedTuple
 
 from ..._core.engine.outcome import Outcome, Status
 from ..._core.errors import BerthError
 from ..._core.kube.kinds import Kind, Obj, dig
+from ..._core.reasons import Reason
 from .. import shapes
 from ..kinds import MEMCACHED
+from ..reasons import MemcachedReason
 
 _SEVERITIES = ("Error", "Warning", "Info")
 
 
 class Health(NamedTuple):
     status: Status
-    reason: str
+    reason: StrEnum
     msg: str = ""
     ready_replicas: int = 0
     condition: Obj | None = None
@@ -30,8 +33,8 @@ class Health(NamedTuple):
     @property
     def rank(self) -> tuple[int, float]:
         """Lower is worse."""
-        if self.status != "waiting":
-            return (-1 if self.status == "failed" else 9), 0
+        if self.status != Status.WAITING:
+            return (-1 if self.status == Status.FAILED else 9), 0
         return _rank(self.condition or {"status": "False"})
 
 
@@ -66,21 +69,25 @@ def _of_memcached(workload: Obj, *, current: bool) -> Health:
         return Health.of(error)
     conditions, ready = dig(workload, "status", "conditions") or (), dig(workload, "status", "readyCount") or 0
     if current and any(c["type"] == "Ready" and c["status"] == "True" for c in conditions):
-        return Health("ready", "Ready", "", ready)
+        return Health(Status.READY, Reason.READY, "", ready)
     if condition := worst(conditions):
-        return Health("waiting", "NotReady", condition.get("message") or condition["type"], ready, condition)
-    return Health("waiting", "OperatorPending", "infra-operator has not yet acted on its Memcached.", ready)
+        return Health(
+            Status.WAITING, MemcachedReason.NOT_READY, condition.get("message") or condition["type"], ready, condition
+        )
+    return Health(
+        Status.WAITING, MemcachedReason.OPERATOR_PENDING, "infra-operator has not yet acted on its Memcached.", ready
+    )
 
 
 def _of_stateful_set(workload: Obj, *, current: bool) -> Health:
     wanted = workload["spec"]["replicas"]
     pods, ready, updated = (dig(workload, "status", k) or 0 for k in ("replicas", "readyReplicas", "updatedReplicas"))
     if current and pods == ready == updated == wanted:
-        return Health("ready", "Ready", "", ready)
+        return Health(Status.READY, Reason.READY, "", ready)
     if not pods:
-        return Health("waiting", "NoPodStarted", f"no pod has started yet ({wanted} wanted).")
+        return Health(Status.WAITING, MemcachedReason.NO_POD_STARTED, f"no pod has started yet ({wanted} wanted).")
     msg = f"{wanted} pods wanted, {pods} started, {ready} ready, {updated if current else 0} up to date."
-    return Health("waiting", "PodsStarting", msg, ready)
+    return Health(Status.WAITING, MemcachedReason.PODS_STARTING, msg, ready)
 
 
 def health(kind: Kind, workload: Obj, *, just_changed: bool = False) -> Health:
@@ -92,7 +99,7 @@ def has_rolled(kind: Kind, workload: Obj) -> bool:
     """Whether no pod is left from an earlier template."""
     if kind == MEMCACHED:
         state = health(kind, workload)
-        return state.status == "ready" or not state.ready_replicas
+        return state.status == Status.READY or not state.ready_replicas
     pods = dig(workload, "status", "replicas")
     return not pods or (_is_observed(workload) and dig(workload, "status", "updatedReplicas") == pods)
 

@@ -8,8 +8,10 @@ from __future__ import annotations
 from ..._core.errors import BerthError, Waiting
 from ..._core.kube.kinds import SECRET, SERVICE, Obj, Ref, dig
 from ..._core.kube.ownership import controller_of
+from ..._core.reasons import Reason
 from ..draft import Access, Draft
 from ..kinds import BUDGET, BUNDLE_KEY, MEMCACHED, NATIVE_KINDS, STATEFUL_SET, TLS_DIGEST, TOPOLOGY
+from ..reasons import MemcachedReason
 from ..spec import Instance
 from ..tls import pki
 from .units import resources_as_stored
@@ -27,13 +29,13 @@ def admit(draft: Draft, instance: Instance) -> None:
         draft.writes += draft.removal(ref)
     elif ref in draft.live:
         raise BerthError(
-            "NotOwned",
+            Reason.NOT_OWNED,
             f"{ref} exists, and its operator runs this name. Use backend: operator, "
             "or delete it with --cascade=orphan and set adopt: true.",
         )
     workload = draft.live.get(draft.spec.workload(instance))
     if ref in draft.live or (workload and dig(controller_of(workload), "kind") == MEMCACHED.name):
-        raise Waiting("Terminating", f"{ref} and its pods must be gone before the native backend starts.")
+        raise Waiting(Reason.TERMINATING, f"{ref} and its pods must be gone before the native backend starts.")
     _refuse_namesakes(draft, instance)
     if instance.plain_port and instance.verify_mode == "Require":
         draft.warnings.append(f"{instance.name} has plain_port on, so clients can go round verify_mode Require.")
@@ -46,7 +48,9 @@ def _refuse_namesakes(draft: Draft, instance: Instance) -> None:
         adopting = draft.spec.adopt and ref not in draft.held
         fixed = kind == STATEFUL_SET  # Its selector cannot be changed.
         if ref in draft.live and (adopting or fixed) and not _is_for(draft, instance, ref):
-            raise BerthError("NotOwned", f"{ref} is made for other pods and cannot be adopted. Choose another name.")
+            raise BerthError(
+                Reason.NOT_OWNED, f"{ref} is made for other pods and cannot be adopted. Choose another name."
+            )
 
 
 def _is_for(draft: Draft, instance: Instance, ref: Ref) -> bool:
@@ -108,7 +112,7 @@ def _placement(draft: Draft, instance: Instance) -> Obj:
         return {"affinity": {"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [apart]}}}
     ref = TOPOLOGY.ref(draft.spec.namespace, instance.topology)
     if ref not in draft.live:
-        raise Waiting("TopologyMissing", f"{ref} does not exist yet.")
+        raise Waiting(MemcachedReason.TOPOLOGY_MISSING, f"{ref} does not exist yet.")
     topology = draft.live[ref].get("spec") or {}
     own_pods = {"labelSelector": {"matchLabels": _selector(instance)}}
     spread = [own_pods | constraint for constraint in topology.get("topologySpreadConstraints") or ()]

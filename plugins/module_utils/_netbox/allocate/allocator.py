@@ -14,10 +14,11 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from ..._core import clock
-from ..._core.engine.outcome import Outcome
+from ..._core.engine.outcome import Outcome, Status
 from ..._core.errors import BerthError, InvalidInput, as_failure
 from ..._core.http.retry import back_off
 from ..._core.netbox.client import Row
+from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..model import dormant, marks
 from ..model.kinds import KINDS
@@ -74,9 +75,9 @@ class _Rounds:
             except Exception as error:
                 self._isolate(pending, error)
         for job, refusal in self._unreleased.items():
-            if job.result and job.result.status == "ready":
+            if job.result and job.result.status == Status.READY:
                 msg = f"The claim has its new value, and keeps the earlier one for now. {refusal.msg}"
-                job.result = replace(job.result, status="waiting", reason=refusal.reason, msg=msg)
+                job.result = replace(job.result, status=Status.WAITING, reason=refusal.reason, msg=msg)
 
     def _isolate(self, jobs: Sequence[Job], error: Exception) -> None:
         """After a bug, serve each half alone, until only the claim that meets it fails."""
@@ -171,7 +172,7 @@ class _Rounds:
         """NetBox does not let a machine's primary address lose its interface. Such an address is held with it."""
         body = dormant.held(job.claim, record, self._end_of_hold(job.claim))
         self.writer.update(job, record, body)
-        if job.result and job.result.reason == "Rejected" and record.row.get("assigned_object"):
+        if job.result and job.result.reason == Reason.REJECTED and record.row.get("assigned_object"):
             job.warnings.append(f"{record} is held with its interface. {job.result.msg}")
             job.result = None
             del body["interface"]

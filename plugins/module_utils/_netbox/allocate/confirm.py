@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..._core.errors import BerthError, RequestFailed
+from ..._core.reasons import Reason
 from ..model.kinds import ADDRESS, PREFIX, RANGE
 from ..model.parents import network_of, ranges_in, vrf_filter
 from ..model.records import Record, Table
@@ -88,7 +89,7 @@ def confirm(writer: Writer, pending: Sequence[tuple[Job, Record]]) -> None:
 def withdraw(writer: Writer, jobs: Sequence[Job]) -> None:
     """Take back what NetBox would not let this run confirm. After a passing fault, the next run finishes it instead."""
     for job in jobs:
-        if job.unconfirmed and job.result and job.result.reason in ("Forbidden", "Rejected"):
+        if job.unconfirmed and job.result and job.result.reason in (Reason.FORBIDDEN, Reason.REJECTED):
             with job.guarded(), suppress(BerthError), writer.unchanged(job, job.unconfirmed):
                 writer.netbox.delete(writer.kind.path, job.unconfirmed.row)
                 job.note_deleted(job.unconfirmed)

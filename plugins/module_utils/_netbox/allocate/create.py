@@ -11,6 +11,7 @@ from typing import Any
 from ..._core.errors import BerthError, RequestFailed
 from ..._core.kube.kinds import dig
 from ..._core.netbox.client import Refused, Row
+from ..._core.reasons import Reason
 from ..model import marks
 from ..model.kinds import ADDRESS, PREFIX
 from ..model.parents import foreseen, network_of
@@ -175,7 +176,7 @@ def _blame(writer: Writer, jobs: Sequence[Job], error: RequestFailed) -> bool:
     field = writer.netbox.hash_field
     for index, errors in blamed.items():
         job, text = jobs[index], json.dumps(errors, ensure_ascii=False)[:1000]
-        rejection = BerthError("Rejected", f"NetBox refused the {writer.kind.name}: {text}")
+        rejection = BerthError(Reason.REJECTED, f"NetBox refused the {writer.kind.name}: {text}")
         if field in text and re.search("does not exist|Unknown field", text):
             job.refusal = UnusableField(field, writer.kind, missing=True)
         elif LOST_RACE.search(text) and not (job.claim.value and job.races):

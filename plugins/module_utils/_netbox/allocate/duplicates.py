@@ -17,6 +17,7 @@ from ..model.kinds import PREFIX
 from ..model.parents import network_of, vrf_filter
 from ..model.records import Record, Table
 from ..model.space import Index
+from ..reasons import NetBoxReason
 from ..spec import restoration_hash
 
 _LONGEST_REQUEST = timedelta(minutes=15)  # A prefix that is older than this was there when NetBox picked.
@@ -41,7 +42,7 @@ def rivals(table: Table, picks: Sequence[tuple[Record, Record]]) -> dict[Record,
 
 def shared(record: Record, rival: Record) -> BerthError:
     msg = f"NetBox gave out {record} (id {record.id}) although {rival} (id {rival.id}) is in use. {FIX}"
-    return BerthError("DuplicateValue", msg)
+    return BerthError(NetBoxReason.DUPLICATE_VALUE, msg)
 
 
 def _nearby(table: Table, records: Sequence[Record], vrf_id: int | None, within: str | None) -> Iterator[Record]:

@@ -14,6 +14,7 @@ from ..._core.netbox.client import PAGE
 from ..model import parents
 from ..model.records import Record
 from ..model.space import Span
+from ..reasons import NetBoxReason
 from .confirm import Place, occupants
 from .job import Job
 from .writer import Writer
@@ -31,7 +32,7 @@ def refuse_hidden(writer: Writer, jobs: Sequence[Job]) -> None:
             f"NetBox stored {record} (id {record.id}) for {job.claim.label}, but the token may neither view nor "
             f"delete it. Each further run would leave another. {_FIX} The claim then finds this record."
         )
-        job.fail(BerthError("RecordHidden", msg))
+        job.fail(BerthError(NetBoxReason.RECORD_HIDDEN, msg))
 
 
 def _was_seen(job: Job, record: Record) -> bool:
@@ -64,4 +65,4 @@ def _take_back(writer: Writer, job: Job, record: Record) -> None:
         f"NetBox stored {record} (id {record.id}) for {job.claim.label}, but the token may not view it, "
         f"so Berth deleted it again. {_FIX}"
     )
-    raise BerthError("RecordHidden", msg)
+    raise BerthError(NetBoxReason.RECORD_HIDDEN, msg)

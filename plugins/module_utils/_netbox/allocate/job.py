@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from ..._core.engine.outcome import Change, Outcome
 from ..._core.errors import BerthError, RequestFailed
 from ..._core.netbox.client import Row
+from ..._core.reasons import Reason
 from ..model import content
 from ..model.records import Record
 from ..spec import Claim
@@ -122,12 +123,12 @@ class Job:
 
     def write_failed(self, record: Record, error: RequestFailed) -> None:
         """NetBox answers 403 or 404 when the row has just gone, so only a second one is about permissions."""
-        is_denied = error.reason in ("Forbidden", "NotFound")
+        is_denied = error.reason in (Reason.FORBIDDEN, Reason.NOT_FOUND)
         if is_denied and record.id not in self.forbidden:
             self.forbidden.add(record.id)
-        elif error.reason == "NotFound":
+        elif error.reason == Reason.NOT_FOUND:
             msg = f"The token may view {record}, but not change or delete it. Check its permissions' constraints."
-            self.fail(BerthError("Forbidden", msg))
+            self.fail(BerthError(Reason.FORBIDDEN, msg))
         elif error.stale or (record.unconfirmed and LOST_RACE.search(error.msg)):
             self.faults += error.status == 409  # A record that others depend on stays so.
             self.set_back(error)
@@ -136,7 +137,7 @@ class Job:
 
 
 def _contended(claim: Claim) -> BerthError:
-    return BerthError("Contended", f"Other writers kept getting in the way of {claim}. Run again, or set lock.")
+    return BerthError(Reason.CONTENDED, f"Other writers kept getting in the way of {claim}. Run again, or set lock.")
 
 
 def _identity(record: Record) -> Row:

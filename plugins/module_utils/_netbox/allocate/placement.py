@@ -10,10 +10,12 @@ from itertools import islice
 
 from ..._core.engine.outcome import Outcome
 from ..._core.errors import BerthError, InvalidInput
+from ..._core.reasons import Reason
 from ..model import parents, space, utilized
 from ..model.kinds import ADDRESS, PREFIX, RANGE
 from ..model.records import Record
 from ..model.space import Index, Span
+from ..reasons import NetBoxReason
 from . import plan
 from .confirm import Place, occupants
 from .hidden import refuse_hidden
@@ -48,7 +50,9 @@ def _exhausted(job: Job, candidates: Sequence[Record], avoided: Sequence[Record]
         size = candidates[0].span.size if claim.kind is PREFIX else parents.usable(candidates[0]).size
         where = f"{candidates[0]}, with a size of {size} addresses, has no"
     marked = f" The {avoided[0].kind.name} {avoided[0]} is marked utilized." if avoided else ""
-    return BerthError("Exhausted", f"{where} {wanted[claim.kind]} left.{marked} Release claims, or use another parent.")
+    return BerthError(
+        NetBoxReason.EXHAUSTED, f"{where} {wanted[claim.kind]} left.{marked} Release claims, or use another parent."
+    )
 
 
 class Placer:
@@ -129,7 +133,7 @@ class Placer:
         """An earlier claim of the list asks for the same place. A real run sees its record in the next round."""
         if self.writer.context.check:
             msg = f"The place overlaps the one that {rival.claim.label} asks for. Ask for another value."
-            job.fail(BerthError("ValueTaken", msg))
+            job.fail(BerthError(NetBoxReason.VALUE_TAKEN, msg))
 
     def _outside_populated_ranges(self, orders: Sequence[Order], places: dict[Job, Place]) -> list[Order]:
         """For check mode: fail the addresses that NetBox would refuse, and give the rest."""
@@ -137,7 +141,7 @@ class Placer:
             span, vrf_id, _ = places[order.job]
             if around := self.writer.utilized.ranges(span, vrf_id, populated=True):
                 msg = f"NetBox would refuse {span.start}: the range {around[0]} is populated. Ask for another address."
-                order.job.fail(BerthError("Rejected", msg))
+                order.job.fail(BerthError(Reason.REJECTED, msg))
         return [order for order in orders if order.job.result is None]
 
     def _anywhere(self, candidates: dict[Job, list[Record]], asked: Sequence[Order]) -> list[Order]:

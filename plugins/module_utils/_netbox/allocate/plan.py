@@ -8,9 +8,11 @@ from typing import Literal
 
 from ..._core.errors import BerthError
 from ..._core.kube.kinds import dig
+from ..._core.reasons import Reason
 from ..model import marks
 from ..model.kinds import PREFIX, RANGE
 from ..model.records import Record, losers
+from ..reasons import NetBoxReason
 from ..spec import Claim, Content
 
 
@@ -79,14 +81,14 @@ def _from_elsewhere(claim: Claim, record: Record) -> BerthError | None:
     if (mark.installation, mark.tenant) != (claim.installation, claim.part_of):
         return None
     way_out = "Choose another name, or set tenant_move: true if the tenant has moved here."
-    return BerthError("WrongCluster", f"{record} belongs to {mark.tenant} in {mark.home.describe()}. {way_out}")
+    return BerthError(Reason.WRONG_CLUSTER, f"{record} belongs to {mark.tenant} in {mark.home.describe()}. {way_out}")
 
 
 def objection(claim: Claim, record: Record) -> BerthError | None:
     """Why the claim may not touch a record that has its hash or its name."""
     if _collides(claim, record):
         msg = f"{record} has the hash of {claim.label} but belongs to {whose(record)}. Choose another name."
-        return BerthError("HashCollision", msg)
+        return BerthError(NetBoxReason.HASH_COLLISION, msg)
     if error := _from_elsewhere(claim, record):
         return error
     if mark := record.mark:
@@ -96,20 +98,22 @@ def objection(claim: Claim, record: Record) -> BerthError | None:
         ours = is_keyed(claim, record)
     if ours or claim.adopt:
         return None
-    return BerthError("NotOwned", f"{record} belongs to {whose(record)}. Choose another name, or set adopt: true.")
+    return BerthError(
+        Reason.NOT_OWNED, f"{record} belongs to {whose(record)}. Choose another name, or set adopt: true."
+    )
 
 
 def _misfit(claim: Claim, record: Record) -> BerthError | None:
     fix = "Put the record right in NetBox, or release the claim."
     if claim.kind is PREFIX and record.span.length != claim.length:
         msg = f"The claim asks for a /{claim.length}, but its record {record} is a /{record.span.length}. {fix}"
-        return BerthError("RecordChanged", msg)
+        return BerthError(NetBoxReason.RECORD_CHANGED, msg)
     if claim.kind is RANGE and record.span.size != claim.size:
         msg = f"The claim asks for {claim.size} addresses, but its record {record} has {record.span.size}. {fix}"
-        return BerthError("RecordChanged", msg)
+        return BerthError(NetBoxReason.RECORD_CHANGED, msg)
     if claim.value and claim.value != record.span:
         msg = f"The claim holds {record} but asks for {claim.kind.text(claim.value)}. Release it first to move it."
-        return BerthError("ClaimChanged", msg)
+        return BerthError(Reason.CLAIM_CHANGED, msg)
     return None
 
 
@@ -144,7 +148,7 @@ def _held(claim: Claim, records: Sequence[Record]) -> Plan:
     twins = _twins(claim, winner, records)
     if claim.kind is RANGE and (settled := [twin for twin in twins if not twin.unconfirmed]):
         msg = f"{winner} and {settled[0]} both carry the claim's hash. Delete the one that is not in use."
-        return Plan("fail", error=BerthError("DuplicateHash", msg))
+        return Plan("fail", error=BerthError(NetBoxReason.DUPLICATE_HASH, msg))
     if error := objection(claim, winner):
         return Plan("fail", error=error, delete=tuple(twin for twin in twins if twin.mark))
     misfit = _misfit(claim, winner)
@@ -222,7 +226,7 @@ def _edited(claim: Claim, earlier: Sequence[Record]) -> Plan:
         f"{claim.label} already holds {record}, claimed with another parent, tenant, VRF or size. "
         f"To keep that value, {keep}; to replace it with a new one, set on_change: replace."
     )
-    return Plan("fail", error=BerthError("ClaimChanged", msg))
+    return Plan("fail", error=BerthError(Reason.CLAIM_CHANGED, msg))
 
 
 def _returning(claim: Claim, dormant: Record, live: Record) -> Plan:
@@ -231,7 +235,7 @@ def _returning(claim: Claim, dormant: Record, live: Record) -> Plan:
         f"{claim.label} holds {live}, and had {dormant} with these settings. "
         "Put the other settings back, or set on_change: replace to return to that value."
     )
-    return Plan("fail", error=BerthError("ClaimChanged", msg))
+    return Plan("fail", error=BerthError(Reason.CLAIM_CHANGED, msg))
 
 
 def _tidy_up(claim: Claim, others: Sequence[Record], plan: Plan) -> Plan:
@@ -296,7 +300,7 @@ def adoption(claim: Claim, occupants: Sequence[Record]) -> Plan:
         return Plan("fail", error=error)
     if not claim.adopt:
         msg = f"{record} is already in NetBox and belongs to {whose(record)}. Set adopt: true to take it over."
-        return Plan("fail", error=BerthError("NotOwned", msg))
+        return Plan("fail", error=BerthError(Reason.NOT_OWNED, msg))
     return Plan("keep", record, warnings=(*_takeover(claim, record), *_adoption_notes(claim, record)))
 
 
@@ -306,7 +310,7 @@ def _of_another_tenant(claim: Claim, record: Record) -> BerthError | None:
     if not (theirs and ours) or theirs == ours or record.claim == claim.label:
         return None
     way_out = "Check the value, or change the record's tenant in NetBox first."
-    return BerthError("NotOwned", f"{record} belongs to the NetBox tenant {theirs}, not to {ours}. {way_out}")
+    return BerthError(Reason.NOT_OWNED, f"{record} belongs to the NetBox tenant {theirs}, not to {ours}. {way_out}")
 
 
 def _adoption_notes(claim: Claim, record: Record) -> tuple[str, ...]:
@@ -326,7 +330,9 @@ def _adoption_notes(claim: Claim, record: Record) -> tuple[str, ...]:
 
 
 def _taken(msg: str) -> Plan:
-    return Plan("fail", error=BerthError("ValueTaken", f"{msg} Ask for another value, or release that first."))
+    return Plan(
+        "fail", error=BerthError(NetBoxReason.VALUE_TAKEN, f"{msg} Ask for another value, or release that first.")
+    )
 
 
 def contest(ours: Record, rivals: Sequence[Record]) -> tuple[Record, ...]:

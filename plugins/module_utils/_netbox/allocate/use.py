@@ -11,11 +11,13 @@ from ..._core.home import Home, Identity
 from ..._core.kube import balancers
 from ..._core.kube.names import possible_namespaces
 from ..._core.netbox.client import NetBox
+from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..model import marks
 from ..model.kinds import KINDS, PREFIX
 from ..model.records import Record, Table, losers
 from ..model.space import Index, Span
+from ..reasons import NetBoxReason
 from ..spec import Claim
 from .plan import whose
 
@@ -83,11 +85,11 @@ def _check_alone(context: Context, release: Release) -> None:
     if release.begins_hold and not context.shared(NetBox).honours_if_match:
         # Without If-Match, freeing an expired hold could delete a value that its claim has just taken back.
         msg = f"{record} can only be held safely on NetBox 4.6 or later. Upgrade, or set release_after: none."
-        release.obstacles.append(BerthError("NetBoxTooOld", msg))
+        release.obstacles.append(BerthError(NetBoxReason.NETBOX_TOO_OLD, msg))
     if claim.tenancy and claim.tenancy.in_doubt and record.home is None and not claim.force:
         way_out = "Use the kubeconfig of the tenant's management cluster, or set tenant_move: true."
         msg = f"{record} stays: it has no home, and no cluster has shown any of the tenant's objects. {way_out}"
-        release.obstacles.append(BerthError("WrongCluster", msg))
+        release.obstacles.append(BerthError(Reason.WRONG_CLUSTER, msg))
 
 
 _Going = dict[tuple[str, int], Release]
@@ -157,7 +159,7 @@ def _occupied(prefix: Record, inside: Sequence[Record]) -> BerthError:
     way_out = (
         "Release those claims first, or give the prefix preserve_in_netbox: true, or release_after if they are held."
     )
-    return BerthError("InUse", f"The prefix {prefix} still holds {'; '.join(named)}{rest}. {way_out}")
+    return BerthError(Reason.IN_USE, f"The prefix {prefix} still holds {'; '.join(named)}{rest}. {way_out}")
 
 
 def _check_cluster(context: Context, releases: Sequence[Release]) -> None:
@@ -195,7 +197,7 @@ def _strays(context: Context, releases: Sequence[Release], namespaces: set[str])
 def _wrong_cluster(release: Release, home: Home, instead: str) -> BerthError:
     way_out = "Export that cluster's KUBECONFIG, or set force: true."
     msg = f"Only {home.describe()} can show that {release.record} is not in use, and {instead}. {way_out}"
-    return BerthError("WrongCluster", msg)
+    return BerthError(Reason.WRONG_CLUSTER, msg)
 
 
 def _note_unchecked(release: Release, error: BerthError) -> None:

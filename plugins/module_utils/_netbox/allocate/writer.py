@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ..._core.errors import BerthError, RequestFailed
 from ..._core.netbox.client import Refused, Row, etag
+from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..model import content, marks, storable
 from ..model.kinds import ADDRESS, PREFIX, Kind
@@ -15,6 +16,7 @@ from ..model.lookups import Directory
 from ..model.parents import Parents, network_of
 from ..model.records import Record, Table
 from ..model.utilized import Utilized
+from ..reasons import NetBoxReason
 from . import duplicates, locks
 from .job import Job
 
@@ -62,7 +64,7 @@ class Writer:
         """Refuse a write that could give one value to two claims if NetBox let a stale one through."""
         if not (self.netbox.honours_if_match or job.claim.lock):
             msg = f"This {self.kind.name} can only be {deed} safely on NetBox 4.6 or later. Upgrade, or set lock."
-            raise BerthError("NetBoxTooOld", msg)
+            raise BerthError(NetBoxReason.NETBOX_TOO_OLD, msg)
 
     @contextmanager
     def unchanged(self, job: Job, record: Record) -> Iterator[None]:
@@ -73,7 +75,7 @@ class Writer:
         with locks.holding_records(self.context, job.claim.lock):
             current = self.table.where({"id": record.id}, self.kind.brief_fields)
             if [etag(other.row) for other in current] != [etag(record.row)]:
-                raise RequestFailed(412, f"{record} keeps changing in NetBox. Run again.", reason="Conflict")
+                raise RequestFailed(412, f"{record} keeps changing in NetBox. Run again.", reason=Reason.CONFLICT)
             yield
 
     def delete(self, job: Job, records: Sequence[Record]) -> bool:
@@ -87,7 +89,7 @@ class Writer:
                 if error.uncertain:
                     job.note_deleted(record)
                 job.write_failed(record, error)
-                if error.reason == "NotFound" and job.result is None:
+                if error.reason == Reason.NOT_FOUND and job.result is None:
                     continue
                 return False
             job.note_deleted(record)
@@ -174,7 +176,7 @@ class Writer:
                 raise
         else:
             msg = f"{self.netbox.url} accepted a POST to {path} that NetBox refuses. Check netbox_url."
-            raise RequestFailed(502, msg, reason="WrongServer")
+            raise RequestFailed(502, msg, reason=Reason.WRONG_SERVER)
 
 
 def _note_update(job: Job, record: Record, body: Row) -> None:

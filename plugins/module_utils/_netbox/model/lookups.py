@@ -10,6 +10,7 @@ from ..._core.errors import BerthError, InvalidInput, RequestFailed
 from ..._core.kube.kinds import dig
 from ..._core.netbox.client import NetBox, Refused, Row
 from ..._core.task.options import suggest
+from ..reasons import NetBoxReason
 from ..spec import Claim, Interface
 from . import storable
 from .custom import Value
@@ -58,13 +59,15 @@ class Lookup:
 
 
 def _only(rows: Sequence[Row], noun: str, name: str) -> int:
-    reason = noun.capitalize()
     if not rows:
         msg = f"NetBox has no {noun} {storable.shown(name)} that the token may view. Check the name."
-        raise BerthError(f"{reason}NotFound", msg)
+        raise BerthError(NetBoxReason(f"{noun.capitalize()}NotFound"), msg)
     if len(rows) > 1:
         ids = ", ".join(str(row["id"]) for row in rows)
-        raise BerthError(f"{reason}Ambiguous", f"NetBox has several of {noun} {name} (ids {ids}). Rename all but one.")
+        raise BerthError(
+            NetBoxReason(f"{noun.capitalize()}Ambiguous"),
+            f"NetBox has several of {noun} {name} (ids {ids}). Rename all but one.",
+        )
     return int(rows[0]["id"])
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from ..._core.errors import BerthError
 from ..._core.netbox.client import PAGE, NetBox
 from ..._core.task.context import Context
+from ..reasons import NetBoxReason
 from ..spec import Claim, Source
 from . import space, storable
 from .kinds import ADDRESS, PREFIX, RANGE, Kind
@@ -26,7 +27,7 @@ class ParentMissing(BerthError):
     """In check mode this is no failure: an earlier task might have made the parent."""
 
     def __init__(self, msg: str) -> None:
-        super().__init__("ParentNotFound", msg)
+        super().__init__(NetBoxReason.PARENT_NOT_FOUND, msg)
 
 
 def foreseen(context: Context) -> set[Span]:
@@ -123,14 +124,16 @@ class Parents:
         if not matches:
             vrf = storable.shown(str(claim.vrf))
             msg = f"There is no parent {claim.source} in VRF {vrf}, only in: {_vrfs(everywhere)}. Correct vrf."
-            raise BerthError("ParentNotFound", msg)
+            raise BerthError(NetBoxReason.PARENT_NOT_FOUND, msg)
         if claim.source.selector:
             return [parent for parent in matches if parent.span.length < (claim.length or 0) <= parent.span.bits]
         if len(matches) > 1:
             msg = f"{claim.source} is in NetBox {len(matches)} times, in the VRFs: {_vrfs(matches)}. Set vrf to one."
-            raise BerthError("ParentAmbiguous", msg)
+            raise BerthError(NetBoxReason.PARENT_AMBIGUOUS, msg)
         if matches[0].row.get("mark_populated"):
-            raise BerthError("Exhausted", f"The range {matches[0]} is marked populated, so it gives no addresses.")
+            raise BerthError(
+                NetBoxReason.EXHAUSTED, f"The range {matches[0]} is marked populated, so it gives no addresses."
+            )
         return matches
 
     def _find(self, source: Source) -> list[Record]:

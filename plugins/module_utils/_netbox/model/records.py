@@ -12,6 +12,7 @@ from ..._core.errors import BerthError
 from ..._core.home import Home
 from ..._core.netbox.client import NetBox, Row, batches
 from ..._core.task.context import Context
+from ..reasons import NetBoxReason
 from . import marks
 from .kinds import PREFIX, Kind
 from .marks import Mark
@@ -99,7 +100,9 @@ class Record:
 class UnusableField(BerthError):
     def __init__(self, name: str, kind: Kind, *, missing: bool) -> None:
         fault = f"does not exist for {kind.object_type}" if missing else "has its filtering turned off"
-        super().__init__("HashFieldUnusable", f"NetBox's custom field {name} {fault}. Run berth.infra.setup.")
+        super().__init__(
+            NetBoxReason.HASH_FIELD_UNUSABLE, f"NetBox's custom field {name} {fault}. Run berth.infra.setup."
+        )
         self.missing = missing
 
 

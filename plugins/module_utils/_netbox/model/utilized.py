@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 
 from ..._core.errors import RequestFailed
+from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from .kinds import PREFIX, RANGE
 from .parents import network_of, ranges_in, vrf_filter
@@ -59,7 +60,7 @@ class Utilized:
         try:
             found = ranges_in(self._context, version, vrf_id, mark_populated=str(populated).lower())
         except RequestFailed as error:
-            if error.reason != "Forbidden":
+            if error.reason != Reason.FORBIDDEN:
                 raise
             self.may_view_ranges = False
             return []

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from ..._core.engine.outcome import Outcome
+from ..._core.engine.outcome import Outcome, Status
 from ..._core.errors import TOO_LARGE, TOO_SLOW, InvalidInput
-from ..._core.kube import events, merge, steps
+from ..._core.kube import events, merge, writes
 from ..._core.kube.kinds import Obj, dig, is_terminating
 from ..._core.kube.ownership import controller_of
-from ..._core.kube.steps import Step
+from ..._core.kube.writes import KubeWrite
+from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..model import marks
+from ..reasons import NetBoxReason
 from ..spec import Claim
 from . import records, status
 from .pair import Pair, each
@@ -32,23 +34,25 @@ UNASKED = (
 )
 
 
-def _finalize(pair: Pair, child: Obj) -> list[Step]:
+def _finalize(pair: Pair, child: Obj) -> list[KubeWrite]:
     """A child keeps its finalizer if it is preserved later on."""
     if preserves(child) or is_terminating(child):
         return []
-    return steps.set_finalizer(pair.child_ref, child, pair.reader.family.finalizer, present=True)
+    return writes.set_finalizer(pair.child_ref, child, pair.reader.family.finalizer, present=True)
 
 
 def has_finalizer(obj: Obj | None, finalizer: str | None) -> bool:
     return finalizer in (dig(obj, "metadata", "finalizers") or ())
 
 
-def _annotate(pair: Pair, fields: Obj, child: Obj) -> list[Step]:
+def _annotate(pair: Pair, fields: Obj, child: Obj) -> list[KubeWrite]:
     family = pair.reader.family
     if family.annotation in (child["metadata"].get("annotations") or ()) and pair.reader.written(child) == fields:
         return []
     return [
-        Step("patch", pair.child_ref, child, {"metadata": {"annotations": {family.annotation: merge.compact(fields)}}})
+        KubeWrite(
+            "patch", pair.child_ref, child, {"metadata": {"annotations": {family.annotation: merge.compact(fields)}}}
+        )
     ]
 
 
@@ -60,7 +64,7 @@ def report(pair: Pair, url: str) -> None:
     if pair.problem:
         if not (pair.problem.reason in UNASKED and status.is_ready(child)):
             failed = status.not_done(family, "Reserve", pair.problem.msg)
-            if pair.report(pair.child_ref, child, failed) and pair.problem.reason == "LockTimeout":
+            if pair.report(pair.child_ref, child, failed) and pair.problem.reason == Reason.LOCK_TIMEOUT:
                 events.emit(
                     pair.context, family.child, child, "FailedToLockParentPrefix", pair.problem.msg, warning=True
                 )
@@ -140,5 +144,5 @@ def serve(context: Context, reader: Reader, children: Sequence[Obj], url: str) -
     _release(context, those(lambda child: is_terminating(child) and has_finalizer(child, reader.family.finalizer)))
     _keep(context, those(lambda child: not is_terminating(child) and not _is_claimed(reader, child)), url)
     for pair in those(lambda c: not is_terminating(c) and _is_claimed(reader, c) and not status.is_ready(c)):
-        pair.fail(Outcome("waiting", "ClaimNotReady", f"It is served with {pair.claim_ref}."))
+        pair.fail(Outcome(Status.WAITING, NetBoxReason.CLAIM_NOT_READY, f"It is served with {pair.claim_ref}."))
     return [pair.outcome(absent=is_terminating(child)) for pair, child in zip(pairs, children, strict=True)]

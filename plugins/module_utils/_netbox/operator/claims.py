@@ -11,11 +11,13 @@ from ..._core.errors import BerthError, Waiting
 from ..._core.kube import events, merge
 from ..._core.kube.kinds import Obj, dig, is_terminating
 from ..._core.kube.ownership import controller_of, reference_to
-from ..._core.kube.steps import Step
+from ..._core.kube.writes import KubeWrite
+from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..model.kinds import PREFIX
 from ..model.parents import network_of
 from ..model.records import Record
+from ..reasons import NetBoxReason
 from ..spec import Claim
 from . import children as resource_children
 from . import records
@@ -25,7 +27,7 @@ from .kinds import ALLOCATING, NO_PARENT
 from .pair import Pair, each
 from .records import Release
 from .spec import Reader, custom_fields, preserves, spec_of
-from .status import Status
+from .status import ResourceStatus
 
 LEASE_WAIT = 20  # Outlasts the Lease of a killed run of Berth's. A longer wait would hold up the other kinds.
 _COPIED = ("description", "comments", "preserveInNetbox")
@@ -48,7 +50,7 @@ def _child_spec(pair: Pair, claim: Obj, key: str) -> Obj:
     return copied | site | {"customFields": custom_fields(claim) | {pair.reader.hash_field: key}}
 
 
-def _new_child(pair: Pair, claim: Obj, record: Record, existing: Obj | None) -> list[Step]:
+def _new_child(pair: Pair, claim: Obj, record: Record, existing: Obj | None) -> list[KubeWrite]:
     if existing:
         return []
     family = pair.reader.family
@@ -60,7 +62,7 @@ def _new_child(pair: Pair, claim: Obj, record: Record, existing: Obj | None) -> 
         "finalizers": None if preserves(claim) else [family.finalizer],
         "ownerReferences": [reference_to(family.claim, claim)],
     }
-    return [Step("create", pair.child_ref, body=merge.without_nulls({"metadata": metadata, "spec": spec}))]
+    return [KubeWrite("create", pair.child_ref, body=merge.without_nulls({"metadata": metadata, "spec": spec}))]
 
 
 def _is_foreign(pair: Pair, child: Obj) -> bool:
@@ -74,12 +76,12 @@ def _refusal(pair: Pair, claim: Obj, child: Obj) -> BerthError | None:
     return pair.reader.changed(pair.asked, claim, child) if controlled and pair.asked else None
 
 
-def _follow(pair: Pair, claim: Obj, child: Obj) -> list[Step]:
+def _follow(pair: Pair, claim: Obj, child: Obj) -> list[KubeWrite]:
     """Adopt the child, and copy to it what may change. It keeps its value."""
     if is_terminating(child):
-        raise Waiting("Terminating", f"{pair.child_ref} is still being deleted.")
+        raise Waiting(Reason.TERMINATING, f"{pair.child_ref} is still being deleted.")
     if _is_foreign(pair, child):
-        raise BerthError("NotOwned", f"{pair.child_ref} is controlled by another object. Choose another name.")
+        raise BerthError(Reason.NOT_OWNED, f"{pair.child_ref} is controlled by another object. Choose another name.")
     reader, have = pair.reader, spec_of(child)
     refused = _refusal(pair, claim, child)
     spec = _child_spec(pair, claim, custom_fields(child)[reader.hash_field] if refused else reader.claim_hash(claim))
@@ -99,16 +101,16 @@ def _follow(pair: Pair, claim: Obj, child: Obj) -> list[Step]:
         if (merge.merged(have.get(name), value) or None) != (have.get(name) or None)
     }
     patch = merge.difference(child, {"metadata": metadata}) | ({"spec": changed} if changed else {})
-    return [Step("patch", pair.child_ref, child, patch)] if patch else []
+    return [KubeWrite("patch", pair.child_ref, child, patch)] if patch else []
 
 
-def _finalize(pair: Pair, claim: Obj) -> list[Step]:
+def _finalize(pair: Pair, claim: Obj) -> list[KubeWrite]:
     have = claim["metadata"].get("finalizers") or []
     needed = (pair.reader.family.claim_finalizer, None if pair.child else ALLOCATING)
     added = [finalizer for finalizer in needed if finalizer and finalizer not in have]
     if is_terminating(claim) or not added:
         return []
-    return [Step("patch", pair.claim_ref, claim, {"metadata": {"finalizers": [*have, *added]}})]
+    return [KubeWrite("patch", pair.claim_ref, claim, {"metadata": {"finalizers": [*have, *added]}})]
 
 
 def _prepare(pair: Pair, claim: Obj) -> Claim | None:
@@ -131,7 +133,7 @@ def _parent(pair: Pair, claim: Obj) -> str | None:
     return chosen or dig(claim, "status", "parentPrefix") or (record.mark and record.mark.parent) or NO_PARENT
 
 
-def _status(pair: Pair, claim: Obj) -> Status:
+def _status(pair: Pair, claim: Obj) -> ResourceStatus:
     family, child = pair.reader.family, pair.child
     if pair.problem or child is None:
         has_child = bool(child and not is_terminating(child) and not _is_foreign(pair, child))
@@ -150,11 +152,17 @@ def _finish_child(pair: Pair, claim: Obj, url: str) -> None:
     if job.record and job.claim.value is None:
         pair.write(pair.child_ref, partial(_new_child, pair, claim, job.record))
         if pair.child and (_is_foreign(pair, pair.child) or pair.reader.value(pair.child)[0] != job.record.span):
-            raise Waiting("Changed", f"{pair.child_ref} appeared during the pass.")
-    if problem and problem.reason in ("NotOwned", "ValueTaken") and pair.child and not dig(pair.child, "status", "id"):
+            raise Waiting(NetBoxReason.CHANGED, f"{pair.child_ref} appeared during the pass.")
+    if (
+        problem
+        and problem.reason in (Reason.NOT_OWNED, NetBoxReason.VALUE_TAKEN)
+        and pair.child
+        and not dig(pair.child, "status", "id")
+    ):
         # The value that was picked for it was never its own, so the claim picks again.
         pair.write(
-            pair.child_ref, lambda child: [] if dig(child, "status", "id") else [Step("delete", pair.child_ref, child)]
+            pair.child_ref,
+            lambda child: [] if dig(child, "status", "id") else [KubeWrite("delete", pair.child_ref, child)],
         )
     else:
         resource_children.report(pair, url)
@@ -176,7 +184,7 @@ def _finish(pair: Pair, claim: Obj, url: str, *, is_retry: bool) -> None:
         return
     if pair.context.check and job and not (job.record or problem):
         return
-    if pair.report(pair.claim_ref, claim, _status(pair, claim)) and problem and problem.reason == "LockTimeout":
+    if pair.report(pair.claim_ref, claim, _status(pair, claim)) and problem and problem.reason == Reason.LOCK_TIMEOUT:
         events.emit(pair.context, pair.claim_ref.kind, claim, "FailedToLockParentPrefix", problem.msg, warning=True)
 
 
@@ -203,7 +211,9 @@ def _keep(context: Context, claims: dict[Pair, Obj], url: str) -> None:
 
     # A Lease is waited for only once the claims on other parents are done.
     records.hold(context, wanted, wait=0)
-    locked = {pair: spec for pair, spec in wanted.items() if pair.problem and pair.problem.reason == "LockTimeout"}
+    locked = {
+        pair: spec for pair, spec in wanted.items() if pair.problem and pair.problem.reason == Reason.LOCK_TIMEOUT
+    }
     each([pair for pair in claims if pair not in locked], finish)
     for pair in locked:
         pair.problem = None
@@ -222,10 +232,10 @@ def _let_go(pair: Pair) -> None:
         return
     if pair.child and not _is_foreign(pair, pair.child):
         pair.write(
-            pair.child_ref, lambda child: [] if is_terminating(child) else [Step("delete", pair.child_ref, child)]
+            pair.child_ref, lambda child: [] if is_terminating(child) else [KubeWrite("delete", pair.child_ref, child)]
         )
         if pair.child:
-            raise Waiting("Terminating", f"{pair.child_ref} is still being deleted.")
+            raise Waiting(Reason.TERMINATING, f"{pair.child_ref} is still being deleted.")
     pair.unfinalize(pair.claim_ref, finalizer)
 
 

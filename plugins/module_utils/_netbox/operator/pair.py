@@ -8,17 +8,19 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._core import clock
-from ..._core.engine.outcome import Change, Outcome
-from ..._core.kube import events, steps
+from ..._core.engine.outcome import Change, Outcome, Status
+from ..._core.kube import events, writes
 from ..._core.kube.kinds import Obj, Ref
 from ..._core.kube.settle import amend
-from ..._core.kube.steps import Step
+from ..._core.kube.writes import KubeWrite
+from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..allocate.job import Job
+from ..reasons import NetBoxReason
 from ..spec import Claim
 from . import status as resource_status
 from .spec import Reader, reworded
-from .status import Condition, Status
+from .status import Condition, ResourceStatus
 
 _LONGEST_ERROR = 1500
 
@@ -65,37 +67,37 @@ class Pair:
         self.job, outcome = job, job.outcome
         self.changes += outcome.changes
         self.warnings += outcome.warnings
-        if outcome.status in ("failed", "waiting"):
-            self.fail(replace(outcome, status="waiting") if outcome.reason == "LockTimeout" else outcome)
+        if outcome.status in (Status.FAILED, Status.WAITING):
+            self.fail(replace(outcome, status=Status.WAITING) if outcome.reason == Reason.LOCK_TIMEOUT else outcome)
 
-    def write(self, ref: Ref, plan: Callable[[Any], Sequence[Step]]) -> bool:
+    def write(self, ref: Ref, plan: Callable[[Any], Sequence[KubeWrite]]) -> bool:
         """Send the steps for one of the two objects, and say whether there were any."""
         slot = "claim" if ref == self.claim_ref else "child"
-        obj, outcome = amend(self.context.kube, ref, getattr(self, slot), plan)
+        obj, outcome = amend(self.context, ref, getattr(self, slot), plan)
         setattr(self, slot, obj)
         self.changes += outcome.changes
-        if outcome.status != "ready":
+        if outcome.status != Status.READY:
             self.fail(outcome)
         return bool(outcome.changes)
 
     def unfinalize(self, ref: Ref, finalizer: str) -> None:
         if self.claim if ref == self.claim_ref else self.child:
-            self.write(ref, lambda obj: steps.set_finalizer(ref, obj, finalizer, present=False))
+            self.write(ref, lambda obj: writes.set_finalizer(ref, obj, finalizer, present=False))
 
-    def report(self, ref: Ref, served: Obj, status: Status) -> bool:
+    def report(self, ref: Ref, served: Obj, status: ResourceStatus) -> bool:
         """Write the status for the generation that was served, and an Event for each condition that changes."""
         news: list[Condition] = []
 
-        def plan(obj: Obj) -> list[Step]:
+        def plan(obj: Obj) -> list[KubeWrite]:
             news.clear()
             if obj["metadata"].get("generation") != served["metadata"].get("generation"):
                 return []
             conditions, news[:] = resource_status.merged(obj, status.conditions, clock.now())
-            return steps.set_status(ref, obj, status.fields | {"conditions": conditions})
+            return writes.set_status(ref, obj, status.fields | {"conditions": conditions})
 
         if written := self.write(ref, plan):
             for new in news:
-                warning = not new.holds and new.reason != "DeletionInProgress"
+                warning = not new.holds and new.reason != NetBoxReason.DELETION_IN_PROGRESS
                 events.emit(self.context, ref.kind, served, new.reason, new.message, warning=warning)
         return written
 

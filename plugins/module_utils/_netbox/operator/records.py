@@ -8,16 +8,18 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from ..._core.engine.outcome import Outcome
+from ..._core.engine.outcome import Outcome, Status
 from ..._core.errors import InvalidInput, as_failure
 from ..._core.http.retry import back_off
 from ..._core.kube.kinds import Obj, Ref, dig
+from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..allocate import allocator, plan, use
 from ..allocate.confirm import Place, occupants
 from ..allocate.job import Job
 from ..allocate.writer import Writer
 from ..model.records import Record
+from ..reasons import NetBoxReason
 from ..spec import Claim, Lock
 from .pair import Pair
 
@@ -30,8 +32,8 @@ def preview(context: Context, wanted: Mapping[Pair, Claim]) -> None:
     dry = Context(context.params, replace(context.mode, check=True), context.secrets)
     jobs = dict(zip(wanted, allocator.serve(dry, list(wanted.values())), strict=True))
     # A claim that was given room and then failed must not keep that room from those behind it.
-    while any(job.outcome.reason == "Exhausted" for job in jobs.values()) and (
-        broken := [pair for pair, job in jobs.items() if job.parent and job.outcome.status == "failed"]
+    while any(job.outcome.reason == NetBoxReason.EXHAUSTED for job in jobs.values()) and (
+        broken := [pair for pair, job in jobs.items() if job.parent and job.outcome.status == Status.FAILED]
     ):
         for pair in broken:
             pair.fail(jobs.pop(pair).outcome)
@@ -39,7 +41,7 @@ def preview(context: Context, wanted: Mapping[Pair, Claim]) -> None:
     parents = Writer(dry, next(iter(wanted.values())).kind).parents
     for pair, job in jobs.items():
         with pair.guarded():
-            if job.outcome.status == "failed":
+            if job.outcome.status == Status.FAILED:
                 pair.fail(job.outcome)
             elif job.record is None:  # Check mode only warns of a missing parent.
                 parents.of(job.claim)
@@ -58,7 +60,7 @@ def _with_dropped_fields(writer: Writer, pair: Pair, claim: Claim) -> Claim:
 
 def _own_records(writer: Writer, jobs: Mapping[Pair, Job]) -> list[Pair]:
     """The children that were refused a record which is theirs, from a time when they had another hash or none."""
-    refused = {pair: job for pair, job in jobs.items() if job.outcome.reason == "NotOwned" and job.claim.value}
+    refused = {pair: job for pair, job in jobs.items() if job.outcome.reason == Reason.NOT_OWNED and job.claim.value}
     places = [
         Place(job.claim.value, job.parent.vrf_id if job.parent else None, None)
         for job in refused.values()

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from ..._core.errors import BerthError, InvalidInput
 from ..._core.kube.kinds import Obj, dig
+from ..._core.reasons import Reason
 from ..._core.task.options import as_bool, as_dict, as_text, validate
 from .. import options
 from ..model.kinds import ADDRESS, PREFIX, RANGE
@@ -187,4 +188,6 @@ class Reader:
             return None
         amount = {ADDRESS: "", PREFIX: ", length", RANGE: ", size"}[claim.kind]
         msg = f"The claim holds {claim.kind.text(value)}, claimed with another parent{amount} or tenant."
-        return BerthError("ClaimChanged", f"{msg} Put the earlier settings back, or delete the claim and make it anew.")
+        return BerthError(
+            Reason.CLAIM_CHANGED, f"{msg} Put the earlier settings back, or delete the claim and make it anew."
+        )

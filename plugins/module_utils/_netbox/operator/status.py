@@ -29,7 +29,7 @@ class Condition(NamedTuple):
     message: str
 
 
-class Status(NamedTuple):
+class ResourceStatus(NamedTuple):
     fields: Obj
     conditions: Sequence[Condition]
 
@@ -59,22 +59,24 @@ def merged(obj: Obj, conditions: Sequence[Condition], now: datetime) -> tuple[li
     return result, news
 
 
-def reserved(family: Family, record: Record, url: str) -> Status:
+def reserved(family: Family, record: Record, url: str) -> ResourceStatus:
     fields: Obj = {"id": record.id, "url": f"{url}/{record.kind.path}/{record.id}"} if record.id else {}
     if updated := record.row.get("last_updated"):
         fields["lastUpdated"] = clock.stamp(datetime.fromisoformat(updated))
     message = f"NetBox holds the {record.kind.name}"
-    return Status(fields, [Condition("Ready", True, f"{family.reserved_stem}ReservedInNetbox", message)])
+    return ResourceStatus(fields, [Condition("Ready", True, f"{family.reserved_stem}ReservedInNetbox", message)])
 
 
-def not_done(family: Family, verb: str, error: str) -> Status:
+def not_done(family: Family, verb: str, error: str) -> ResourceStatus:
     """``verb`` is Reserve or Delete."""
     message = f"Could not {verb.lower()} the {family.record.name} in NetBox: {error}"
-    return Status({}, [Condition("Ready", False, f"FailedTo{verb}{family.reserved_stem}InNetbox", message)])
+    return ResourceStatus({}, [Condition("Ready", False, f"FailedTo{verb}{family.reserved_stem}InNetbox", message)])
 
 
-def deleting(family: Family) -> Status:
-    return Status({}, [Condition("Ready", False, "DeletionInProgress", f"The {family.record.name} is being released")])
+def deleting(family: Family) -> ResourceStatus:
+    return ResourceStatus(
+        {}, [Condition("Ready", False, "DeletionInProgress", f"The {family.record.name} is being released")]
+    )
 
 
 def _values(family: Family, child: Obj, span: Span) -> Obj:
@@ -97,23 +99,25 @@ def _not_ready(family: Family, error: str) -> Condition:
     return Condition("Ready", False, f"{family.ready_stem}ResourceNotReady", message)
 
 
-def served(family: Family, child: Obj, span: Span) -> Status:
+def served(family: Family, child: Obj, span: Span) -> ResourceStatus:
     if family.record is RANGE and span.size > LARGEST_RANGE:
         message = f"The IpRange has {span.size} addresses, and a claim lists at most {LARGEST_RANGE}"
-        return Status({}, [_assigned(family), Condition("Ready", False, "IPRangeClaimStatusGenerationFailed", message)])
+        return ResourceStatus(
+            {}, [_assigned(family), Condition("Ready", False, "IPRangeClaimStatusGenerationFailed", message)]
+        )
     ready = Condition("Ready", True, f"{family.ready_stem}ResourceReady", f"The {family.child.name} is ready")
-    return Status(_values(family, child, span), [_assigned(family), ready])
+    return ResourceStatus(_values(family, child, span), [_assigned(family), ready])
 
 
-def unserved(family: Family, error: str, *, has_child: bool) -> Status:
+def unserved(family: Family, error: str, *, has_child: bool) -> ResourceStatus:
     """A claim without a child holds nothing, so it stops showing its earlier value."""
     if has_child:
-        return Status({}, [_assigned(family), _not_ready(family, error)])
+        return ResourceStatus({}, [_assigned(family), _not_ready(family, error)])
     message = f"The claim has no {family.child.name}: {error}"
     unassigned = Condition(family.assigned, False, f"{family.created_stem}CRNotCreated", message)
-    return Status(dict.fromkeys(_VALUE_FIELDS[family.record]), [unassigned, _not_ready(family, error)])
+    return ResourceStatus(dict.fromkeys(_VALUE_FIELDS[family.record]), [unassigned, _not_ready(family, error)])
 
 
-def with_parent(status: Status, parent: str) -> Status:
+def with_parent(status: ResourceStatus, parent: str) -> ResourceStatus:
     selected = Condition("ParentPrefixSelected", True, "ParentPrefixSelected", f"Parent: {parent}")
-    return Status(status.fields | {"parentPrefix": parent}, [selected, *status.conditions])
+    return ResourceStatus(status.fields | {"parentPrefix": parent}, [selected, *status.conditions])

@@ -1,4 +1,4 @@
-"""Plan the write that brings one Kubernetes object to what is wanted. Pure: no client, no clock."""
+"""A write to a Kubernetes object, and the pure functions that plan one from what is wanted and what is there."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ from typing import Any, Literal
 
 from ..engine.outcome import Change
 from ..errors import BerthError, Waiting
+from ..reasons import Reason
 from ..task.redaction import HIDDEN
 from . import merge
+from .client import Kube
 from .kinds import SECRET, Obj, Ref, dig, is_terminating
 from .ownership import Owner, controller_of, not_owned
 
@@ -18,7 +20,7 @@ _NOT_SHOWN = (FIELDS, "kubectl.kubernetes.io/last-applied-configuration")  # The
 
 
 @dataclass(frozen=True)
-class Step:
+class KubeWrite:
     """One write. ``seen`` is the version that justifies it; the server refuses it for any other."""
 
     verb: Literal["create", "patch", "status", "delete"]
@@ -35,8 +37,19 @@ class Step:
         result["metadata"] = {**result["metadata"], "name": self.ref.name, "namespace": self.ref.namespace}
         return result
 
-    @property
-    def change(self) -> Change:
+    def send(self, kube: Kube) -> Obj | None:
+        """The object afterwards, or None if it is gone."""
+        body, seen = self.body or {}, self.seen or {}
+        if self.verb == "create":
+            return kube.create(self.ref, body)
+        if self.verb == "delete":
+            return kube.delete(self.ref, seen)
+        return kube.patch(self.ref, seen, body, subresource="status" if self.verb == "status" else "")
+
+    def predict(self, kube: Kube) -> Obj | None:
+        return self.predicted
+
+    def describe(self) -> Change:
         with_status = self.verb == "status"
         before, after = _shown(self.seen, with_status), _shown(self.predicted, with_status)
         if self.ref.kind == SECRET:
@@ -60,7 +73,7 @@ def _shown(obj: Obj | None, with_status: bool) -> Obj | None:
     return body | {"metadata": {key: value for key, value in metadata.items() if value}}
 
 
-def ensure(ref: Ref, wanted: Obj, live: Obj | None, owner: Owner, *, adopt: bool = False) -> list[Step]:
+def ensure(ref: Ref, wanted: Obj, live: Obj | None, owner: Owner, *, adopt: bool = False) -> list[KubeWrite]:
     """The step, if one is needed, that makes ``live`` hold ``wanted`` and the owner's marks.
 
     Fields that an earlier run set and ``wanted`` lacks are removed. Finalizers and owner references
@@ -83,9 +96,9 @@ def ensure(ref: Ref, wanted: Obj, live: Obj | None, owner: Owner, *, adopt: bool
     if added := [finalizer for finalizer in finalizers if finalizer not in have.get("finalizers", ())]:
         metadata["finalizers"] = [*have.get("finalizers", ()), *added]
     if live is None:
-        return [Step("create", ref, body=merge.without_nulls(wanted))]
+        return [KubeWrite("create", ref, body=merge.without_nulls(wanted))]
     patch = merge.difference(live, wanted, _last_shape(live))
-    return [Step("patch", ref, live, patch)] if patch else []
+    return [KubeWrite("patch", ref, live, patch)] if patch else []
 
 
 def _check_takeable(ref: Ref, live: Obj, owner: Owner, references: list[Obj], *, adopt: bool) -> None:
@@ -93,14 +106,14 @@ def _check_takeable(ref: Ref, live: Obj, owner: Owner, references: list[Obj], *,
     same_controller = bool(ours and theirs and ours["uid"] == theirs["uid"])
     if theirs and not same_controller and (ours or not owner.owns(live)):
         raise BerthError(
-            "NotOwned",
+            Reason.NOT_OWNED,
             f"{ref} is controlled by {theirs['kind']} {theirs['name']}, and Berth does not adopt such an object. "
             "Choose another name, or remove that owner reference.",
         )
     if not (adopt or same_controller or owner.owns(live)):
         raise not_owned(ref, live)
     if is_terminating(live):
-        raise Waiting("Terminating", f"{ref} is still being deleted.")
+        raise Waiting(Reason.TERMINATING, f"{ref} is still being deleted.")
 
 
 def _last_shape(live: Obj) -> Any:
@@ -110,21 +123,21 @@ def _last_shape(live: Obj) -> Any:
         return None
 
 
-def remove(ref: Ref, live: Obj | None, owner: Owner) -> list[Step]:
+def remove(ref: Ref, live: Obj | None, owner: Owner) -> list[KubeWrite]:
     """The step that deletes the object, if it is there and is the owner's."""
-    return [Step("delete", ref, live)] if live and owner.owns(live) and not is_terminating(live) else []
+    return [KubeWrite("delete", ref, live)] if live and owner.owns(live) and not is_terminating(live) else []
 
 
-def set_finalizer(ref: Ref, live: Obj, finalizer: str, *, present: bool) -> list[Step]:
+def set_finalizer(ref: Ref, live: Obj, finalizer: str, *, present: bool) -> list[KubeWrite]:
     have = live["metadata"].get("finalizers") or []
     if (finalizer in have) == present:
         return []
     finalizers = [*have, finalizer] if present else [other for other in have if other != finalizer]
-    return [Step("patch", ref, live, {"metadata": {"finalizers": finalizers}})]
+    return [KubeWrite("patch", ref, live, {"metadata": {"finalizers": finalizers}})]
 
 
-def set_status(ref: Ref, live: Obj, fields: Obj) -> list[Step]:
+def set_status(ref: Ref, live: Obj, fields: Obj) -> list[KubeWrite]:
     """The step that sets these status fields and no others. None removes a field."""
     have = live.get("status") or {}
     same = merge.merged(have, fields) == have
-    return [] if same else [Step("status", ref, live, {"status": fields})]
+    return [] if same else [KubeWrite("status", ref, live, {"status": fields})]

@@ -1,0 +1,14 @@
+"""Why a whole tenant waits or fails, besides the reasons that all capabilities share."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+
+class TenantReason(StrEnum):
+    CLUSTER_EXISTS = "ClusterExists"
+    MARK_MISSING = "MarkMissing"
+    NAMESPACE_CHANGED = "NamespaceChanged"
+    OBJECTS_REMAIN = "ObjectsRemain"
+    PROTECTED = "Protected"
+    STAGE_NOT_SELECTED = "StageNotSelected"
