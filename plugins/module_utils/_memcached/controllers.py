@@ -83,7 +83,14 @@ def spec_of(plane: Obj, image: str | None, installation: str) -> Spec:
     shapes.check(CONTROL_PLANE.ref_of(plane), plane)
     namespace, name = plane["metadata"]["namespace"], plane["metadata"]["name"]
     owner = Owner(installation, COMPONENT, f"{CONTROL_PLANE.name}/{name}")
-    spec = Spec(namespace, name, owner, "Disabled", backend="operator", controller=reference_to(CONTROL_PLANE, plane))
+    spec = Spec(
+        namespace,
+        name,
+        owner,
+        MemcachedReason.DISABLED,
+        backend="operator",
+        controller=reference_to(CONTROL_PLANE, plane),
+    )
     section = dig(plane, "spec", "memcached")
     if section is None or not section.get("enabled", True):
         return spec

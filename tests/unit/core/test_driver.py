@@ -108,7 +108,7 @@ def test_pauses_grow_with_setbacks(pauses):
 def test_check_mode_sends_nothing_and_records_the_change():
     server = Server()
     (outcome,) = drive(server, check=True)
-    assert (server.requests, [str(change) for change in outcome.changes]) == ([], ["create a"])
+    assert (server.requests, [change.summary for change in outcome.changes]) == ([], ["create a"])
 
 
 def test_a_planner_may_deal_with_a_refusal_and_its_warnings_stay():

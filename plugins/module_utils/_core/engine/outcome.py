@@ -30,7 +30,8 @@ class Change:
         """Whether both find the same object in the same state."""
         return (self.title, self.before) == (other.title, other.before)
 
-    def __str__(self) -> str:
+    @property
+    def summary(self) -> str:
         """For the trace. It names the fields that change, and never their values."""
         if self.before is None:
             return f"create {self.title}"
@@ -74,7 +75,8 @@ class Outcome:
         traceback = failure.traceback if isinstance(failure, Bug) else ""
         return cls(status, failure.reason, failure.msg, values, traceback=traceback)
 
-    def __str__(self) -> str:
+    @property
+    def summary(self) -> str:
         """For the trace."""
         if self.reason.lower() == self.status:
             return str(self.status)

@@ -110,6 +110,7 @@ class Run:
                 self.job.fail(self.job.contended())
         self._trace(self.job.outcome or "reads again")
 
-    def _trace(self, decision: object) -> None:
+    def _trace(self, decision: Change | Outcome | str) -> None:
         if self._context.mode.trace:
-            self._context.trace(f"{self.job.title}: {decision}")
+            text = decision if isinstance(decision, str) else decision.summary
+            self._context.trace(f"{self.job.title}: {text}")
