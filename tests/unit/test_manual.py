@@ -28,8 +28,8 @@ def test_the_module_reference_is_current():
 
 
 def test_every_reason_is_in_the_manual():
-    source = "".join(path.read_text() for path in (CHECKOUT / "plugins").rglob("*.py"))
-    raised = re.findall(r'(?:BerthError\(|Waiting\(|reason=|Outcome\(\s*"\w+",)\s*"([A-Z]\w+)"', source)
+    source = "".join(path.read_text() for path in (CHECKOUT / "plugins").rglob("reasons.py"))
+    raised = re.findall(r' = "(\w+)"', source)
     manual = "".join((CHECKOUT / page).read_text() for page in PAGES)
     assert len(raised) > 50
     assert {reason for reason in raised if f"`{reason}`" not in manual} == set()

@@ -8,7 +8,6 @@ from enum import StrEnum
 class NetBoxReason(StrEnum):
     CHANGED = "Changed"
     CLAIM_NOT_READY = "ClaimNotReady"
-    DELETION_IN_PROGRESS = "DeletionInProgress"
     DUPLICATE_HASH = "DuplicateHash"
     DUPLICATE_VALUE = "DuplicateValue"
     EXHAUSTED = "Exhausted"

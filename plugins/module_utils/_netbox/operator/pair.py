@@ -16,7 +16,6 @@ from ..._core.kube.writes import KubeWrite
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..allocate.job import Job
-from ..reasons import NetBoxReason
 from ..spec import Claim
 from . import status as resource_status
 from .spec import Reader, reworded
@@ -97,7 +96,7 @@ class Pair:
 
         if written := self.write(ref, plan):
             for new in news:
-                warning = not new.holds and new.reason != NetBoxReason.DELETION_IN_PROGRESS
+                warning = not new.holds and new.reason != "DeletionInProgress"
                 events.emit(self.context, ref.kind, served, new.reason, new.message, warning=warning)
         return written
 
