@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from ipaddress import ip_network
 
+from ansible_collections.berth.infra.plugins.module_utils._core import addresses
 from ansible_collections.berth.infra.plugins.module_utils._core.engine.capability import Owned
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError
 from ansible_collections.berth.infra.plugins.module_utils._core.home import Home
@@ -22,7 +23,6 @@ from ansible_collections.berth.infra.plugins.module_utils._netbox.model import c
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.custom import Value
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.kinds import ADDRESS, KINDS, PREFIX, RANGE
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.records import Record
-from ansible_collections.berth.infra.plugins.module_utils._netbox.model.space import Span
 from ansible_collections.berth.infra.plugins.module_utils._netbox.options import OPTIONS, parse
 from ansible_collections.berth.infra.plugins.module_utils._netbox.spec import Tenancy
 from ansible_collections.berth.infra.plugins.module_utils._tenants import relocation
@@ -162,18 +162,18 @@ class _NetBox:
             return [{"prefix": str(block)} for block in free]
         populated = [found for found in self._inside(parent, RANGE) if found.row["mark_populated"]]
         taken = [found.span for found in (*self._inside(parent, ADDRESS), *populated)]
-        hosts = (Span.between(str(host), str(host)) for host in ip_network(parent.row["prefix"]).hosts())
-        return [ADDRESS.row(host) for host in hosts if not any(span.holds(host) for span in taken)][:limit]
+        hosts = (addresses.between(str(host), str(host)) for host in ip_network(parent.row["prefix"]).hosts())
+        return [ADDRESS.row(host) for host in hosts if not any(host in span for span in taken)][:limit]
 
     def _inside(self, parent, kind):
-        return [r for r in self.records if r.kind is kind and r is not parent and parent.span.holds(r.span)]
+        return [r for r in self.records if r.kind is kind and r is not parent and r.span in parent.span]
 
 
 def _matches(found, name, wanted):
     values = wanted if isinstance(wanted, list) else [wanted]
     if name in ("parent", "within"):
-        spans = (Span.of(ip_network(cidr)) for cidr in values)
-        return any(span.holds(found.span) and (name == "parent" or span != found.span) for span in spans)
+        spans = (addresses.of_prefix(cidr) for cidr in values)
+        return any(found.span in span and (name == "parent" or span != found.span) for span in spans)
     if name in ("address", "prefix"):
         return found.kind.text(found.span) in values
     if name in ("id", "mark_populated", "mark_utilized"):

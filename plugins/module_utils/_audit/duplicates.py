@@ -6,9 +6,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from .._core import addresses
+from .._core.addresses import Index
+from .._core.libraries import optional
 from .._netbox.model.kinds import PREFIX, RANGE
-from .._netbox.model.space import Index, Span
 from .model import Finding
+
+with optional():
+    from netaddr import IPRange
 
 
 @dataclass(frozen=True)
@@ -17,7 +22,7 @@ class Holding:
 
     kind: str
     """address, prefix or range"""
-    span: Span
+    span: IPRange
     label: str
     tenant: str | None = None
     vrf: tuple[int, str] | None = None
@@ -30,10 +35,10 @@ class Holding:
     """A block that claims are meant to draw from."""
 
 
-def text(span: Span) -> str:
+def text(span: IPRange) -> str:
     if span.size == 1:
-        return str(span.start)
-    return PREFIX.text(span) if len(span.cidrs) == 1 else RANGE.text(span)
+        return str(span[0])
+    return PREFIX.text(span) if len(addresses.cidrs(span)) == 1 else RANGE.text(span)
 
 
 def _finding(reason: str, msg: str, group: Sequence[Holding]) -> Finding:
@@ -47,7 +52,7 @@ def overlapping(holdings: Iterable[Holding]) -> list[list[Holding]]:
     """Groups and not pairs, so that a thousand holders of one address make one finding."""
     groups: list[list[Holding]] = []
     reach = (0, 0)
-    for holding in sorted(holdings, key=lambda holding: holding.span):
+    for holding in sorted(holdings, key=lambda holding: holding.span.key()):
         if (holding.span.version, holding.span.first) > reach:
             groups.append([])
         groups[-1].append(holding)
@@ -76,7 +81,7 @@ def in_netbox(holdings: Sequence[Holding], audited: Collection[str]) -> Iterator
     blocks = Index((h for h in holdings if h.kind != "address" and h.tenant), lambda holding: holding.span)
     for inner in (h for h in holdings if h.watched and h.tenant in audited):
         for block in blocks.overlapping(inner.span):
-            nested = block.vrf == inner.vrf and block.span.holds(inner.span) and block.span != inner.span
+            nested = block.vrf == inner.vrf and inner.span in block.span and block.span != inner.span
             if nested and not inner.kind == block.kind == "range" and _is_trespass(inner, block):
                 yield _finding("DuplicateInNetBox", f"It lies in another tenant's {block.kind}.", [inner, block])
 

@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from ipaddress import collapse_addresses, ip_network
-from typing import Any
 
+from .._core import addresses
+from .._core.addresses import Index
 from .._core.kube.kinds import dig
+from .._core.libraries import optional
 from .._core.task.context import Context
-from .._netbox.model import parents, space
+from .._netbox.model import parents
 from .._netbox.model.kinds import ADDRESS, KINDS, PREFIX, RANGE
 from .._netbox.model.records import Record, Table, losers
-from .._netbox.model.space import Index, Span
 from .._netbox.spec import Claim
 from .duplicates import Holding
 from .model import Usage
+
+with optional():
+    from netaddr import IPNetwork, IPRange, cidr_merge
 
 _FIELDS = {
     kind: f"{kind.brief_fields},description,{more}"
@@ -26,20 +29,24 @@ _SHAREABLE_ROLES = ("anycast", "vip", "vrrp", "hsrp", "glbp", "carp")
 _MOST_NETWORKS = 24  # Of each family, so that all fit into one URL.
 
 
-def cover(spans: Collection[Span]) -> list[str]:
+def cover(spans: Collection[IPRange]) -> list[str]:
     """A few networks that hold all of these spans, widened only as far as it takes to keep them few."""
-
-    def networks(family: Collection[Span], least: int) -> set[tuple[Span, int]]:
-        widths = ((span, max(least, (span.first ^ span.last).bit_length())) for span in family)
-        return {(Span(span.version, span.first >> bits << bits, 0), span.bits - bits) for span, bits in widths}
 
     cidrs = []
     for version in (4, 6):
         family = {span for span in spans if span.version == version}
-        few = next(found for least in range(0, 129, 4) if len(found := networks(family, least)) <= _MOST_NETWORKS)
-        parsed: list[Any] = [ip_network(f"{span.start}/{length}") for span, length in few]
-        cidrs += [str(network) for network in collapse_addresses(parsed)]
+        for host_bits in range(0, 129, 4):
+            networks = {_network_around(span, host_bits) for span in family}
+            if len(networks) <= _MOST_NETWORKS:
+                break
+        cidrs += [str(network) for network in cidr_merge(networks)]
     return cidrs
+
+
+def _network_around(span: IPRange, least_host_bits: int) -> IPNetwork:
+    host_bits = max(least_host_bits, (span.first ^ span.last).bit_length())
+    first = span.first >> host_bits << host_bits
+    return IPNetwork((first, addresses.bits(span) - host_bits), version=span.version)
 
 
 class _Blocks:
@@ -47,17 +54,17 @@ class _Blocks:
 
     def __init__(self, records: Collection[Record]) -> None:
         self._ranges = Index((record for record in records if record.kind is RANGE), lambda record: record.span)
-        self._prefixes: dict[Span, list[Record]] = defaultdict(list)
+        self._prefixes: dict[IPRange, list[Record]] = defaultdict(list)
         for prefix in (record for record in records if record.kind is PREFIX):
             self._prefixes[prefix.span].append(prefix)
         self._sizes = {(span.version, span.size) for span in self._prefixes}
 
-    def holding(self, span: Span) -> list[Record]:
+    def holding(self, span: IPRange) -> list[Record]:
         found = self._ranges.overlapping(span)
         for size in (size for version, size in self._sizes if version == span.version):
             first = span.first - span.first % size
-            found += self._prefixes.get(Span(span.version, first, first + size - 1), ())
-        return [block for block in found if block.span.holds(span)]
+            found += self._prefixes.get(addresses.numbered(span.version, first, first + size - 1), ())
+        return [block for block in found if span in block.span]
 
 
 class Survey:
@@ -99,7 +106,7 @@ class Survey:
         return found
 
     @property
-    def watched_spans(self) -> list[Span]:
+    def watched_spans(self) -> list[IPRange]:
         return [record.span for record in (*self.parents, *filter(self._is_ours, self.records))]
 
     def holdings(self) -> Iterator[Holding]:
@@ -135,17 +142,19 @@ class Survey:
         for parent, inside in contents.items():
             is_split = parent.kind is PREFIX and any(record.kind is PREFIX for record in inside)
             whole = parent.span if is_split else parents.usable(parent)
-            used = whole.size - sum(gap.size for gap in space.gaps(whole, (record.span for record in inside)))
+            used = whole.size - sum(gap.size for gap in addresses.gaps(whole, (record.span for record in inside)))
             name = parent.kind.text(parent.span)
             yield Usage("prefix" if parent.kind is PREFIX else "range", name, server, whole.size, used, vrf=parent.vrf)
 
 
-def read(context: Context, claims: Sequence[Claim], installations: Collection[str], pooled: Iterable[Span]) -> Survey:
+def read(
+    context: Context, claims: Sequence[Claim], installations: Collection[str], pooled: Iterable[IPRange]
+) -> Survey:
     """All prefixes, ranges and claimed addresses; other addresses only where they can clash or take up room."""
-    addresses = Table(context, ADDRESS)
+    table = Table(context, ADDRESS)
     lists = [Table(context, kind).where({}, _FIELDS[kind]) for kind in (PREFIX, RANGE)]
-    lists.append(addresses.hashed(fields=_FIELDS[ADDRESS]))
+    lists.append(table.hashed(fields=_FIELDS[ADDRESS]))
     prefixes, ranges, claimed = context.map(lambda records: list(records), lists)
     first_look = Survey([*prefixes, *ranges, *claimed], claims, installations)
-    near = addresses.among("parent", cover({*first_look.watched_spans, *pooled}), {}, _FIELDS[ADDRESS])
+    near = table.among("parent", cover({*first_look.watched_spans, *pooled}), {}, _FIELDS[ADDRESS])
     return Survey([*prefixes, *ranges, *{record.id: record for record in near}.values()], claims, installations)

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from ipaddress import ip_network
 from itertools import accumulate
 from typing import Any
 
-from .._netbox.model.space import Index, Span
+from .._core import addresses
+from .._core.addresses import Index
+from .._core.libraries import optional
 from . import duplicates
 from .duplicates import Holding
 from .model import Finding, PoolMap, Usage
+
+with optional():
+    from netaddr import IPRange, IPSet
 
 Pool = Mapping[str, Any]
 MOST_CELLS = 256
@@ -21,10 +25,10 @@ def name_of(pool: Pool) -> str:
     return f"{pool['kind']} {'/'.join(filter(None, (pool['namespace'], pool['name'])))}"
 
 
-def _span(pool: Pool, holder: Mapping[str, Any]) -> Span:
+def _span(pool: Pool, holder: Mapping[str, Any]) -> IPRange:
     if pool["type"] == "prefix":
-        return Span.of(ip_network(holder["address"], strict=False))
-    return Span.between(holder["ip"], holder["ip"])
+        return addresses.of_prefix(holder["address"])
+    return addresses.between(holder["ip"], holder["ip"])
 
 
 def holdings(pool: Pool) -> Iterator[Holding]:
@@ -40,21 +44,15 @@ def invalid(pools: Sequence[Pool]) -> Iterator[Finding]:
         yield Finding("failed", "PoolInvalid", name_of(pool), pool["error"], tenants)
 
 
-def _runs(spans: Collection[Span]) -> list[Span]:
-    runs: list[Span] = []
-    for span in sorted(spans):
-        if runs and runs[-1].version == span.version and span.first <= runs[-1].last + 1:
-            runs[-1] = runs[-1]._replace(last=max(span.last, runs[-1].last))
-        else:
-            runs.append(span)
-    return runs
+def _runs(spans: Collection[IPRange]) -> list[IPRange]:
+    return list(IPSet(spans).iter_ipranges())
 
 
-def _shown(run: Span, slot_size: int) -> str:
+def _shown(run: IPRange, slot_size: int) -> str:
     """A run of addresses or blocks, by its first and its last."""
-    if len(run.cidrs) == 1 or run.size < slot_size:
+    if len(addresses.cidrs(run)) == 1 or run.size < slot_size:
         return duplicates.text(run)
-    ends = run._replace(last=run.first + slot_size - 1), run._replace(first=run.last - slot_size + 1)
+    ends = IPRange(run[0], run[slot_size - 1]), IPRange(run[-slot_size], run[-1])
     return " to ".join(map(duplicates.text, ends))
 
 
@@ -81,12 +79,12 @@ def chart(pool: Pool, server: str, clashing: Collection[str]) -> PoolMap:
     """
     total, is_blocks = pool["counts"]["total"], pool["type"] == "prefix"
     slot_size = 1 << 128 - pool["prefix_length"] if is_blocks else 1
-    ranges = [Span.between(each["first"], each["last"]) for each in pool["ranges"]]
+    ranges = [addresses.between(each["first"], each["last"]) for each in pool["ranges"]]
     offsets = dict(zip(ranges, accumulate((span.size for span in ranges), initial=0), strict=False))
     index = Index(ranges, lambda span: span)
 
-    def slots(spans: Collection[Span]) -> set[int]:
-        inside = ((span, home) for span in spans for home in index.overlapping(span) if home.holds(span))
+    def slots(spans: Collection[IPRange]) -> set[int]:
+        inside = ((span, home) for span in spans for home in index.overlapping(span) if span in home)
         return {(offsets[home] + span.first - home.first) // slot_size for span, home in inside}
 
     held = [_span(pool, holder) for holder in pool["holders"] if holder["ip"]]

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from .._core import clock
+from .._core import addresses, clock
 from .._core.kube import names
 from .._core.task.context import Context
 from .._core.task.options import Options
 from .._core.task.report import Result
-from .model import content, marks, parents, space
+from .model import content, marks, parents
 from .model.kinds import KINDS, PREFIX, Kind
 from .model.records import Record, Table, losers
 from .options import prefix_span
@@ -81,7 +81,7 @@ def _usage(context: Context, parent: Record) -> Usage:
     children = Table(context, PREFIX).where({"within": cidr} | parents.scope(parent), "id,vrf,prefix")
     blocks = [child.span for child in children]
     whole = parent.span if blocks else parents.usable(parent)
-    free = space.gaps(whole, [*blocks, *parents.taken(context, parent, populated_only=True)])
+    free = addresses.gaps(whole, [*blocks, *parents.taken(context, parent, populated_only=True)])
     return Usage(cidr, parent.vrf, whole.size, whole.size - sum(gap.size for gap in free))
 
 

@@ -9,16 +9,20 @@ from datetime import timedelta
 from ipaddress import ip_interface, ip_network
 from typing import Any
 
+from .._core import addresses
 from .._core.durations import duration
 from .._core.engine.capability import ITEM_OPTIONS
 from .._core.errors import InvalidInput
 from .._core.kube import names
 from .._core.kube.connection import KUBE_OPTIONS
+from .._core.libraries import optional
 from .._core.task.options import Options, Params, as_prefix_length, as_text
 from .model.kinds import ADDRESS, PREFIX, RANGE, Kind
 from .model.marks import OPENING, Mark
-from .model.space import Span
 from .spec import Claim, Content, Interface, Lock, Source, restoration_hash
+
+with optional():
+    from netaddr import IPRange
 
 LARGEST_RANGE = 65536
 _TEXT = {"type": "str"}
@@ -57,27 +61,28 @@ OPTIONS: dict[Kind, Options] = {
 _SOURCES = ("parent_prefix", "parent_range", "parent_prefix_selector")
 
 
-def prefix_span(text: str, field: str) -> Span:
+def prefix_span(text: str, field: str) -> IPRange:
     """Read a prefix in any spelling; host bits are dropped, as NetBox's own search does."""
     cidr = re.sub(r"\s*/\s*", "/", text.strip())
     try:
         if "/" in cidr and "%" not in cidr:
-            return Span.of(ip_network(cidr, strict=False))
+            return addresses.of_prefix(str(ip_network(cidr, strict=False)))
     except ValueError:
         pass
     raise InvalidInput(f"{field} {text[:60]!r} is not a prefix; write it like 10.20.0.0/22 or 2001:db8::/64.")
 
 
-def address_span(text: str, field: str) -> tuple[Span, int | None]:
+def address_span(text: str, field: str) -> tuple[IPRange, int | None]:
     """An address, and its mask if it has one."""
     try:
         address = ip_interface(text.strip())
     except ValueError:
         raise InvalidInput(f"{field} {text[:60]!r} is not an address; write it like 10.20.0.5.") from None
-    return Span(address.version, int(address), int(address)), address.network.prefixlen if "/" in text else None
+    mask = address.network.prefixlen if "/" in text else None
+    return addresses.numbered(address.version, int(address), int(address)), mask
 
 
-def _range_span(text: str, field: str) -> Span:
+def _range_span(text: str, field: str) -> IPRange:
     if text.count("-") != 1:
         raise InvalidInput(f"{field} {text[:100]!r} is not a range; write it like 10.20.0.10-10.20.0.50.")
     start, end = (address_span(part, field)[0] for part in text.split("-"))
@@ -85,7 +90,7 @@ def _range_span(text: str, field: str) -> Span:
         raise InvalidInput(f"{field} {text} mixes IPv4 and IPv6. Use one family.")
     if start.first > end.first:
         raise InvalidInput(f"{field} {text} is reversed. Put the lower address first.")
-    return start._replace(last=end.last)
+    return IPRange(start[0], end[0])
 
 
 def _selector_as_typed(params: Params) -> dict[str, str]:
@@ -133,12 +138,12 @@ def _with_length(claim: Claim, params: Params) -> Claim:
     if params["prefix_length"] is None:
         if value is None and claim.content:
             raise InvalidInput("prefix_length is required.")
-        return replace(claim, value=value, length=value.length if value else None)
+        return replace(claim, value=value, length=addresses.prefix_length(value) if value else None)
     length = as_prefix_length(params["prefix_length"], "prefix_length")
-    if value and value.length != length:
+    if value and addresses.prefix_length(value) != length:
         raise InvalidInput(f"prefix {params['prefix']} does not have prefix_length {length}. Drop one of them.")
     parent = claim.source.span if claim.source else None
-    least, most = (parent.length + 1, parent.bits) if parent else (1, 128)
+    least, most = (addresses.prefix_length(parent) + 1, addresses.bits(parent)) if parent else (1, 128)
     if not least <= length <= most:
         raise InvalidInput(f"prefix_length is {length}; for {claim.source or 'a prefix'} use {least} to {most}.")
     return replace(claim, value=value, length=length)
@@ -155,9 +160,9 @@ def _with_size(claim: Claim, params: Params) -> Claim:
     if not params["start_address"]:
         return replace(claim, size=size)
     start, mask = address_span(params["start_address"], "start_address")
-    if start.first + size > 1 << start.bits:
-        raise InvalidInput(f"{size} addresses do not fit after start_address {start.start}.")
-    return replace(claim, size=size, value=start._replace(last=start.first + size - 1), value_mask=mask)
+    if start.first + size > 1 << addresses.bits(start):
+        raise InvalidInput(f"{size} addresses do not fit after start_address {start[0]}.")
+    return replace(claim, size=size, value=IPRange(start[0], start[0] + (size - 1)), value_mask=mask)
 
 
 def _interface(raw: Params | None) -> Interface | None:
@@ -243,7 +248,7 @@ def parse(kind: Kind, params: Params) -> Claim:
     )
     claim = {ADDRESS: _with_address, PREFIX: _with_length, RANGE: _with_size}[kind](claim, params)
     parent = claim.source.span if claim.source else None
-    if claim.value and parent and (not parent.holds(claim.value) or (kind is PREFIX and parent == claim.value)):
+    if claim.value and parent and (claim.value not in parent or (kind is PREFIX and parent == claim.value)):
         raise InvalidInput(f"The {kind.name} {kind.text(claim.value)} does not lie inside its parent {claim.source}.")
     claim = replace(claim, hashes=_hashes(claim, params))
     if params["previous_name"] is None:

@@ -8,9 +8,13 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
+from .._core import addresses
 from .._core.home import Home
+from .._core.libraries import optional
 from .model.kinds import ADDRESS, PREFIX, Kind
-from .model.space import Span
+
+with optional():
+    from netaddr import IPRange
 
 
 def restoration_hash(
@@ -37,7 +41,7 @@ class Source:
     """Where values come from: a prefix, a range, or the prefixes that a selector matches."""
 
     kind: Kind = PREFIX
-    span: Span | None = None
+    span: IPRange | None = None
     typed: str = ""
     """The prefix as it was written, which names netbox-operator's Lease."""
     selector: tuple[tuple[str, str], ...] = ()
@@ -117,7 +121,7 @@ class Claim:
     """Addresses in a range."""
     length: int | None = None
     """Of a prefix."""
-    value: Span | None = None
+    value: IPRange | None = None
     """The place that is asked for or adopted, instead of any free one."""
     value_mask: int | None = None
     vrf: str | None = None
@@ -146,8 +150,8 @@ class Claim:
     def aliases(self) -> tuple[Claim, ...]:
         return (self, self.previous) if self.previous else (self,)
 
-    def size_in(self, parent: Span) -> int:
-        return self.size if self.length is None else 1 << (parent.bits - self.length)
+    def size_in(self, parent: IPRange) -> int:
+        return self.size if self.length is None else 1 << (addresses.bits(parent) - self.length)
 
     def __str__(self) -> str:
         return f"{self.kind.name} claim {self.label}"

@@ -3,19 +3,18 @@
 import random
 from dataclasses import replace
 from datetime import timedelta
-from ipaddress import ip_network
 
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._audit import duplicates, findings, netbox, pools
 from ansible_collections.berth.infra.plugins.module_utils._audit.duplicates import Holding
 from ansible_collections.berth.infra.plugins.module_utils._audit.model import Expiry, Settings, Usage
+from ansible_collections.berth.infra.plugins.module_utils._core import addresses
 from ansible_collections.berth.infra.plugins.module_utils._core.engine.outcome import Change, Outcome
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import InvalidInput
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.kinds import ADDRESS, PREFIX, RANGE
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.marks import Mark
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.records import Record as NetBoxRecord
-from ansible_collections.berth.infra.plugins.module_utils._netbox.model.space import Span
 from ansible_collections.berth.infra.plugins.module_utils._tenants.record import Entry, Record
 from ansible_collections.berth.infra.plugins.module_utils._tenants.tenant import Tenant
 from tests.support.audit import NOW, pool
@@ -66,8 +65,8 @@ def test_duplicates_in_netbox(rows, expected):
 
 
 def test_a_block_that_is_named_as_a_parent_may_serve_other_tenants():
-    block = Holding("prefix", Span.of(ip_network("10.0.0.0/24")), "block", "a", is_parent=True)
-    inner = Holding("address", Span.between(IP, IP), "inner", "b")
+    block = Holding("prefix", addresses.of_prefix("10.0.0.0/24"), "block", "a", is_parent=True)
+    inner = Holding("address", addresses.between(IP, IP), "inner", "b")
     assert list(duplicates.in_netbox([block, inner], {"b"})) == []
     assert len(list(duplicates.in_netbox([replace(block, is_parent=False), inner], {"b"}))) == 1
 
@@ -98,11 +97,11 @@ def test_a_parents_usage_counts_each_address_once_and_only_in_its_vrf():
 def test_a_few_networks_cover_any_number_of_spans():
     dice = random.Random(1)
     starts = [(version, dice.getrandbits(bits - 1)) for version, bits in [(4, 32), (6, 128)] * 500]
-    spans = {Span(version, first, first + dice.randrange(5000)) for version, first in starts}
-    networks = [Span.of(ip_network(cidr)) for cidr in netbox.cover(spans)]
+    spans = {addresses.numbered(version, first, first + dice.randrange(5000)) for version, first in starts}
+    networks = [addresses.of_prefix(cidr) for cidr in netbox.cover(spans)]
     assert len(networks) <= 48
-    assert all(any(network.holds(span) for network in networks) for span in spans)
-    assert netbox.cover({Span.of(ip_network("10.1.0.0/22"))}) == ["10.1.0.0/22"]
+    assert all(any(span in network for network in networks) for span in spans)
+    assert netbox.cover({addresses.of_prefix("10.1.0.0/22")}) == ["10.1.0.0/22"]
     assert netbox.cover(set()) == []
 
 

@@ -12,24 +12,29 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from ..._core import addresses
+from ..._core.addresses import Index
 from ..._core.errors import BerthError, RequestFailed
+from ..._core.libraries import optional
 from ..._core.reasons import Reason
 from ..model.kinds import ADDRESS, PREFIX, RANGE
 from ..model.parents import network_of, ranges_in, vrf_filter
 from ..model.records import Record, Table
-from ..model.space import Index, Span
 from . import plan
 from .job import Job
 from .writer import Writer
 
+with optional():
+    from netaddr import IPRange
+
 
 class Place(NamedTuple):
-    span: Span
+    span: IPRange
     vrf_id: int | None
     parent: Record | None
 
 
-def _nearby(writer: Writer, spans: Sequence[Span], vrf_id: int | None, parent: str | None) -> Iterator[Record]:
+def _nearby(writer: Writer, spans: Sequence[IPRange], vrf_id: int | None, parent: str | None) -> Iterator[Record]:
     kind, table, query = writer.kind, writer.table, vrf_filter(vrf_id)
     if kind is PREFIX and parent:
         yield from table.where(query | {"within": parent})
@@ -38,7 +43,7 @@ def _nearby(writer: Writer, spans: Sequence[Span], vrf_id: int | None, parent: s
     else:
         for version in {span.version for span in spans}:
             yield from ranges_in(writer.context, version, vrf_id)
-        cidrs = (cidr for span in spans for cidr in span.cidrs)
+        cidrs = (cidr for span in spans for cidr in addresses.cidrs(span))
         yield from Table(writer.context, ADDRESS).among("parent", cidrs, query, ADDRESS.brief_fields)
 
 

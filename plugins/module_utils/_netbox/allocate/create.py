@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ..._core import addresses
 from ..._core.errors import BerthError, RequestFailed
 from ..._core.kube.kinds import dig
 from ..._core.netbox.client import Refused, Row
@@ -41,7 +42,7 @@ def _body(writer: Writer, order: Order) -> Row:
         return (
             body | writer.kind.row(order.span, _mask(order)) | {"status": "reserved", "vrf": parent and parent.vrf_id}
         )
-    length = job.claim.length or _mask(order) or (parent and parent.span.bits)
+    length = job.claim.length or _mask(order) or (parent and addresses.bits(parent.span))
     return body | {"status": "active", "prefix_length": length}
 
 

@@ -11,12 +11,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
+from ..._core import addresses
+from ..._core.addresses import Index
 from ..._core.errors import BerthError
 from ..._core.kube.kinds import dig
 from ..model.kinds import PREFIX
 from ..model.parents import network_of, vrf_filter
 from ..model.records import Record, Table
-from ..model.space import Index
 from ..reasons import NetBoxReason
 from ..spec import restoration_hash
 
@@ -70,5 +71,5 @@ def _is_drawn_from(prefix: Record, parent: str) -> bool:
         return prefix.mark.parent == parent
     namespace, _, name = (prefix.claim or "").partition("/")
     tenant = dig(prefix.row, "tenant", "name") or ""
-    amount = f"/{prefix.span.length}"
+    amount = f"/{addresses.prefix_length(prefix.span)}"
     return prefix.hash == restoration_hash(PREFIX, namespace, name, parent=parent, tenant=tenant, amount=amount)

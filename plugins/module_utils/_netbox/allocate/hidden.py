@@ -10,14 +10,17 @@ from collections.abc import Sequence
 from functools import cache
 
 from ..._core.errors import BerthError, RequestFailed
+from ..._core.libraries import optional
 from ..._core.netbox.client import PAGE
 from ..model import parents
 from ..model.records import Record
-from ..model.space import Span
 from ..reasons import NetBoxReason
 from .confirm import Place, occupants
 from .job import Job
 from .writer import Writer
+
+with optional():
+    from netaddr import IPRange
 
 _FIX = "Let the token view every record that it may add: check the constraints of its permissions."
 
@@ -43,14 +46,13 @@ def _not_gone(writer: Writer, missing: Sequence[tuple[Job, Record]]) -> list[tup
     """Forget the records that another run has deleted: their place is free, or another record is seen there."""
 
     @cache
-    def free(parent: Record) -> list[Span]:
+    def free(parent: Record) -> list[IPRange]:
         return parents.offered(writer.context, writer.kind, parent, PAGE)
 
     places = [Place(record.span, record.vrf_id, job.parent) for job, record in missing]
     for (job, record), near in zip(missing, occupants(writer, places), strict=True):
-        start = record.span._replace(last=record.span.first)
         is_replaced = any(other.kind is not record.kind or other.id != record.id for other in near)
-        if is_replaced or (job.parent and any(gap.holds(start) for gap in free(job.parent))):
+        if is_replaced or (job.parent and any(record.span[0] in gap for gap in free(job.parent))):
             job.stored = None
     return [(job, record) for job, record in missing if job.stored]
 

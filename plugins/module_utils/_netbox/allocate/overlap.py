@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from ..._core.addresses import Index
 from ..._core.errors import BerthError
 from ..._core.task.context import Context
 from ..model.kinds import ADDRESS, PREFIX, RANGE
 from ..model.parents import network_of, vrf_filter
 from ..model.records import Record, Table
-from ..model.space import Index
 from ..model.utilized import is_marked
 from .job import Job
 
@@ -62,6 +62,6 @@ def _warn_in(context: Context, parent: Record, new: Sequence[tuple[Job, Record]]
                 f"{got}, which overlaps the {found[0].kind.name} {found[0]}. "
                 "Claim prefixes and addresses from separate parents."
             )
-        if around := next((other for other in job.avoidable if other.span.holds(record.span)), None):
+        if around := next((other for other in job.avoidable if record.span in other.span), None):
             advice = "It is marked utilized." if is_marked(around) else "Mark it utilized to keep new claims out."
             job.warnings.append(f"{got}, which lies in the range {around}. {advice}")

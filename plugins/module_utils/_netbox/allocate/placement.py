@@ -8,19 +8,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from ..._core import addresses
+from ..._core.addresses import Index
 from ..._core.engine.outcome import Outcome
 from ..._core.errors import BerthError, InvalidInput
+from ..._core.libraries import optional
 from ..._core.reasons import Reason
-from ..model import parents, space, utilized
+from ..model import parents, utilized
 from ..model.kinds import ADDRESS, PREFIX, RANGE
 from ..model.records import Record
-from ..model.space import Index, Span
 from ..reasons import NetBoxReason
 from . import plan
 from .confirm import Place, occupants
 from .hidden import refuse_hidden
 from .job import Job
 from .writer import Writer
+
+with optional():
+    from netaddr import IPRange
 
 _PATIENCE = 7  # Looks at a full parent while other runs' records in it are still unsettled.
 _ORDERLY = 4  # For this many lost races a claim keeps to the lowest place, so that a few rivals leave no gaps.
@@ -32,7 +37,7 @@ class Order:
     """A record to create. Without a ``span`` NetBox picks the place, under its lock."""
 
     job: Job
-    span: Span | None
+    span: IPRange | None
     is_prediction: bool = False
     """The span is what NetBox would pick, for check mode."""
 
@@ -60,7 +65,7 @@ class Placer:
 
     def __init__(self, writer: Writer) -> None:
         self.writer = writer
-        self._free: dict[int, list[Span]] = {}
+        self._free: dict[int, list[IPRange]] = {}
         self._unsettled: dict[int, bool] = {}
 
     def place(self, jobs: Sequence[Job]) -> list[Order]:
@@ -140,7 +145,7 @@ class Placer:
         for order in orders:
             span, vrf_id, _ = places[order.job]
             if around := self.writer.utilized.ranges(span, vrf_id, populated=True):
-                msg = f"NetBox would refuse {span.start}: the range {around[0]} is populated. Ask for another address."
+                msg = f"NetBox would refuse {span[0]}: the range {around[0]} is populated. Ask for another address."
                 order.job.fail(BerthError(Reason.REJECTED, msg))
         return [order for order in orders if order.job.result is None]
 
@@ -162,7 +167,9 @@ class Placer:
                 self._no_room(job, candidates[job], served)
         return orders
 
-    def _order(self, job: Job, found: Sequence[Record], demand: Counter[int], reserved: Sequence[Span]) -> Order | None:
+    def _order(
+        self, job: Job, found: Sequence[Record], demand: Counter[int], reserved: Sequence[IPRange]
+    ) -> Order | None:
         """An order in the first of these parents that has room."""
         check = self.writer.context.check
         if len(found) == 1 and not (self._must_choose(found[0]) or check or job.cramped):
@@ -186,18 +193,20 @@ class Placer:
         """Whether Berth must choose the place, because NetBox cannot be left to pick it."""
         return self.writer.kind is RANGE or bool(self._avoided(parent))
 
-    def _take(self, job: Job, parent: Record, demand: int, reserved: Sequence[Span]) -> Span | None:
+    def _take(self, job: Job, parent: Record, demand: int, reserved: Sequence[IPRange]) -> IPRange | None:
         if parent.id not in self._free:
             avoided = [record.span for record in self._avoided(parent)]
             free = parents.free(self.writer.context, self.writer.kind, parent, demand + len(reserved), avoided)
-            self._free[parent.id] = [left for gap in free for left in space.gaps(gap, reserved)]
-        places = space.slots(self._free[parent.id], job.claim.size_in(parent.span), aligned=self.writer.kind is PREFIX)
+            self._free[parent.id] = [left for gap in free for left in addresses.gaps(gap, reserved)]
+        places = addresses.slots(
+            self._free[parent.id], job.claim.size_in(parent.span), aligned=self.writer.kind is PREFIX
+        )
         spread = _SPREAD * max(0, job.races - _ORDERLY) if self._must_choose(parent) else 0
         choice = list(islice(places, 1 + spread))
         if not choice:
             return None
         span = random.choice(choice)
-        self._free[parent.id] = space.without(self._free[parent.id], span)
+        self._free[parent.id] = addresses.without(self._free[parent.id], span)
         return span
 
     def _no_room(self, job: Job, candidates: Sequence[Record], served: set[int]) -> None:
@@ -231,11 +240,11 @@ def _same(judged: Record, whole: Record) -> bool:
 
 
 def _asked_place(job: Job, candidates: Sequence[Record]) -> Place:
-    claim, value = job.claim, job.claim.value or Span(4, 0, 0)
+    claim, value = job.claim, job.claim.value or addresses.numbered(4, 0, 0)
     if claim.source is None:
         return Place(value, None, None)
     for parent in candidates:
-        if (parent.span if claim.kind is PREFIX else parents.usable(parent)).holds(value):
+        if value in (parent.span if claim.kind is PREFIX else parents.usable(parent)):
             return Place(value, parent.vrf_id, parent)
     msg = f"The {claim.kind.name} {claim.kind.text(value)} is not among the usable addresses of {claim.source}."
     raise InvalidInput(msg)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ..._core import addresses
 from ..._core.errors import BerthError
 from ..._core.kube.kinds import dig
 from ..._core.reasons import Reason
@@ -105,8 +106,8 @@ def objection(claim: Claim, record: Record) -> BerthError | None:
 
 def _misfit(claim: Claim, record: Record) -> BerthError | None:
     fix = "Put the record right in NetBox, or release the claim."
-    if claim.kind is PREFIX and record.span.length != claim.length:
-        msg = f"The claim asks for a /{claim.length}, but its record {record} is a /{record.span.length}. {fix}"
+    if claim.kind is PREFIX and (length := addresses.prefix_length(record.span)) != claim.length:
+        msg = f"The claim asks for a /{claim.length}, but its record {record} is a /{length}. {fix}"
         return BerthError(NetBoxReason.RECORD_CHANGED, msg)
     if claim.kind is RANGE and record.span.size != claim.size:
         msg = f"The claim asks for {claim.size} addresses, but its record {record} has {record.span.size}. {fix}"
@@ -118,7 +119,7 @@ def _misfit(claim: Claim, record: Record) -> BerthError | None:
 
 
 def _is_outside(claim: Claim, record: Record) -> bool:
-    return bool(claim.source and claim.source.span and not claim.source.span.holds(record.span))
+    return bool(claim.source and claim.source.span and record.span not in claim.source.span)
 
 
 def _twins(claim: Claim, winner: Record, records: Sequence[Record]) -> list[Record]:

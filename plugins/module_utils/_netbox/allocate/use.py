@@ -6,20 +6,25 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ..._core import addresses
+from ..._core.addresses import Index
 from ..._core.errors import BerthError, NotConfigured
 from ..._core.home import Home, Identity
 from ..._core.kube import balancers
 from ..._core.kube.names import possible_namespaces
+from ..._core.libraries import optional
 from ..._core.netbox.client import NetBox
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..model import marks
 from ..model.kinds import KINDS, PREFIX
 from ..model.records import Record, Table, losers
-from ..model.space import Index, Span
 from ..reasons import NetBoxReason
 from ..spec import Claim
 from .plan import whose
+
+with optional():
+    from netaddr import IPRange
 
 _MOST_NAMED = 10
 
@@ -130,7 +135,7 @@ def _claims_within(context: Context, prefixes: Sequence[Record]) -> Index[Record
 
 
 def _lies_inside(other: Record, prefix: Record) -> bool:
-    if prefix.kind is not PREFIX or other.vrf_id != prefix.vrf_id or not prefix.span.holds(other.span):
+    if prefix.kind is not PREFIX or other.vrf_id != prefix.vrf_id or other.span not in prefix.span:
         return False
     return not (other.kind is PREFIX and other.span == prefix.span)
 
@@ -173,12 +178,12 @@ def _check_cluster(context: Context, releases: Sequence[Release]) -> None:
             release.obstacles.append(strays[release])
         elif uses is None:
             release.warnings.append(balancers.UNREAD)
-        elif found := [use for use in nearby if release.record.span.holds(_span_of(use))]:
+        elif found := [use for use in nearby if _span_of(use) in release.record.span]:
             release.obstacles.append(balancers.in_use(found))
 
 
-def _span_of(use: balancers.Use) -> Span:
-    return Span(use.address.version, int(use.address), int(use.address))
+def _span_of(use: balancers.Use) -> IPRange:
+    return addresses.between(str(use.address), str(use.address))
 
 
 def _strays(context: Context, releases: Sequence[Release], namespaces: set[str]) -> dict[Release, BerthError]:

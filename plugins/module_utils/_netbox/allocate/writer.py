@@ -51,7 +51,7 @@ class Writer:
 
     def wanted(self, job: Job, record: Record | None, *, state: str = marks.LIVE) -> Row:
         storable.check_content(job.claim)
-        around = job.parent if job.parent and (record is None or job.parent.span.holds(record.span)) else None
+        around = job.parent if job.parent and (record is None or record.span in job.parent.span) else None
         parent = network_of(around) if around else None
         custom = self.directory.custom_fields(job.claim)
         body = content.wanted(job.claim, record, custom, self.netbox.hash_field, parent=parent, state=state)

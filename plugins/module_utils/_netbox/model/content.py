@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..._core import addresses
 from ..._core.kube.kinds import dig
 from ..._core.netbox.client import Row
 from ..allocate.plan import is_keyed
@@ -79,8 +80,8 @@ def _length(prefix: str | None) -> int | None:
 def _mask(claim: Claim, content: Content, record: Record | None, mark: Mark) -> Row:
     if record is None or content.mask is None:
         return {}
-    length = record.span.bits if content.mask == "host" else _length(parent_of(claim, mark))
-    return {"address": f"{record.span.start}/{length}"} if length else {}
+    length = addresses.bits(record.span) if content.mask == "host" else _length(parent_of(claim, mark))
+    return {"address": f"{record.span[0]}/{length}"} if length else {}
 
 
 def _with_standing(mark: Mark, claim: Claim, record: Record | None) -> Mark:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from ipaddress import ip_network
 
+from ..._core import addresses
+from ..._core.libraries import optional
 from ..._core.netbox.client import Row
-from .space import Span
+
+with optional():
+    from netaddr import IPRange
 
 _COMMON_FIELDS = "id,vrf,status,tenant,description,comments,tags,custom_fields,created,last_updated"
 
@@ -30,20 +33,20 @@ class Kind:
         owner = ("tenant",) if self is RANGE else ()  # Ranges are adopted from a brief list.
         return ",".join(("id,vrf,comments,custom_fields,created,last_updated", *owner, *self.value_fields))
 
-    def span(self, row: Row) -> Span:
+    def span(self, row: Row) -> IPRange:
         if self is PREFIX:
-            return Span.of(ip_network(row["prefix"]))
-        return Span.between(row[self.value_fields[0]], row[self.value_fields[-1]])
+            return addresses.of_prefix(row["prefix"])
+        return addresses.between(row[self.value_fields[0]], row[self.value_fields[-1]])
 
-    def row(self, span: Span, mask: int | None = None) -> Row:
+    def row(self, span: IPRange, mask: int | None = None) -> Row:
         """The fields that put a record at this place."""
-        length = span.length if self is PREFIX else mask or span.bits
-        return {name: f"{end}/{length}" for name, end in zip(self.value_fields, (span.start, span.end), strict=False)}
+        length = addresses.prefix_length(span) if self is PREFIX else mask or addresses.bits(span)
+        return {name: f"{end}/{length}" for name, end in zip(self.value_fields, (span[0], span[-1]), strict=False)}
 
-    def text(self, span: Span) -> str:
+    def text(self, span: IPRange) -> str:
         if self is PREFIX:
-            return f"{span.start}/{span.length}"
-        return f"{span.start}-{span.end}" if self is RANGE else str(span.start)
+            return f"{span[0]}/{addresses.prefix_length(span)}"
+        return f"{span[0]}-{span[-1]}" if self is RANGE else str(span[0])
 
 
 ADDRESS = Kind(

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from ipaddress import ip_interface, ip_network
 from typing import Any
 
+from ..._core import addresses
+from ..._core.addresses import Index
 from ..._core.errors import BerthError
+from ..._core.libraries import optional
 from ..._core.netbox.client import PAGE, NetBox
 from ..._core.task.context import Context
 from ..reasons import NetBoxReason
 from ..spec import Claim, Source
-from . import space, storable
+from . import storable
 from .kinds import ADDRESS, PREFIX, RANGE, Kind
 from .lookups import Directory, Lookup
 from .records import GLOBAL, Record, Table, losers
-from .space import Span
+
+with optional():
+    from netaddr import IPNetwork, IPRange
 
 PREFIX_FIELDS = "id,prefix,vrf,status,is_pool,children,mark_utilized"
 _MARKS = "mark_populated,mark_utilized"
@@ -30,18 +34,22 @@ class ParentMissing(BerthError):
         super().__init__(NetBoxReason.PARENT_NOT_FOUND, msg)
 
 
-def foreseen(context: Context) -> set[Span]:
+def foreseen(context: Context) -> set[IPRange]:
     """For ``context.shared``: the prefixes that this run would have claimed, had it not been in check mode."""
     return set()
 
 
 def network_of(parent: Record) -> str:
     """The parent prefix, or the network that a parent range's mask gives."""
-    return str(parent.row["prefix"] if parent.kind is PREFIX else ip_interface(parent.row["start_address"]).network)
+    return str(parent.row["prefix"] if parent.kind is PREFIX else IPNetwork(parent.row["start_address"]).cidr)
 
 
-def usable(parent: Record) -> Span:
-    return space.usable(parent.span, is_pool=parent.kind is RANGE or parent.row["is_pool"])
+def usable(parent: Record) -> IPRange:
+    """The addresses that NetBox hands out from a parent."""
+    span = parent.span
+    if parent.kind is RANGE or parent.row["is_pool"] or span.size <= 2:
+        return span
+    return IPRange(span[1], span[-2] if span.version == 4 else span[-1])
 
 
 def vrf_filter(vrf_id: int | None) -> dict[str, Any]:
@@ -60,38 +68,38 @@ def ranges_in(context: Context, version: int, vrf_id: int | None, **filters: str
     return list(Table(context, RANGE).where(query, f"{RANGE.brief_fields},{_MARKS}"))
 
 
-def taken(context: Context, parent: Record, *, populated_only: bool) -> list[Span]:
+def taken(context: Context, parent: Record, *, populated_only: bool) -> list[IPRange]:
     """The addresses and ranges that leave no room in a parent. A range that is marked utilized counts as populated."""
     netbox = context.shared(NetBox)
-    addresses = netbox.list_by(ADDRESS.path, "id,address", "parent", parent.span.cidrs, scope(parent))
+    rows = netbox.list_by(ADDRESS.path, "id,address", "parent", addresses.cidrs(parent.span), scope(parent))
     query = {"family": parent.span.version, **vrf_filter(parent.vrf_id)}
-    query |= {"parent": parent.span.cidrs} if populated_only else {}
+    query |= {"parent": addresses.cidrs(parent.span)} if populated_only else {}
     ranges = list(netbox.list(RANGE.path, f"id,start_address,end_address,{_MARKS}", query))
     if populated_only:
         ranges = [row for row in ranges if row.get("mark_populated", True) or row["mark_utilized"]]
     if parent.kind is RANGE:
         ranges = [row for row in ranges if row["id"] != parent.id]
-    return [*map(ADDRESS.span, addresses), *map(RANGE.span, ranges)]
+    return [*map(ADDRESS.span, rows), *map(RANGE.span, ranges)]
 
 
-def offered(context: Context, kind: Kind, parent: Record, limit: int) -> list[Span]:
+def offered(context: Context, kind: Kind, parent: Record, limit: int) -> list[IPRange]:
     """NetBox's own list of a parent's free blocks or first free addresses. It counts what the token may not view."""
     netbox = context.shared(NetBox)
     if kind is PREFIX:
         blocks = netbox.available(f"{PREFIX.path}/{parent.id}/available-prefixes", 1)
-        return sorted(Span.of(ip_network(row["prefix"])) for row in blocks)
+        return sorted(addresses.of_prefix(row["prefix"]) for row in blocks)
     return sorted(map(ADDRESS.span, netbox.available(f"{parent.kind.path}/{parent.id}/available-ips", limit)))
 
 
-def free(context: Context, kind: Kind, parent: Record, wanted: int, avoided: Sequence[Span] = ()) -> list[Span]:
+def free(context: Context, kind: Kind, parent: Record, wanted: int, avoided: Sequence[IPRange] = ()) -> list[IPRange]:
     """The gaps in a parent outside ``avoided``, enough of them for ``wanted`` values if it has that many."""
     if kind is PREFIX or (kind is ADDRESS and not avoided and not (context.check and wanted > _SURE_PAGE)):
         return offered(context, kind, parent, wanted)
     whole = usable(parent)
     used = [*avoided, *taken(context, parent, populated_only=kind is ADDRESS)]
     if first_free := offered(context, kind, parent, PAGE) if avoided else []:
-        used += space.gaps(whole._replace(last=first_free[-1].last), first_free)  # What the token may not view.
-    return space.gaps(whole, used)
+        used += addresses.gaps(IPRange(whole[0], first_free[-1][-1]), first_free)  # What the token may not view.
+    return addresses.gaps(whole, used)
 
 
 def is_unsettled(table: Table, parent: Record) -> bool:
@@ -126,7 +134,11 @@ class Parents:
             msg = f"There is no parent {claim.source} in VRF {vrf}, only in: {_vrfs(everywhere)}. Correct vrf."
             raise BerthError(NetBoxReason.PARENT_NOT_FOUND, msg)
         if claim.source.selector:
-            return [parent for parent in matches if parent.span.length < (claim.length or 0) <= parent.span.bits]
+            return [
+                parent
+                for parent in matches
+                if addresses.prefix_length(parent.span) < (claim.length or 0) <= addresses.bits(parent.span)
+            ]
         if len(matches) > 1:
             msg = f"{claim.source} is in NetBox {len(matches)} times, in the VRFs: {_vrfs(matches)}. Set vrf to one."
             raise BerthError(NetBoxReason.PARENT_AMBIGUOUS, msg)
@@ -141,7 +153,7 @@ class Parents:
             return [self._prefixes.record(row) for row in self._by_cidr[str(source)]]
         if source not in self._others:
             if span := source.span:
-                ends = {"start_address": str(span.start), "end_address": str(span.end)}
+                ends = {"start_address": str(span[0]), "end_address": str(span[-1])}
                 found = self._ranges.where(ends, f"{RANGE.fields},mark_utilized")
                 self._others[source] = [parent for parent in found if parent.span == span]
             else:
@@ -169,13 +181,13 @@ class Parents:
     def containing(self, claim: Claim, record: Record) -> Record | None:
         """The claim's parent around one of its records, if it still has one."""
         with suppress(ParentMissing):
-            return next((p for p in self.of(claim) if p.span.holds(record.span) and p.vrf_id == record.vrf_id), None)
+            return next((p for p in self.of(claim) if record.span in p.span and p.vrf_id == record.vrf_id), None)
         return None
 
 
 def _outermost(matches: Sequence[Record]) -> list[Record]:
     """In NetBox's order, without prefixes claimed from another match: they often match too, but are in use."""
-    index = space.Index(matches, lambda parent: parent.span)
+    index = Index(matches, lambda parent: parent.span)
 
     def is_claimed_child(prefix: Record) -> bool:
         around = index.overlapping(prefix.span) if prefix.hash else ()

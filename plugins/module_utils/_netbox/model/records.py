@@ -10,13 +10,16 @@ from typing import Any
 
 from ..._core.errors import BerthError
 from ..._core.home import Home
+from ..._core.libraries import optional
 from ..._core.netbox.client import NetBox, Row, batches
 from ..._core.task.context import Context
 from ..reasons import NetBoxReason
 from . import marks
 from .kinds import PREFIX, Kind
 from .marks import Mark
-from .space import Span
+
+with optional():
+    from netaddr import IPRange
 
 GLOBAL = "global"
 _FEW = 10  # Up to this many hashes are asked for in full.
@@ -29,7 +32,7 @@ class Record:
     kind: Kind
     row: Row
     id: int
-    span: Span
+    span: IPRange
     hash: str | None
     mark: Mark | None
 

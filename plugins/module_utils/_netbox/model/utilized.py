@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from functools import partial
 
+from ..._core.addresses import Index
 from ..._core.errors import RequestFailed
+from ..._core.libraries import optional
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from .kinds import PREFIX, RANGE
 from .parents import network_of, ranges_in, vrf_filter
 from .records import Record, Table
-from .space import Index, Span
+
+with optional():
+    from netaddr import IPRange
 
 
 class Utilized:
@@ -22,7 +26,7 @@ class Utilized:
         self._known: dict[Hashable, Index[Record] | RequestFailed] = {}
         self.may_view_ranges = True
 
-    def ranges(self, span: Span, vrf_id: int | None, *, populated: bool) -> list[Record]:
+    def ranges(self, span: IPRange, vrf_id: int | None, *, populated: bool) -> list[Record]:
         """Those that overlap the span. None for a token that may not view them: address claims work without that."""
         key = span.version, vrf_id, populated
         return self._once(key, partial(self._read_ranges, *key)).overlapping(span)

@@ -7,16 +7,20 @@ import json
 import re
 from dataclasses import dataclass, replace
 
+from ..._core import addresses
 from ..._core.errors import BerthError, InvalidInput
 from ..._core.kube.kinds import Obj, dig
+from ..._core.libraries import optional
 from ..._core.reasons import Reason
 from ..._core.task.options import as_bool, as_dict, as_text, validate
 from .. import options
 from ..model.kinds import ADDRESS, PREFIX, RANGE
 from ..model.records import Record
-from ..model.space import Span
 from ..spec import Claim, Content, restoration_hash
 from .kinds import ADOPT, LARGEST_RANGE, Family
+
+with optional():
+    from netaddr import IPRange
 
 _OPTION_OF = {
     "parentPrefix": "parent_prefix",
@@ -62,10 +66,10 @@ def custom_fields(obj: Obj) -> Obj:
     return as_dict(spec_of(obj).get("customFields") or {}, "spec.customFields")
 
 
-def fits(claim: Claim, value: Span) -> bool:
+def fits(claim: Claim, value: IPRange) -> bool:
     """Whether the claim could have been given this value."""
     parent = claim.source.span if claim.source else None
-    return value.size == claim.size_in(value) and (parent is None or parent.holds(value))
+    return value.size == claim.size_in(value) and (parent is None or value in parent)
 
 
 @dataclass(frozen=True)
@@ -118,7 +122,7 @@ class Reader:
         asked = replace(self._bare(obj, self.claim_hash(obj)), content=self._content(obj), preserve=preserves(obj))
         return replace(asked, source=parsed.source, size=parsed.size, length=parsed.length)
 
-    def value(self, child: Obj) -> tuple[Span, int | None]:
+    def value(self, child: Obj) -> tuple[IPRange, int | None]:
         """The place that a child names, and its mask."""
         spec, fields = spec_of(child), self.family.value_fields
         texts = {f"spec.{field}": as_text(spec.get(field, ""), f"spec.{field}") for field in fields}
@@ -128,7 +132,7 @@ class Reader:
         (start, mask), (end, _) = ends[0], ends[-1]
         if self.family.record is RANGE and (start.version != end.version or start.first >= end.first):
             raise InvalidInput("spec.endAddress must be above spec.startAddress, and of the same family.")
-        return start._replace(last=end.last), mask
+        return IPRange(start[0], end[0]), mask
 
     def _own_hash(self, child: Obj) -> str:
         """Stands in for a claim's hash on the record of a child that has none. It is stored, so it never changes."""
@@ -161,7 +165,7 @@ class Reader:
             content=self._content(obj),
             source=claim.source if claim and fits(claim, value) else None,
             size=value.size if self.family.record is RANGE else 1,
-            length=value.length if self.family.record is PREFIX else None,
+            length=addresses.prefix_length(value) if self.family.record is PREFIX else None,
             value=value,
             value_mask=mask,
             preserve=preserves(obj),

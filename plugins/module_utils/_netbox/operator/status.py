@@ -9,10 +9,13 @@ from typing import NamedTuple
 from ..._core import clock
 from ..._core.engine.controller import with_condition
 from ..._core.kube.kinds import Obj, dig
+from ..._core.libraries import optional
 from ..model.kinds import ADDRESS, PREFIX, RANGE
 from ..model.records import Record
-from ..model.space import Span
 from .kinds import LARGEST_RANGE, Family
+
+with optional():
+    from netaddr import IPRange
 
 _RANGE_FIELDS = ("ipRange", "ipAddresses", "startAddress", "endAddress")
 _VALUE_FIELDS = {
@@ -79,13 +82,13 @@ def deleting(family: Family) -> ResourceStatus:
     )
 
 
-def _values(family: Family, child: Obj, span: Span) -> Obj:
+def _values(family: Family, child: Obj, span: IPRange) -> Obj:
     texts = [child["spec"][field] for field in family.value_fields]
     name, ips = child["metadata"]["name"], [text.partition("/")[0] for text in texts]
     if family.record is not RANGE:
         values = [texts[0], ips[0], name] if family.record is ADDRESS else [texts[0], name]
     else:
-        members, mask = [str(span.start + offset) for offset in range(span.size)], texts[0].removeprefix(ips[0])
+        members, mask = [str(span[0] + offset) for offset in range(span.size)], texts[0].removeprefix(ips[0])
         values = ["-".join(texts), [ip + mask for ip in members], *texts, "-".join(ips), members, *ips, name]
     return dict(zip(_VALUE_FIELDS[family.record], values, strict=True))
 
@@ -99,7 +102,7 @@ def _not_ready(family: Family, error: str) -> Condition:
     return Condition("Ready", False, f"{family.ready_stem}ResourceNotReady", message)
 
 
-def served(family: Family, child: Obj, span: Span) -> ResourceStatus:
+def served(family: Family, child: Obj, span: IPRange) -> ResourceStatus:
     if family.record is RANGE and span.size > LARGEST_RANGE:
         message = f"The IpRange has {span.size} addresses, and a claim lists at most {LARGEST_RANGE}"
         return ResourceStatus(
