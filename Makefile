@@ -41,7 +41,7 @@ soak: lab ## Every fault on every request of an offboarding, and storms of BERTH
 	$(BIN)/pytest -m soak -s --timeout 0 tests/faults
 
 bench: $(READY) ## Measure Berth beside netbox.netbox and kubernetes.core; PARTS=fleet picks a part
-	$(BIN)/python -m tests.benchmarks $(PARTS)
+	$(BIN)/python -m tests.benchmarks $(PARTS) $(if $(BESIDE),--beside $(BESIDE) --turns $(or $(TURNS),1))
 
 docs: $(READY) ## Write the module reference anew
 	$(BIN)/python -m tests.reference

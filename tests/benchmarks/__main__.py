@@ -2,10 +2,8 @@
 
 import argparse
 
-from tests.benchmarks import claims, fleets, objects, watch
-from tests.benchmarks.measure import Bench
-from tests.lab import Lab
-from tests.lab.common import home_folder
+from tests.benchmarks import beside, claims, fleets, objects, watch
+from tests.benchmarks.measure import on_empty_lab
 
 PARTS = {
     "addresses": objects.addresses,
@@ -21,19 +19,20 @@ PARTS = {
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of {', '.join(PARTS)}; the default is all")
-    parts = parser.parse_args().parts or list(PARTS)
-    if unknown := set(parts) - set(PARTS):
-        parser.error(f"there is no part called {', '.join(sorted(unknown))}")
-    home = home_folder().with_name(f"{home_folder().name}-bench")
+    parser.add_argument("--beside", metavar="COMMIT", help="compare Berth with this commit, and not with the peers")
+    parser.add_argument("--turns", type=int, default=1, help="with --beside, how often each side is measured")
+    arguments = parser.parse_args()
+    known = beside.PARTS if arguments.beside else PARTS
+    parts = arguments.parts or list(known)
+    if unknown := set(parts) - set(known):
+        parser.error(f"there is no part called {', '.join(sorted(unknown))}; choose from {', '.join(known)}")
     for part in parts:
-        Lab(home).down()
-        try:
-            bench = Bench(Lab.up(home=home))
-            bench.playbook("berth.infra.setup", 1)
+        if arguments.beside:
+            print(*beside.compare(part, arguments.beside, arguments.turns), sep="\n", flush=True)
+            continue
+        with on_empty_lab() as bench:
             for result in PARTS[part](bench):
                 print(result if isinstance(result, str) else "\n".join(result.lines()), flush=True)
-        finally:
-            Lab(home).down()
 
 
 main()

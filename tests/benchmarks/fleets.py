@@ -63,20 +63,20 @@ def _inventory(bench, count, variables, silent=()):
         yield {"tenants": {"hosts": hosts, "vars": shared | variables}}
 
 
-def _berth(bench, count):
+def berth(bench, count):
     with _inventory(bench, count, SECTIONS) as inventory:
         return bench.twice("berth.infra.onboard", count, inventory)
 
 
 def fleet(bench):
-    ours = _berth(bench, 100)
+    ours = berth(bench, 100)
     with _inventory(bench, PEER_TENANTS, PEER_VARIABLES) as inventory:
         peer = bench.twice(Path(__file__).with_name("peer-onboard.yml"), PEER_TENANTS, inventory)
     yield Comparison("The whole job, 100 tenants", peer, ours, (20, 60))
 
 
 def thousand(bench):
-    small = _berth(bench, 100)
+    small = berth(bench, 100)
     with _inventory(bench, 1000, SECTIONS) as inventory:
         large = bench.twice("berth.infra.onboard", 1000, inventory)
         verbose = bench.playbook("berth.infra.onboard", 1000, inventory, args=["-v"]).output

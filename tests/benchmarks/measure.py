@@ -5,12 +5,12 @@ import statistics
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.lab import programs
-from tests.lab.common import CHECKOUT, run
+from tests.lab import Lab, programs
+from tests.lab.common import CHECKOUT, home_folder, run
 from tests.support.playbook import family, start_playbook
 
 PEERS = ("netbox/netbox", "kubernetes/core", "community/crypto", "ansible/utils")
@@ -65,13 +65,15 @@ def _warm_up(netbox):
 
 
 class Bench:
-    def __init__(self, lab):
+    def __init__(self, lab, release=None):
+        """``release`` is the environment that selects another commit's collection."""
         self.lab = lab
         self.servers = (lab.netbox, lab.management, lab.tenants["a"])
         peers = programs.installed("peers", _install_peers)
         for folder in (*(peers / "ansible_collections" / name for name in PEERS), CHECKOUT / ".dev"):
             compileall.compile_dir(folder, quiet=2)
         self.environment = {"PYTHONPATH": peers, "PYTHONDONTWRITEBYTECODE": None, "ANSIBLE_PIPELINING": "true"}
+        self.environment |= release or {}
         _warm_up(lab.netbox)
         self.start = 0
         self.start = statistics.median(self.playbook([{"meta": "noop"}], 1).seconds for _ in range(5))
@@ -114,3 +116,16 @@ class Bench:
     def twice(self, *args, **options):
         """A first run and a rerun."""
         return self.playbook(*args, **options), self.playbook(*args, **options)
+
+
+@contextmanager
+def on_empty_lab(release=None):
+    """A bench on a lab of its own, which is discarded afterwards."""
+    home = home_folder().with_name(f"{home_folder().name}-bench")
+    Lab(home).down()
+    try:
+        bench = Bench(Lab.up(home=home), release)
+        bench.playbook("berth.infra.setup", 1)
+        yield bench
+    finally:
+        Lab(home).down()

@@ -12,6 +12,7 @@ from tests.benchmarks.report import Comparison
 from tests.support import site
 
 TASKS, PEER_TASKS, LISTED = 50, 15, 500
+ROUTE = {"service": {"name": "api"}, "ingress_class_name": "nginx"}
 
 
 def _parent(bench):
@@ -57,21 +58,28 @@ def _bare_addresses(bench):
     return bench.counted(work, LISTED)
 
 
-def addresses(bench):
+def berth_addresses(bench):
+    """A first run and a rerun, for one address a task and for all in one task."""
+
     def task(**options):
         return {"berth.infra.netbox_ip_claim": {"namespace": "bench", **options}}
 
     def names(count):
         return [f"a-{secrets.token_hex(6)}" for _ in range(count)]
 
+    for_tasks, for_list = _parent(bench), _parent(bench)
+    single = bench.twice([task(name=name, parent_prefix=for_tasks) for name in names(TASKS)], TASKS)
+    listed = bench.twice([task(claims=[{"name": name} for name in names(LISTED)], parent_prefix=for_list)], LISTED)
+    return {"One NetBox address a task": single, f"{LISTED} NetBox addresses in one task": listed}
+
+
+def addresses(bench):
     def peer(make):
         parent = _parent(bench)
         return bench.twice([make(parent, number) for number in range(PEER_TASKS)], PEER_TASKS)
 
     peers = {"the module": peer(_peer_keeping), "a look-up first": peer(_peer_looking_first)}
-    for_tasks, for_list = _parent(bench), _parent(bench)
-    single = bench.twice([task(name=name, parent_prefix=for_tasks) for name in names(TASKS)], TASKS)
-    listed = bench.twice([task(claims=[{"name": name} for name in names(LISTED)], parent_prefix=for_list)], LISTED)
+    single, listed = berth_addresses(bench).values()
     floor = _bare_addresses(bench)
     for form, costs in peers.items():
         yield Comparison(f"One NetBox address a task, {TASKS} tasks, against {form}", costs, single, (3, 5))
@@ -107,20 +115,26 @@ def _bare_ingresses(bench):
     return bench.counted(work, LISTED)
 
 
-def ingresses(bench):
+def berth_ingresses(bench):
     def item(number):
-        return {"name": f"i{number}", "hostname": f"i{number}.example.test"}
+        return {"name": f"i{number}", "hostname": f"i{number}.example.test:443"}
 
     def task(namespace, **options):
-        return {"berth.infra.control_plane_ingress": {"namespace": namespace, "service": {"name": "api"}, **options}}
+        return {"berth.infra.control_plane_ingress": {"namespace": namespace, **ROUTE, **options}}
 
+    a, b = _namespace(bench), _namespace(bench)
+    single = bench.twice([task(a, **item(number)) for number in range(TASKS)], TASKS)
+    listed = bench.twice([task(b, ingresses=[item(number) for number in range(LISTED)])], LISTED)
+    return {"One Ingress a task": single, f"{LISTED} Ingresses in one task": listed}
+
+
+def ingresses(bench):
     def peer_task(definition):
         return {"kubernetes.core.k8s": {"definition": definition}}
 
-    a, b, c, d = (_namespace(bench) for _ in range(4))
+    a, b = _namespace(bench), _namespace(bench)
+    single, listed = berth_ingresses(bench).values()
     peer = bench.twice([peer_task(_manifest(a, number)) for number in range(PEER_TASKS)], PEER_TASKS)
-    single = bench.twice([task(b, **item(number)) for number in range(TASKS)], TASKS)
     yield Comparison(f"One Ingress a task, {TASKS} tasks", peer, single, (10, 10))
-    peer = bench.twice([peer_task([_manifest(c, number) for number in range(LISTED)])], LISTED)
-    listed = bench.twice([task(d, ingresses=[item(number) for number in range(LISTED)])], LISTED)
+    peer = bench.twice([peer_task([_manifest(b, number) for number in range(LISTED)])], LISTED)
     yield Comparison(f"{LISTED} Ingresses in one task", peer, listed, (2, 5), _bare_ingresses(bench))

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from tests.benchmarks.measure import Cost
 
+RUNS = ("first run", "rerun")
+
 
 def _verdict(met):
     return "met" if met else "MISSED"
@@ -25,7 +27,7 @@ class Comparison:
 
     def lines(self):
         yield self.title
-        for run, peer, berth, target in zip(("first run", "rerun"), self.peer, self.berth, self.targets, strict=True):
+        for run, peer, berth, target in zip(RUNS, self.peer, self.berth, self.targets, strict=True):
             ratio = peer.each / berth.each
             yield f"  {run}: {ratio:.1f}x faster, target {target}x: {_verdict(ratio >= target)}"
             yield f"    peer   {_cost(peer)}"

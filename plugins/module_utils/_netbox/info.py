@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import chain
 from typing import Any
 
 from .._core import addresses, clock
@@ -71,9 +72,11 @@ def _judged(records: Sequence[Record]) -> list[Holding]:
 
 def holdings(context: Context, kinds: Iterable[Kind] = KINDS) -> list[Holding]:
     """Every address, prefix and range that carries a hash, of any installation and of netbox-operator."""
-    return [
-        h for part in context.map(lambda kind: _judged(list(Table(context, kind).hashed())), list(kinds)) for h in part
-    ]
+
+    def of_kind(kind: Kind) -> list[Holding]:
+        return _judged(list(Table(context, kind).hashed()))
+
+    return list(chain.from_iterable(context.map(of_kind, list(kinds))))
 
 
 def _usage(context: Context, parent: Record) -> Usage:
@@ -98,6 +101,16 @@ def _named(context: Context, kind: Kind, head: str) -> list[Holding]:
     return _judged(table.by_hash([record.hash for record in table.by_head([head]) if record.hash]))
 
 
+def _find(context: Context, kinds: Sequence[Kind], wanted: Mapping[str, str]) -> list[Holding]:
+    """The holdings that may match. A namespace narrows the read, as every description starts with it."""
+    if "namespace" not in wanted:
+        return holdings(context, kinds)
+    head = f"{wanted['namespace']}/"
+    if "name" in wanted:
+        head = marks.head(head + wanted["name"])
+    return list(chain.from_iterable(context.map(lambda kind: _named(context, kind, head), kinds)))
+
+
 def run(context: Context) -> Result:
     params = context.params
     kinds = [kind for kind in KINDS if params["kinds"] is None or kind.name in params["kinds"]]
@@ -105,17 +118,13 @@ def run(context: Context) -> Result:
     wanted = {key: check(params[key], key) for key, check in checks.items() if params[key]}
     vrf = params["vrf"] and params["vrf"].strip()
     used = usage(context, params["parent_prefixes"] or (), vrf)
-    if "namespace" in wanted:
-        head = marks.head("{namespace}/{name}".format(**wanted)) if "name" in wanted else f"{wanted['namespace']}/"
-        found = [holding for part in context.map(lambda kind: _named(context, kind, head), kinds) for holding in part]
-    else:
-        found = holdings(context, kinds)
-    reports = (holding.report() for holding in found if holding.is_settled and holding.record.in_vrf(vrf))
-    claims = [
-        claim
-        for claim in reports
-        if claim["installation"] in (None, context.installation) and wanted.items() <= claim.items()
-    ]
+    claims = []
+    for holding in _find(context, kinds, wanted):
+        if not (holding.is_settled and holding.record.in_vrf(vrf)):
+            continue
+        claim = holding.report()
+        if claim["installation"] in (None, context.installation) and wanted.items() <= claim.items():
+            claims.append(claim)
     claims.sort(key=lambda claim: (claim["kind"], claim["namespace"] or "", claim["name"] or "", claim["id"]))
     return {
         "changed": False,

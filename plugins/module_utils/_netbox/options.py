@@ -228,6 +228,16 @@ def _hashes(claim: Claim, params: Params) -> tuple[str, ...]:
     return tuple(dict.fromkeys(hashes))
 
 
+def _check_inside_parent(claim: Claim) -> None:
+    kind, value = claim.kind, claim.value
+    parent = claim.source.span if claim.source else None
+    if value is None or parent is None:
+        return
+    is_the_parent = kind is PREFIX and value == parent
+    if value not in parent or is_the_parent:
+        raise InvalidInput(f"The {kind.name} {kind.text(value)} does not lie inside its parent {claim.source}.")
+
+
 def parse(kind: Kind, params: Params) -> Claim:
     claim = Claim(
         kind=kind,
@@ -247,9 +257,7 @@ def parse(kind: Kind, params: Params) -> Claim:
         force=params["force"],
     )
     claim = {ADDRESS: _with_address, PREFIX: _with_length, RANGE: _with_size}[kind](claim, params)
-    parent = claim.source.span if claim.source else None
-    if claim.value and parent and (claim.value not in parent or (kind is PREFIX and parent == claim.value)):
-        raise InvalidInput(f"The {kind.name} {kind.text(claim.value)} does not lie inside its parent {claim.source}.")
+    _check_inside_parent(claim)
     claim = replace(claim, hashes=_hashes(claim, params))
     if params["previous_name"] is None:
         return claim

@@ -122,7 +122,7 @@ class Claim:
     length: int | None = None
     """Of a prefix."""
     value: IPRange | None = None
-    """The place that is asked for or adopted, instead of any free one."""
+    """The value that is asked for or adopted, instead of any free one."""
     value_mask: int | None = None
     vrf: str | None = None
     part_of: str | None = None

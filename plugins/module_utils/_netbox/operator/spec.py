@@ -123,7 +123,7 @@ class Reader:
         return replace(asked, source=parsed.source, size=parsed.size, length=parsed.length)
 
     def value(self, child: Obj) -> tuple[IPRange, int | None]:
-        """The place that a child names, and its mask."""
+        """The value that a child names, and its mask."""
         spec, fields = spec_of(child), self.family.value_fields
         texts = {f"spec.{field}": as_text(spec.get(field, ""), f"spec.{field}") for field in fields}
         if self.family.record is PREFIX:

@@ -54,9 +54,9 @@ def merged(obj: Obj, conditions: Sequence[Condition], now: datetime) -> tuple[li
         old = condition(obj, new.type)
         entry = {"type": new.type, "status": str(new.holds), "reason": new.reason}
         entry |= {"observedGeneration": obj["metadata"].get("generation", 1)}
-        if any(old.get(key) != value for key, value in entry.items()) or not (
-            new.holds or old["message"] == new.message
-        ):
+        differs = any(old.get(key) != value for key, value in entry.items())
+        has_new_error = not new.holds and old.get("message") != new.message
+        if differs or has_new_error:
             result = with_condition(result, entry | {"message": new.message}, now)
             news.append(new)
     return result, news
@@ -84,11 +84,15 @@ def deleting(family: Family) -> ResourceStatus:
 
 def _values(family: Family, child: Obj, span: IPRange) -> Obj:
     texts = [child["spec"][field] for field in family.value_fields]
-    name, ips = child["metadata"]["name"], [text.partition("/")[0] for text in texts]
-    if family.record is not RANGE:
-        values = [texts[0], ips[0], name] if family.record is ADDRESS else [texts[0], name]
+    ips = [text.partition("/")[0] for text in texts]
+    name = child["metadata"]["name"]
+    if family.record is ADDRESS:
+        values = [texts[0], ips[0], name]
+    elif family.record is PREFIX:
+        values = [texts[0], name]
     else:
-        members, mask = [str(span[0] + offset) for offset in range(span.size)], texts[0].removeprefix(ips[0])
+        members = [str(address) for address in span]
+        mask = texts[0].removeprefix(ips[0])
         values = ["-".join(texts), [ip + mask for ip in members], *texts, "-".join(ips), members, *ips, name]
     return dict(zip(_VALUE_FIELDS[family.record], values, strict=True))
 
