@@ -22,6 +22,11 @@ class ServerClock:
     def __init__(self) -> None:
         self._reading: tuple[datetime, float] | None = None
 
+    @property
+    def is_set(self) -> bool:
+        """Whether the server has stated its time."""
+        return self._reading is not None
+
     def set(self, date: str) -> None:
         with suppress(ValueError, OverflowError):
             stated = parsedate_to_datetime(date)
