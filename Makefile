@@ -43,7 +43,7 @@ soak: lab ## Every fault on every request of an offboarding, and storms of BERTH
 bench: $(READY) ## Measure Berth beside netbox.netbox and kubernetes.core; PARTS=fleet picks a part
 	$(BIN)/python -m tests.benchmarks $(PARTS) $(if $(BESIDE),--beside $(BESIDE) --turns $(or $(TURNS),1))
 
-docs: $(READY) ## Write the module reference anew
+docs: $(READY) ## Write the module reference, and the lists that follow from the registry
 	$(BIN)/python -m tests.reference
 
 lab: $(READY) ## Start the lab

@@ -1,4 +1,4 @@
-"""Write docs/modules/ from what ansible-doc says. `make docs` runs it, and a test keeps the pages current."""
+"""What `make docs` runs: write docs/modules/ from what ansible-doc says, and the lists of `listings.py`."""
 
 import json
 import re
@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests import listings
 from tests.lab.common import CHECKOUT
 
 FOLDER = CHECKOUT / "docs/modules"
@@ -79,5 +80,5 @@ def pages():
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    for path, text in pages().items():
+    for path, text in (listings.files() | pages()).items():
         path.write_text(text)

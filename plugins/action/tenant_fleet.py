@@ -10,6 +10,7 @@ from ..module_utils._core.task.environment import applied
 from ..module_utils._core.task.options import Params, validate
 from ..module_utils._core.task.report import Result
 from ..module_utils._tenants import fleet, selection, summary
+from ..module_utils._tenants.sections import TAGS
 from ..module_utils._tenants.selection import GROUP
 from ..modules.tenant_fleet import OPTIONS
 from ..plugin_utils._local_action import failure
@@ -47,7 +48,7 @@ class ActionModule(PlayAction):
         return {"stages": self._selected_stages(task_vars)}
 
     def _selected_stages(self, task_vars: _TaskVars) -> list[str]:
-        return [stage for stage, tags in selection.TAGS.items() if self.is_selected(tags, task_vars)]
+        return [stage for stage, tags in TAGS.items() if self.is_selected(tags, task_vars)]
 
     def _serve(self, params: Params, task_vars: _TaskVars) -> Result:
         """This host's result. The first host to get here serves its companions too, and leaves theirs as notes."""

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from ansible_collections.berth.infra.plugins.module_utils._tenants.tenant import VARIABLES
-from tests import reference
+from tests import listings, reference
 from tests.lab.common import CHECKOUT
 from tests.support.manual import PAGES
 
@@ -25,6 +25,11 @@ def test_links_lead_somewhere(page):
 def test_the_module_reference_is_current():
     stored = {path: path.read_text() for path in reference.FOLDER.iterdir()}
     assert stored == reference.pages(), "Run `make docs`."
+
+
+def test_the_generated_lists_are_current():
+    current = listings.files()
+    assert {path: path.read_text() for path in current} == current, "Run `make docs`."
 
 
 def test_every_reason_is_in_the_manual():

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from .._argocd import definitions as argocd
 from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, InvalidInput, NotConfigured
 from .._core.kube import names
@@ -12,12 +11,9 @@ from .._core.kube.kinds import SERVICE_ACCOUNT, Ref
 from .._core.task import report
 from .._core.task.context import Context
 from .._core.task.options import Options
-from .._ingress import definitions as ingress
-from .._memcached import definitions as memcached
 from .._netbox.field import ensure_hash_field
-from .._netbox.operator import definitions as netbox
-from .._pools import definitions as pools
 from .._reconcile import registry
+from .._registry import ALL_STAGES
 from .._tenants import namespaces, obstacles
 from . import definitions, rbac
 
@@ -25,8 +21,8 @@ OPTIONS: Options = {
     "parts": {"type": "list", "elements": "str", "choices": ["netbox", "definitions", "rbac"]},
     "service_account": {"type": "str"},
 }
-DEFINITIONS = (*netbox.DEFINITIONS, *pools.DEFINITIONS, *argocd.DEFINITIONS)
-RULES = (*namespaces.RULES, *obstacles.RULES, *pools.RULES, *ingress.RULES, *argocd.RULES, *memcached.RULES)
+DEFINITIONS = tuple(definition for stage in ALL_STAGES for definition in stage.definitions)
+RULES = (*namespaces.RULES, *obstacles.RULES, *(rule for stage in ALL_STAGES for rule in stage.rules))
 
 _Named = list[tuple[str, Outcome]]
 

@@ -1,27 +1,18 @@
-"""The controllers that ``reconcile`` runs. This is where the capabilities meet."""
+"""Choose the controllers for the ``kinds`` option, and name the rights that they need."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._argocd import controllers as argocd
 from .._core.engine.controller import Controller
 from .._core.errors import InvalidInput
 from .._core.kube import leaders
 from .._core.kube.kinds import Obj, rule
 from .._core.task.options import suggest
-from .._ingress import controllers as ingress
-from .._memcached import controllers as memcached
 from .._netbox.operator import controllers as netbox
-from .._pools import controllers as pools
+from .._registry import IN_RECONCILE_ORDER
 
-CONTROLLERS: tuple[Controller, ...] = (
-    *netbox.CONTROLLERS,
-    *pools.CONTROLLERS,
-    *argocd.CONTROLLERS,
-    *memcached.CONTROLLERS,
-    *ingress.CONTROLLERS,
-)
+CONTROLLERS = tuple(controller for stage in IN_RECONCILE_ORDER for controller in stage.controllers)
 DEFAULT = "default"
 
 
@@ -39,7 +30,8 @@ def _named(word: str) -> list[Controller]:
     exact = [controller for controller in CONTROLLERS if controller.versions[0].name == word]
     found = exact or [controller for controller in CONTROLLERS if word.lower() in _spellings(controller)]
     if len(found) > 1:
-        names = " or ".join(f"{c.versions[0].plural}.{c.versions[0].group}" for c in found)
+        kinds = [controller.versions[0] for controller in found]
+        names = " or ".join(f"{kind.plural}.{kind.group}" for kind in kinds)
         raise InvalidInput(f"kinds: {word[:80]!r} can mean two kinds. Write {names}.")
     if not found:
         known = [DEFAULT, *(controller.versions[0].name for controller in CONTROLLERS)]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from .._core.engine.outcome import Status
+from .._core.engine.stage import Section
 from .._core.errors import BerthError, NotConfigured
 from .._core.home import NO_CLUSTER, Home, Identity
 from .._core.reasons import Reason
@@ -17,7 +18,7 @@ from . import belongings, homes, relocation
 from .belongings import Sightings
 from .homes import Division, Evidence
 from .record import Record
-from .sections import Section
+from .sections import STAGE_OF
 
 
 @dataclass
@@ -194,8 +195,9 @@ class _Gate:
         if admission.cluster_error or self._has_settled(admission):
             return
         # Whatever the tags, since a namespace that this run makes counts as settled from then on.
-        for section in (section for section in tenant.items if section.in_cluster and section.stage != "argocd"):
-            relocation.check_items(tenant.items[section], self._sightings.of(tenant, section))
+        for section, items in tenant.items.items():
+            if section.in_cluster and STAGE_OF[section].in_tenant_namespace:
+                relocation.check_items(items, self._sightings.of(tenant, section))
 
     def _has_settled(self, admission: Admission) -> bool:
         """Whether the tenant is known to have used its namespace before, which spares listing its objects."""

@@ -9,24 +9,25 @@ from functools import cached_property
 from typing import Any
 
 from .._core.engine.capability import Owned
+from .._core.engine.stage import Section
 from .._core.errors import BerthError, as_failure
-from .._core.kube.kinds import SECRET, SERVICE
+from .._core.kube.kinds import SECRET
 from .._core.kube.merge import compact
 from .._core.kube.ownership import INSTALLATION, TENANT
 from .._core.netbox.client import NETBOX_OPTIONS
 from .._core.reasons import Reason
 from .._core.task.context import Context
-from .._ingress.kinds import ROUTE_KINDS
 from .._netbox import tenancy
-from .._pools.kinds import CLAIM_VERSIONS, POOL_KINDS
+from .._registry import ALL_STAGES
 from . import namespaces
-from .sections import SECTIONS, Section
+from .sections import SECTIONS
 from .tenant import Tenant
 
 Objects = Mapping[Section, list[Owned[Any]]]
 """One tenant's items in the cluster."""
 
-_NAMESPACED_KINDS = (SECRET, SERVICE, *ROUTE_KINDS, *CLAIM_VERSIONS, *(k for k in POOL_KINDS if k.namespaced))
+# The mark of a protected tenant is a Secret.
+_MARKED_KINDS = dict.fromkeys((SECRET, *(kind for stage in ALL_STAGES for kind in stage.marked_kinds)))
 
 
 def in_cluster(context: Context, sections: Iterable[Section]) -> dict[str, Objects]:
@@ -115,7 +116,7 @@ class Sightings:
         selector = f"{INSTALLATION}={self._context.installation},{TENANT}"
         tenants: set[str] = set()
         for namespace in {tenant.namespace for tenant in self._tenants}:
-            for kind in _NAMESPACED_KINDS:
+            for kind in _MARKED_KINDS:
                 with suppress(BerthError):
                     found = self._context.kube.list(kind, namespace, selector=selector, metadata_only=True)
                     tenants.update(obj["metadata"]["labels"][TENANT] for obj in found)

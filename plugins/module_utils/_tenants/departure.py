@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from .._core.engine.capability import Owned
+from .._core.engine.stage import Section
 from .._core.errors import BerthError, NotConfigured, as_failure
 from .._core.home import NO_CLUSTER, Home, Identity
 from .._core.kube.kinds import Obj
@@ -20,7 +21,6 @@ from .._netbox.spec import Claim, Tenancy
 from . import belongings, homes, namespaces, protection
 from .homes import Division, Evidence, live
 from .record import Record
-from .sections import Section
 
 
 @dataclass(eq=False)
@@ -74,7 +74,7 @@ class Departure:
         return found
 
     def _claims(self, section: Section) -> list[Owned[Claim]]:
-        records = [record for record in self.own if record.kind is section.netbox_kind]
+        records = [record for record in self.own if record.kind.name == section.netbox_kind]
         claims = [self.claim_for(group) for group in tenancy.by_claim(records)]
         return [Owned(self.record.tenant.name, claim.namespace, claim.name, claim) for claim in claims]
 

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from .._argocd.backends.rest import url_of as argocd_url
+from .._argocd.stage import ARGOCD
 from .._core.engine.outcome import Outcome
+from .._core.engine.stage import Section
 from .._core.errors import BerthError, NotConfigured, RequestFailed
 from .._core.home import NO_CLUSTER
 from .._core.kube.client import Kube
@@ -23,7 +25,6 @@ from .departure import Departure
 from .homes import live
 from .reasons import TenantReason
 from .record import for_all
-from .sections import Section
 
 _CLUSTER_KINDS = (CLUSTER_VERSIONS, (TENANT_CONTROL_PLANE,))
 RULES = tuple(rule(versions[0], "list") for versions in _CLUSTER_KINDS)
@@ -112,7 +113,7 @@ def _check_unmarked(departure: Departure, unmarked: Sequence[NetBoxRecord]) -> N
 def _check_registration(context: Context, departure: Departure, sections: Sequence[Section]) -> None:
     """Nothing in the cluster tells of an entry in an Argo CD that is reached by its API."""
     tenant = departure.record.tenant
-    for section in (section for section in sections if section.stage == "argocd"):
+    for section in (section for section in sections if section in ARGOCD.sections):
         expected = any("argocd_namespace" not in item.options for item in tenant.items.get(section, ()))
         if expected and departure.has_objects and not departure.objects.get(section) and not argocd_url(context.params):
             departure.record.warn(f"No Argo CD entry of {tenant.name} is in this cluster, and no argocd_url is given.")

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import takewhile
 
 from .._core.engine.outcome import Outcome, Status
+from .._core.engine.stage import Section
 from .._core.errors import Waiting
 from .._core.home import NO_CLUSTER, Home
 from .._core.task.context import Context
@@ -19,21 +20,19 @@ from . import belongings, departure, namespaces, obstacles, protection
 from .departure import Departure
 from .reasons import TenantReason
 from .record import Entry, Record, for_all
-from .sections import SECTIONS, Section
+from .sections import OFFBOARD, REMOVAL_ORDER, STAGE_OF
 
-# Argo CD goes first: it may need the ingress to clean the tenant's cluster.
-_IN_CLUSTER = sorted((s for s in reversed(SECTIONS) if s.in_cluster), key=lambda section: section.stage != "argocd")
-# Prefixes go last: the tenant's other values may lie inside them.
-_IN_NETBOX = sorted((s for s in SECTIONS if not s.in_cluster), key=lambda section: section.key == "netbox_prefixes")
-ORDER = (*_IN_CLUSTER, *_IN_NETBOX)
+_IN_CLUSTER = [section for section in REMOVAL_ORDER if section.in_cluster]
 _NewHomes = dict[NetBoxRecord, tuple[Departure, Home]]
 
 
 def reached(stages: Collection[str]) -> list[Section]:
     """The sections that a run with these stages removes. It stops at the first that its tags leave out."""
-    if "offboard" not in stages:
+    if OFFBOARD not in stages:
         return []
-    return list(takewhile(lambda section: len(stages) == 1 or section.stage in stages, ORDER))
+    if len(stages) == 1:  # The tag offboard alone stands for all stages.
+        return list(REMOVAL_ORDER)
+    return list(takewhile(lambda section: STAGE_OF[section].name in stages, REMOVAL_ORDER))
 
 
 def offboard(context: Context, records: Sequence[Record], stages: Collection[str]) -> None:
@@ -48,8 +47,8 @@ def offboard(context: Context, records: Sequence[Record], stages: Collection[str
         for record in records:
             if refusal := protection.refusal(record.tenant, ()):
                 record.note("tenant_protected", Outcome.of(refusal))
-    if len(sections) < len(ORDER):
-        missing = ORDER[len(sections)].stage if "offboard" in stages else "offboard"
+    if len(sections) < len(REMOVAL_ORDER):
+        missing = STAGE_OF[REMOVAL_ORDER[len(sections)]].name if OFFBOARD in stages else OFFBOARD
         stopped = Waiting(
             TenantReason.STAGE_NOT_SELECTED, f"The tenant is to be removed, but this run's tags leave out {missing}."
         )
@@ -60,7 +59,7 @@ def offboard(context: Context, records: Sequence[Record], stages: Collection[str
 class _Removal:
     def __init__(self, context: Context, departures: Sequence[Departure], sections: Sequence[Section]) -> None:
         self._context, self._departures, self._sections = context, departures, sections
-        self._releases = len(sections) == len(ORDER)
+        self._releases = len(sections) == len(REMOVAL_ORDER)
 
     @property
     def _going(self) -> list[Departure]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from .._core.engine.capability import MAX_ITEMS, Capability
 from .._core.engine.outcome import Outcome, Status
+from .._core.engine.stage import Section
 from .._core.errors import BerthError
 from .._core.home import Home
 from .._core.reasons import Reason
@@ -19,12 +20,12 @@ from .._netbox.model.records import Record as NetBoxRecord
 from . import belongings, namespaces, protection
 from .admission import Admission, admit
 from .record import Entry, Record, for_all
-from .sections import SECTIONS, Section
+from .sections import REMOVAL_ORDER, SECTIONS, STAGE_OF
 
 
 def onboard(context: Context, records: Sequence[Record], stages: Collection[str]) -> None:
     """A tenant with bad input, or in the wrong cluster, gets nothing. After that, a failing stage holds up no other."""
-    sections = [section for section in SECTIONS if section.stage in stages]
+    sections = [section for section in SECTIONS if STAGE_OF[section].name in stages]
     cluster_sections = [section for section in sections if section.in_cluster]
     admitted = admit(context, [record for record in records if record.status == Status.READY], sections)
     # The namespace comes first, as its uid goes into the NetBox records.
@@ -59,7 +60,7 @@ def _with_namespace(context: Context, admissions: Sequence[Admission]) -> list[R
 
 def _let_namespaces_go(context: Context, records: Sequence[Record]) -> None:
     """Claims and pools have finalizers, and would keep a deleted namespace for ever. Claims go before their pools."""
-    for section in (section for section in reversed(SECTIONS) if section.stage == "pools" and records):
+    for section in (section for section in REMOVAL_ORDER if STAGE_OF[section].has_finalizers and records):
         try:
             found = belongings.in_cluster(context, [section])
         except BerthError as error:

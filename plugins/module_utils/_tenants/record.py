@@ -9,11 +9,11 @@ from typing import TypeVar
 
 from .._core.engine.isolation import isolated
 from .._core.engine.outcome import Outcome, Status
+from .._core.engine.stage import Section
 from .._core.task import report
 from .._core.task.context import Context
 from .._core.task.report import Result
 from .._netbox.spec import Claim
-from .sections import Section
 from .tenant import Tenant
 
 T = TypeVar("T")

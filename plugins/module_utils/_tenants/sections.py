@@ -1,53 +1,38 @@
-"""The sections of a tenant, and the capability that serves each. This is where capabilities are composed."""
+"""A tenant's sections, stages and connection options, as they follow from the registry."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
-
-from .._argocd.api import ARGOCD_OPTIONS, CLUSTERS
-from .._core.engine.capability import Capability
+from .._core.engine.stage import Section, Stage
 from .._core.kube.connection import KUBE_OPTIONS
-from .._core.netbox.client import NETBOX_OPTIONS
 from .._core.task.context import COMMON_OPTIONS
 from .._core.task.options import Options
-from .._ingress.api import INGRESSES
-from .._memcached.api import SETS
-from .._netbox.api import ADDRESSES, PREFIXES, RANGES
-from .._netbox.model.kinds import ADDRESS, PREFIX, RANGE, Kind
-from .._pools.api import CLAIMS, POOLS
+from .._registry import ALL_STAGES, IN_REMOVAL_ORDER
 
-CONNECTION_OPTIONS: Options = COMMON_OPTIONS | KUBE_OPTIONS | NETBOX_OPTIONS | ARGOCD_OPTIONS
+OFFBOARD = "offboard"
+"""The stage that lets a run remove tenants. No section belongs to it."""
 
-
-@dataclass(frozen=True, eq=False)
-class Section:
-    key: str
-    """The key in ``tenant_result``."""
-    stage: str
-    capability: Capability[Any]
-    by_name: bool
-    """Whether the variable maps names to items. Otherwise it is one item, named after the tenant."""
-    netbox_kind: Kind | None = None
-
-    @property
-    def variable(self) -> str:
-        return f"tenant_{self.key}"
-
-    @property
-    def in_cluster(self) -> bool:
-        return self.stage != "netbox"
+STAGE_OF: dict[Section, Stage] = {section: stage for stage in ALL_STAGES for section in stage.sections}
+SECTIONS = tuple(STAGE_OF)
+"""In the order of onboarding."""
+TAGS = {stage.name: stage.tags for stage in ALL_STAGES} | {OFFBOARD: (OFFBOARD,)}
+"""The tags that select each stage."""
+STAGES = tuple(TAGS)
 
 
-# In the order of onboarding: addresses come first, as they are used to build the tenant's cluster.
-SECTIONS = (
-    Section("netbox_addresses", "netbox", ADDRESSES, by_name=True, netbox_kind=ADDRESS),
-    Section("netbox_prefixes", "netbox", PREFIXES, by_name=True, netbox_kind=PREFIX),
-    Section("netbox_ranges", "netbox", RANGES, by_name=True, netbox_kind=RANGE),
-    Section("pools", "pools", POOLS, by_name=True),
-    Section("pool_claims", "pools", CLAIMS, by_name=True),
-    Section("ingress", "ingress", INGRESSES, by_name=False),
-    Section("argocd", "argocd", CLUSTERS, by_name=False),  # After the ingress, which may be its way in.
-    Section("memcached", "memcached", SETS, by_name=False),
-)
-STAGES = (*dict.fromkeys(section.stage for section in SECTIONS), "offboard")
+def _removal_order() -> tuple[Section, ...]:
+    """The cluster's sections go before NetBox's, so that no value is released while an object may use it."""
+    sections: list[Section] = []
+    for stage in IN_REMOVAL_ORDER:
+        sections += sorted(stage.sections, key=lambda section: section.is_parent)
+    return tuple(sorted(sections, key=lambda section: not section.in_cluster))
+
+
+def _connection_options() -> Options:
+    options = COMMON_OPTIONS | KUBE_OPTIONS
+    for stage in ALL_STAGES:
+        options |= stage.connection_options
+    return options
+
+
+REMOVAL_ORDER = _removal_order()
+CONNECTION_OPTIONS = _connection_options()

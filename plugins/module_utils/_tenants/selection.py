@@ -10,11 +10,9 @@ from .._core.errors import InvalidInput, Waiting
 from .._core.kube.names import label_value
 from .reasons import TenantReason
 from .record import Entry, Record
-from .sections import STAGES
+from .sections import STAGE_OF, TAGS
 
 GROUP = "tenants"
-TAGS = {stage: (stage, "addresses") if stage in ("netbox", "pools") else (stage,) for stage in STAGES}
-"""The tags that select each stage."""
 _KNOWN_TAGS = sorted({tag for tags in TAGS.values() for tag in tags})
 
 
@@ -36,7 +34,7 @@ def note_unserved(record: Record, stages: Collection[str]) -> None:
     """A tenant of which the tags leave nothing to look at is waiting, as nothing shows it to be ready."""
     if record.status != Status.READY:
         return
-    own = dict.fromkeys(section.stage for section, items in record.tenant.items.items() if items)
+    own = dict.fromkeys(STAGE_OF[section].name for section, items in record.tenant.items.items() if items)
     if own.keys() & set(stages) or (stages and not own):
         return
     msg = f"The tenant was skipped, as this run's tags leave out {', '.join(own) or 'every stage'}."

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from .._core import table as text_table
+from .._core.engine.stage import Section
 from .._core.task.report import Result
 from .sections import SECTIONS
 
@@ -19,7 +20,6 @@ _LONGEST_NOTE = 240
 _LONGEST_MESSAGE = 4000
 _ALL_MESSAGES = 64_000  # What the items of one tenant may say together.
 _FOR_ANSIBLE = ("diff", "warnings", "exception")
-_VALUES = ("address", "prefix", "server", "endpoint")
 
 
 def _items(result: Result) -> Iterator[Result]:
@@ -53,24 +53,18 @@ def counts(results: Sequence[Result]) -> dict[str, int]:
     return dict(Counter(result["status"] for result in results), changed=sum(r["changed"] for r in results))
 
 
-def _value(item: Result) -> str:
+def _value(section: Section, item: Result) -> str:
     if item["status"] != "ready":
         return f"{item['status']}: {item['msg']}"
-    if item.get("start_address"):
-        return f"{item['start_address']} to {item['end_address']}"
-    if item.get("counts"):
-        return f"{item['counts']['total']} addresses"
-    if item.get("instances"):
-        return f"{len(item['instances'])} running"
-    return next((str(item[key]) for key in _VALUES if item.get(key)), "known once it is made")
+    return section.shows(item) or "known once it is made"
 
 
 def _details(result: Result) -> Iterator[tuple[str, str]]:
     for section in (section for section in SECTIONS if section.key in result):
         if section.by_name:
-            yield from ((f"{section.key}.{name}", _value(item)) for name, item in result[section.key].items())
+            yield from ((f"{section.key}.{name}", _value(section, item)) for name, item in result[section.key].items())
         else:
-            yield section.key, _value(result[section.key])
+            yield section.key, _value(section, result[section.key])
 
 
 def _note(result: Result) -> str:

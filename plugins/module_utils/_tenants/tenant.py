@@ -10,12 +10,13 @@ from functools import cache
 from typing import Any
 
 from .._core.engine.capability import MAX_ITEMS
+from .._core.engine.stage import Section
 from .._core.errors import InvalidInput
 from .._core.kube import names
 from .._core.kube.kinds import dig
 from .._core.task.options import Options, Params, as_dict, is_unset, suggest, validate
 from .._netbox.options import hold_time
-from .sections import CONNECTION_OPTIONS, SECTIONS, Section
+from .sections import CONNECTION_OPTIONS, SECTIONS
 
 SETTINGS: Options = {
     "tenant_namespace": {"type": "str"},

@@ -1,0 +1,29 @@
+"""What the pools' package offers to the registry."""
+
+from __future__ import annotations
+
+from .._core.engine.stage import Section, Stage
+from .._core.task.options import Params
+from . import api
+from .controllers import CONTROLLERS
+from .definitions import DEFINITIONS, RULES
+from .kinds import CLAIM_VERSIONS, POOL_KINDS
+
+
+def _size(pool: Params) -> str | None:
+    return f"{pool['counts']['total']} addresses" if pool["counts"] else None
+
+
+POOLS = Stage(
+    "pools",
+    sections=(
+        Section("pools", api.POOLS, "ip_pool", shows=_size, entry="pool", is_parent=True),
+        Section("pool_claims", api.CLAIMS, "ip_pool_claim", shows=lambda claim: claim["address"], entry="claim"),
+    ),
+    other_tags=("addresses",),
+    rules=RULES,
+    definitions=DEFINITIONS,
+    controllers=CONTROLLERS,
+    marked_kinds=(*CLAIM_VERSIONS, *(kind for kind in POOL_KINDS if kind.namespaced)),
+    has_finalizers=True,
+)
