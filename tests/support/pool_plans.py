@@ -17,8 +17,9 @@ from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds impor
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import Owner
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Context, Mode
 from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
-from ansible_collections.berth.infra.plugins.module_utils._pools import claims, jobs, kinds, obstacles, pools, spec
-from ansible_collections.berth.infra.plugins.module_utils._pools.store import Store
+from ansible_collections.berth.infra.plugins.module_utils._pools import kinds, obstacles, spec
+from ansible_collections.berth.infra.plugins.module_utils._pools.cluster.client import Store
+from ansible_collections.berth.infra.plugins.module_utils._pools.serve import claims, job, pools
 
 _NOW = datetime(2026, 1, 1, 12, tzinfo=UTC)
 _CLAIM, _ADDRESS, _CLUSTER = kinds.CLAIM_VERSIONS[0], kinds.ADDRESS_VERSIONS[0], kinds.CLUSTER_VERSIONS[0]
@@ -264,7 +265,7 @@ def _outcome(outcome):
 
 @contextmanager
 def _one_round():
-    with patch.object(jobs, "rounds", lambda store: [0]), patch.object(lease, "held", lambda *_, **__: nullcontext()):
+    with patch.object(job, "rounds", lambda store: [0]), patch.object(lease, "held", lambda *_, **__: nullcontext()):
         yield
 
 

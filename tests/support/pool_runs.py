@@ -11,7 +11,7 @@ from contextlib import suppress
 import kubernetes.client.rest  # noqa: F401  # Imported once, before the workers fork.
 import requests
 
-from ansible_collections.berth.infra.plugins.module_utils._pools import claims
+from ansible_collections.berth.infra.plugins.module_utils._pools.serve import claims
 from ansible_collections.berth.infra.plugins.modules import ip_pool_claim
 from tests.support.pools import is_pending
 

@@ -14,7 +14,7 @@ from ansible_collections.berth.infra.plugins.module_utils._core.task.options imp
 from ansible_collections.berth.infra.plugins.module_utils._pools.api import CLAIMS, POOLS
 from ansible_collections.berth.infra.plugins.module_utils._pools.controllers import CONTROLLERS
 from ansible_collections.berth.infra.plugins.module_utils._pools.definitions import DEFINITIONS, RULES
-from ansible_collections.berth.infra.plugins.module_utils._pools.ledger import Holder, Ledger
+from ansible_collections.berth.infra.plugins.module_utils._pools.model.occupancy import Holder, Ledger
 from ansible_collections.berth.infra.plugins.modules import ip_pool, ip_pool_claim, ip_pool_info
 from tests.support.installed import install_definitions
 from tests.support.proxy import Proxy

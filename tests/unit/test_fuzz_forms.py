@@ -9,7 +9,7 @@ from ansible_collections.berth.infra.plugins.module_utils._core import durations
 from ansible_collections.berth.infra.plugins.module_utils._core.http import replies
 from ansible_collections.berth.infra.plugins.module_utils._memcached.workloads import units
 from ansible_collections.berth.infra.plugins.module_utils._netbox import options
-from ansible_collections.berth.infra.plugins.module_utils._pools import spans
+from ansible_collections.berth.infra.plugins.module_utils._pools.model import addresses
 from tests.support.fuzz import Fuzzer, attempt
 
 ADDRESSES = (
@@ -42,7 +42,7 @@ def test_a_pools_entry_is_refused_or_reads_back_the_same():
     fuzzer, read = Fuzzer(1), []
     for _ in range(3000):
         with suppress(ValueError):  # Its callers add the field's name.
-            read.append(spans.parse(spans.tidy(fuzzer.text(*ADDRESSES))))
+            read.append(addresses.parse(addresses.tidy(fuzzer.text(*ADDRESSES))))
     assert read and all(span.size > 0 for span in read)
 
 

@@ -10,10 +10,11 @@ from .._core.kube import ownership
 from .._core.kube.kinds import Kind, Obj
 from .._core.kube.ownership import Owner
 from .._core.task.context import Context
-from . import kinds, obstacles, pools
-from .claims import Batch
+from . import kinds, obstacles
+from .cluster.client import Store
+from .serve import pools
+from .serve.claims import Batch
 from .spec import CLAIM_OPTIONS, POOL_OPTIONS, ClaimSpec, PoolSpec, parse_claim, parse_pool
-from .store import Store
 
 
 def _converge_claims(context: Context, specs: Sequence[ClaimSpec]) -> list[Outcome]:

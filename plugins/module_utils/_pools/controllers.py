@@ -8,12 +8,13 @@ from .._core.engine.controller import Controller
 from .._core.engine.outcome import Outcome, Status
 from .._core.kube.kinds import Kind, Obj, dig, rule
 from .._core.task.context import Context
-from . import kinds, pools
-from .claims import Batch
+from . import kinds
+from .cluster.client import Store
 from .definitions import ALLOCATION_RULES, SWEEP_RULES
 from .reasons import PoolReason
+from .serve import pools
+from .serve.claims import Batch
 from .spec import ClaimSpec, PoolSpec
-from .store import Store
 
 _IGNORED = Outcome(Status.READY, PoolReason.IGNORED, "The claim is for another provider's pool.")
 

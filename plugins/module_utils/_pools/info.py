@@ -12,11 +12,12 @@ from .._core.kube.ownership import TENANT
 from .._core.task.context import Context
 from .._core.task.options import Options
 from .._core.task.report import Result
-from . import kinds, layout, spans
-from .layout import Layout
-from .ledger import Holder, Ledger
+from . import kinds
+from .cluster.client import Store
+from .model import addresses, layout
+from .model.layout import Layout
+from .model.occupancy import Holder, Ledger
 from .spec import SCOPES
-from .store import Store
 
 OPTIONS: Options = {
     "name": {"type": "str"},
@@ -65,7 +66,7 @@ def _pool(ledger: Ledger, pool: Obj) -> dict[str, Any]:
         "error": ledger.layout.msg if isinstance(ledger.layout, BerthError) else None,
         "prefix_length": valid and valid.prefix,
         "gateway": valid and valid.gateway,
-        "ranges": [{"first": spans.text(a), "last": spans.text(b)} for a, b in (valid.usable if valid else ())],
+        "ranges": [{"first": addresses.text(a), "last": addresses.text(b)} for a, b in (valid.usable if valid else ())],
         "counts": valid and ledger.counts,
         "holders": [_holder(ledger, h) for h in sorted(ledger.holders, key=lambda h: (h.span or (), h.key))],
     }

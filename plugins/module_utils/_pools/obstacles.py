@@ -10,13 +10,14 @@ from .._core.errors import BerthError
 from .._core.kube.kinds import Obj, Ref
 from .._core.kube.ownership import Owner, controller_of
 from .._core.task.context import Context
-from . import evidence, kinds
-from .ledger import Holder, Ledger
+from . import kinds
+from .cluster import evidence
+from .cluster.client import Store
+from .model.occupancy import Holder, Ledger
+from .model.snapshot import World, look_up_claims, observe, survey, suspects
+from .plan.release import in_foreign_pool, left_over, pause_of, pool_paused
 from .reasons import PoolReason
-from .release import in_foreign_pool, left_over, pause_of, pool_paused
 from .spec import ClaimSpec, PoolSpec
-from .store import Store
-from .world import World, look_up_claims, observe, survey, suspects
 
 _WAY_OUT = (
     "Release them first: delete the Machine or claim and run reconcile, offboard the other tenant, "

@@ -12,9 +12,9 @@ from .._core.kube import names
 from .._core.kube.kinds import Obj, Ref
 from .._core.kube.ownership import Owner
 from .._core.task.options import Options, Params, as_prefix_length
-from . import layout, spans
 from .kinds import CLAIM_COMPONENT, MOVE, PAUSED, POOL_COMPONENT, POOL_KIND, REQUESTED, Key
-from .layout import Layout
+from .model import addresses, layout
+from .model.layout import Layout
 
 SCOPES = ["namespace", "cluster"]
 TYPES = ["address", "prefix"]
@@ -85,12 +85,12 @@ class Request(NamedTuple):
     @classmethod
     def parse(cls, text: str, field: str) -> Request:
         try:
-            return cls(*spans.cidr(text)) if "/" in text else cls(spans.number(text), None)
+            return cls(*addresses.cidr(text)) if "/" in text else cls(addresses.number(text), None)
         except ValueError as error:
             raise InvalidInput(f"{field} {text[:100]!r} is not valid: {error}.") from None
 
     def __str__(self) -> str:
-        return spans.text(self.address) + ("" if self.length is None else f"/{self.length}")
+        return addresses.text(self.address) + ("" if self.length is None else f"/{self.length}")
 
 
 @dataclass(frozen=True)
@@ -123,8 +123,8 @@ def _field(option: str, params: Params) -> object:
     if isinstance(value, list):
         if len(value) > _MOST_ENTRIES:
             raise InvalidInput(f"{option} has {len(value)} entries; the limit is {_MOST_ENTRIES}. Use ranges.")
-        value = [spans.tidy(entry) for entry in value]
-    return (spans.tidy(value) if isinstance(value, str) else value) or None
+        value = [addresses.tidy(entry) for entry in value]
+    return (addresses.tidy(value) if isinstance(value, str) else value) or None
 
 
 def _pool_fields(pool_type: str, params: Params) -> Obj:

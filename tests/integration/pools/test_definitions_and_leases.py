@@ -10,8 +10,8 @@ from ansible_collections.berth.infra.plugins.module_utils._core.errors import Be
 from ansible_collections.berth.infra.plugins.module_utils._core.kube import leaders, lease
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import CRD, LEASE
 from ansible_collections.berth.infra.plugins.module_utils._installation import definitions
-from ansible_collections.berth.infra.plugins.module_utils._pools import claims
 from ansible_collections.berth.infra.plugins.module_utils._pools.definitions import DEFINITIONS, RULES
+from ansible_collections.berth.infra.plugins.module_utils._pools.serve import claims
 from tests.support import eventually
 from tests.support.installed import install_definitions
 from tests.support.pools import GROUP, PLURALS, Yard, ips, named, ok, provider_lease

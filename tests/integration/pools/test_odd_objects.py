@@ -3,8 +3,8 @@
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.kube import merge
-from ansible_collections.berth.infra.plugins.module_utils._pools import objects, upkeep
 from ansible_collections.berth.infra.plugins.module_utils._pools.api import CLAIMS, POOLS
+from ansible_collections.berth.infra.plugins.module_utils._pools.plan import upkeep, writes
 from tests.support.pools import GROUP, NODES, ok
 
 CLAIM, ADDRESS, POOL = "IPAddressClaim", "IPAddress", "InClusterIPPool"
@@ -62,7 +62,7 @@ def test_odd_objects_fail_by_name_and_hold_up_no_neighbour(yard, unique):
 
 
 @pytest.mark.parametrize(
-    ("module", "function", "wrote"), [(objects, "bind", True), (upkeep, "litter", False)], ids=["plan", "upkeep"]
+    ("module", "function", "wrote"), [(writes, "bind", True), (upkeep, "litter", False)], ids=["plan", "upkeep"]
 )
 def test_a_bug_fails_one_claim_and_hides_no_write(yard, monkeypatch, module, function, wrote):
     ok(yard.pool(pools=[{"name": "nodes"}, {"name": "cursed"}]))

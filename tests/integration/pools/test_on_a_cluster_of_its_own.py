@@ -3,9 +3,9 @@
 import pytest
 import yaml
 
-from ansible_collections.berth.infra.plugins.module_utils._pools import claims
 from ansible_collections.berth.infra.plugins.module_utils._pools.api import CLAIMS, POOLS
 from ansible_collections.berth.infra.plugins.module_utils._pools.definitions import RULES
+from ansible_collections.berth.infra.plugins.module_utils._pools.serve import claims
 from tests.lab.processes import free_port
 from tests.support import eventually
 from tests.support.pools import (

@@ -8,8 +8,9 @@ from itertools import combinations
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError
-from ansible_collections.berth.infra.plugins.module_utils._pools import layout, spans
 from ansible_collections.berth.infra.plugins.module_utils._pools.kinds import POOL_KIND
+from ansible_collections.berth.infra.plugins.module_utils._pools.model import addresses as spans
+from ansible_collections.berth.infra.plugins.module_utils._pools.model import layout
 from ansible_collections.berth.infra.plugins.module_utils._pools.spec import Request
 from tests.support.pools import ledger_of
 

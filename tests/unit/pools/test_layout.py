@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import InvalidInput
 from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
-from ansible_collections.berth.infra.plugins.module_utils._pools import layout, spans
+from ansible_collections.berth.infra.plugins.module_utils._pools.model import addresses, layout
 from ansible_collections.berth.infra.plugins.module_utils._pools.spec import POOL_OPTIONS, parse_pool
 from tests.support.pools import ledger_of
 
@@ -43,7 +43,7 @@ def test_order_and_status_equal_the_providers(options, held, first, status):
     spec = parsed(**options)
     ledger = ledger_of(spec.ref, spec.wanted, held)
     assert tuple(ledger.status["ipAddresses"].values()) == status
-    assert [spans.text(ledger.take(("n", "c"), None)) for _ in first.split()] == first.split()
+    assert [addresses.text(ledger.take(("n", "c"), None)) for _ in first.split()] == first.split()
 
 
 @pytest.mark.parametrize(

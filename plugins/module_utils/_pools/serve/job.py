@@ -12,13 +12,13 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from .._core.engine.outcome import Change, Outcome, Status
-from .._core.errors import RequestFailed
-from .._core.http.retry import back_off
-from .._core.kube.kinds import Obj
-from .._core.kube.writes import KubeWrite
-from .._core.reasons import Reason
-from .store import Store
+from ..._core.engine.outcome import Change, Outcome, Status
+from ..._core.errors import RequestFailed
+from ..._core.http.retry import back_off
+from ..._core.kube.kinds import Obj
+from ..._core.kube.writes import KubeWrite
+from ..._core.reasons import Reason
+from ..cluster.client import Store
 
 T = TypeVar("T")
 Writes = Generator[KubeWrite, Obj | None, T]

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._core.errors import BerthError, InvalidInput
-from .._core.kube.kinds import Kind, Obj, Ref
-from . import spans
-from .kinds import is_prefix_pool
-from .reasons import PoolReason
-from .spans import Span
+from ..._core.errors import BerthError, InvalidInput
+from ..._core.kube.kinds import Kind, Obj, Ref
+from ..kinds import is_prefix_pool
+from ..reasons import PoolReason
+from . import addresses
+from .addresses import Span
 
 DEFAULT_LENGTH = 64
 GRACE = "addressReuseGracePeriodSeconds"
@@ -37,10 +37,10 @@ class Layout:
     def allows(self, span: Span | None) -> bool:
         if span is None or span.size != self.slot_size or span.first % self.slot_size:
             return False
-        return spans.covers(self.usable, span)
+        return addresses.covers(self.usable, span)
 
     def free(self, held: Iterable[Span]) -> list[Span]:
-        return list(spans.aligned(spans.subtract(self.usable, held), self.slot_size))
+        return list(addresses.aligned(addresses.subtract(self.usable, held), self.slot_size))
 
 
 class _Reader:
@@ -82,11 +82,11 @@ class _Reader:
 
     def _span(self, field: str, entry: Any) -> Span | None:
         try:
-            span = spans.parse(entry)
+            span = addresses.parse(entry)
         except ValueError as error:
             self.refuse(field, f"has {str(entry)[:100]!r}, which is not valid: {error}")
             return None
-        self.families.setdefault(spans.bits(span.first), f"{self.names.get(field, field)} {entry}")
+        self.families.setdefault(addresses.bits(span.first), f"{self.names.get(field, field)} {entry}")
         return span
 
 
@@ -98,19 +98,21 @@ def _addresses(read: _Reader) -> Layout:
         read.problems.append(f"{read.families[32]} is IPv4 and {read.families[128]} is IPv6; a pool has one family.")
     read.finish()
     lowest = min(entries.values()).first
-    if prefix > spans.bits(lowest):
+    if prefix > addresses.bits(lowest):
         raise InvalidInput(f"prefix {prefix} is too long for IPv4; use at most 32.")
-    subnet = spans.network(lowest, prefix)
-    shown = f"{spans.text(subnet.first)}/{prefix}"
+    subnet = addresses.network(lowest, prefix)
+    shown = f"{addresses.text(subnet.first)}/{prefix}"
     for entry in (entry for entry, span in entries.items() if span.last > subnet.last):
         read.refuse("addresses", f"has {entry}, which is not inside the subnet {shown}; shorten prefix, or remove it")
     read.finish()
     holes = [*excluded.values(), *([gateway] if gateway else [])]
     if not read.spec.get("allocateReservedIPAddresses"):
-        holes += [Span(edge, edge) for edge in (subnet if spans.bits(lowest) == 32 else subnet[:1])]
-    stray = gateway and not spans.covers([subnet], gateway) and not str(gateway).startswith("fe80:")
+        holes += [Span(edge, edge) for edge in (subnet if addresses.bits(lowest) == 32 else subnet[:1])]
+    stray = gateway and not addresses.covers([subnet], gateway) and not str(gateway).startswith("fe80:")
     warnings = (f"its gateway {gateway} is outside the subnet {shown}",) if stray else ()
-    return Layout(tuple(spans.subtract(entries.values(), holes)), 1, prefix, read.spec.get("gateway") or None, warnings)
+    return Layout(
+        tuple(addresses.subtract(entries.values(), holes)), 1, prefix, read.spec.get("gateway") or None, warnings
+    )
 
 
 def _prefixes(read: _Reader) -> Layout:
@@ -123,14 +125,14 @@ def _prefixes(read: _Reader) -> Layout:
     for entry, span in entries.items():
         if "/" not in entry:
             read.refuse("prefixes", f"has {entry}, which is not a CIDR; write it like fd00::/48")
-        elif spans.cidr(entry)[0] != span.first:
-            read.refuse("prefixes", f"has {entry}, which has host bits set; start it at {spans.text(span.first)}")
+        elif addresses.cidr(entry)[0] != span.first:
+            read.refuse("prefixes", f"has {entry}, which has host bits set; start it at {addresses.text(span.first)}")
         elif span.size < size:
             read.refuse("prefixes", f"has {entry}, which is smaller than one /{length} block; use a shorter prefix")
     read.finish()
-    usable = tuple(spans.aligned(spans.subtract(entries.values(), excluded.values()), size))
+    usable = tuple(addresses.aligned(addresses.subtract(entries.values(), excluded.values()), size))
     warnings = ["it hands out single addresses, for which an address pool is meant"] if size == 1 else []
-    if size == 1 and gateway and spans.covers(usable, gateway):
+    if size == 1 and gateway and addresses.covers(usable, gateway):
         warnings.append(f"it can hand out its gateway {gateway}; exclude that address")
     return Layout(usable, size, length, read.spec.get("gateway") or None, tuple(warnings))
 

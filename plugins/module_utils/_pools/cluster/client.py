@@ -6,16 +6,16 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 
-from .._core import clock
-from .._core.errors import BerthError, InvalidInput, RequestFailed
-from .._core.kube import leaders, names
-from .._core.kube.kinds import Kind, Obj, Ref, is_terminating
-from .._core.kube.writes import KubeWrite
-from .._core.reasons import Reason
-from .._core.task.context import Context
-from . import kinds
-from .kinds import Key
-from .reasons import PoolReason
+from ..._core import clock
+from ..._core.errors import BerthError, InvalidInput, RequestFailed
+from ..._core.kube import leaders, names
+from ..._core.kube.kinds import Kind, Obj, Ref, is_terminating
+from ..._core.kube.writes import KubeWrite
+from ..._core.reasons import Reason
+from ..._core.task.context import Context
+from .. import kinds
+from ..kinds import Key
+from ..reasons import PoolReason
 
 _PROVIDER_WEBHOOKS = " and ".join(f"capi-ipam-in-cluster-{x}-webhook-configuration" for x in ("validating", "mutating"))
 

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._core.engine.outcome import Outcome
-from .._core.errors import BerthError, Waiting
-from .._core.kube import writes as steps
-from .._core.kube.kinds import Obj, Ref, dig, is_terminating
-from .._core.kube.ownership import Owner
-from .._core.reasons import Reason
-from . import adoption, kinds, objects, upkeep
-from .jobs import Plan, applied
-from .layout import DEFAULT_LENGTH
-from .ledger import Holder, Ledger
-from .reasons import PoolReason
-from .spec import PoolSpec
-from .world import World
+from ..._core.engine.outcome import Outcome
+from ..._core.errors import BerthError, Waiting
+from ..._core.kube import writes as steps
+from ..._core.kube.kinds import Obj, Ref, dig, is_terminating
+from ..._core.kube.ownership import Owner
+from ..._core.reasons import Reason
+from .. import kinds
+from ..model.layout import DEFAULT_LENGTH
+from ..model.occupancy import Holder, Ledger
+from ..model.snapshot import World
+from ..reasons import PoolReason
+from ..serve.job import Plan, applied
+from ..spec import PoolSpec
+from . import adoption, upkeep
+from . import writes as objects
 
 
 def plan(spec: PoolSpec, world: World) -> Plan:

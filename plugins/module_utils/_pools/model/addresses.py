@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ipaddress import IPv4Address, IPv6Address
 from typing import NamedTuple
 
-from .._core import addresses
+from ..._core import addresses
 
 _IPV6 = 1 << 128
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from .._core.errors import BerthError
-from .._core.kube import writes
-from .._core.kube.kinds import Obj, is_terminating
-from . import kinds
-from .kinds import Key
-from .ledger import Holder, Ledger
-from .world import World
+from ..._core.errors import BerthError
+from ..._core.kube import writes
+from ..._core.kube.kinds import Obj, is_terminating
+from .. import kinds
+from ..kinds import Key
+from ..model.occupancy import Holder, Ledger
+from ..model.snapshot import World
 
 
 def litter(world: World, ledger: Ledger, wanted: Collection[tuple[Key, object]] = ()) -> list[Holder]:

@@ -5,18 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from .._core.engine.outcome import Outcome, Status
-from .._core.errors import RequestFailed
-from .._core.kube import balancers
-from .._core.kube.kinds import Obj, Ref
-from . import adoption, evidence, jobs, kinds, layout
-from .jobs import Job
-from .layout import Layout
-from .pool_plan import plan
-from .reasons import PoolReason
-from .spec import TYPES, PoolSpec
-from .store import Store
-from .world import World, look_up_claims, survey, suspects
+from ..._core.engine.outcome import Outcome, Status
+from ..._core.errors import RequestFailed
+from ..._core.kube import balancers
+from ..._core.kube.kinds import Obj, Ref
+from .. import kinds
+from ..cluster import evidence
+from ..cluster.client import Store
+from ..model import layout
+from ..model.layout import Layout
+from ..model.snapshot import World, look_up_claims, survey, suspects
+from ..plan import adoption
+from ..plan.plan_pool import plan
+from ..reasons import PoolReason
+from ..spec import TYPES, PoolSpec
+from . import job
+from .job import Job
 
 
 def converge(store: Store, specs: Sequence[PoolSpec]) -> list[Outcome]:
@@ -36,7 +40,7 @@ def converge(store: Store, specs: Sequence[PoolSpec]) -> list[Outcome]:
 def serve(store: Store, specs: Sequence[PoolSpec], pools: Mapping[Ref, Obj]) -> list[Outcome]:
     """``pools`` holds those that exist, as just read."""
     work = {spec.ref: Job() for spec in specs}
-    for number in jobs.rounds(store):
+    for number in job.rounds(store):
         if not (open_ := [spec for spec in specs if work[spec.ref].outcome is None]):
             break
         try:
@@ -52,7 +56,7 @@ def serve(store: Store, specs: Sequence[PoolSpec], pools: Mapping[Ref, Obj]) -> 
         else:
             for spec in open_:
                 work[spec.ref].warnings += _warnings(spec, world)
-            jobs.finish(store, jobs.start((work[spec.ref], plan(spec, world)) for spec in open_))
+            job.finish(store, job.start((work[spec.ref], plan(spec, world)) for spec in open_))
     return [_described(spec.ref, work[spec.ref].result) for spec in specs]
 
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._core.errors import BerthError
-from .._core.kube import merge
-from .._core.kube.kinds import Obj, Ref, dig
-from .._core.kube.ownership import Owner
-from . import kinds
-from .layout import DEFAULT_LENGTH
-from .ledger import Holder
-from .reasons import PoolReason
-from .spec import FIELDS
+from ..._core.errors import BerthError
+from ..._core.kube import merge
+from ..._core.kube.kinds import Obj, Ref, dig
+from ..._core.kube.ownership import Owner
+from .. import kinds
+from ..model.layout import DEFAULT_LENGTH
+from ..model.occupancy import Holder
+from ..reasons import PoolReason
+from ..spec import FIELDS
 
 
 def check_complete(ref: Ref, pool: Obj, wanted: Obj) -> None:

@@ -12,16 +12,17 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from .._core.errors import BerthError
-from .._core.kube.kinds import Kind, Obj, Ref, dig, is_terminating
-from .._core.kube.leaders import HeldLease
-from .._core.kube.ownership import TENANT, Owner
-from . import evidence, kinds
-from .evidence import Evidence
-from .kinds import Key
-from .ledger import Holder, Ledger
-from .spec import ClaimSpec
-from .store import Store
+from ..._core.errors import BerthError
+from ..._core.kube.kinds import Kind, Obj, Ref, dig, is_terminating
+from ..._core.kube.leaders import HeldLease
+from ..._core.kube.ownership import TENANT, Owner
+from .. import kinds
+from ..cluster import evidence
+from ..cluster.client import Store
+from ..cluster.evidence import Evidence
+from ..kinds import Key
+from ..spec import ClaimSpec
+from .occupancy import Holder, Ledger
 
 
 @dataclass

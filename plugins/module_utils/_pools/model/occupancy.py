@@ -12,15 +12,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from .._core.errors import BerthError
-from .._core.kube.kinds import Obj, Ref, dig, is_terminating
-from .._core.kube.ownership import controller_of
-from . import kinds, layout, spans
-from .kinds import Key
+from ..._core.errors import BerthError
+from ..._core.kube.kinds import Obj, Ref, dig, is_terminating
+from ..._core.kube.ownership import controller_of
+from .. import kinds
+from ..kinds import Key
+from ..reasons import PoolReason
+from ..spec import Request
+from . import addresses, layout
+from .addresses import Span
 from .layout import Layout
-from .reasons import PoolReason
-from .spans import Span
-from .spec import Request
 
 _STATUS_CAP = 2**63 - 1
 _MOST_RIVALS = 16
@@ -40,9 +41,9 @@ class Holder:
     def of(cls, obj: Obj) -> Holder:
         pool, span = kinds.pool_of(obj), None
         try:
-            first = spans.number(dig(obj, "spec", "address"))
+            first = addresses.number(dig(obj, "spec", "address"))
             is_block = pool and kinds.is_prefix_pool(pool.kind)
-            span = spans.network(first, _field(obj, "prefix", int)) if is_block else Span(first, first)
+            span = addresses.network(first, _field(obj, "prefix", int)) if is_block else Span(first, first)
         except (ValueError, TypeError):
             pass
         # The provider adopts a pending address by adding the finalizer, and from then on it may be in use.
@@ -70,7 +71,7 @@ class Holder:
 
     @property
     def values(self) -> dict[str, Any]:
-        ip = spans.text(self.span.first) if self.span else _field(self.obj, "address", str)
+        ip = addresses.text(self.span.first) if self.span else _field(self.obj, "address", str)
         length, gateway = _field(self.obj, "prefix", int), _field(self.obj, "gateway", str)
         return {"address": f"{ip}/{length}", "ip": ip, "prefix_length": length, "gateway": gateway or None}
 
@@ -174,7 +175,7 @@ class Ledger:
             offer = ", ".join(map(str, valid.usable[:3])) + (" and more" if len(valid.usable) > 3 else "")
             msg = f"{self.ref} does not hand out {request}. It has {offer or 'nothing'}, as /{valid.prefix}."
             raise BerthError(PoolReason.ADDRESS_OUT_OF_RANGE, msg)
-        if request.address in self.taken or not spans.covers(self.free, slot):
+        if request.address in self.taken or not addresses.covers(self.free, slot):
             others = (h.key for h in self.holders if h.span and h.span.first <= slot.last and slot.first <= h.span.last)
             holder = "/".join(self.taken.get(request.address) or next(others))
             raise BerthError(

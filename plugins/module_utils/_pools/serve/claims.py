@@ -9,20 +9,22 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
-from .._core.engine.outcome import Outcome, Status
-from .._core.errors import BerthError
-from .._core.kube import balancers, lease
-from .._core.kube.kinds import LEASE, Obj, Ref, is_terminating
-from .._core.kube.ownership import not_owned, reference_to
-from . import adoption, jobs, kinds, objects, upkeep
-from .allocate import Allocation
-from .jobs import Job, Plan
-from .kinds import Key
-from .ledger import Holder, Ledger
-from .release import LEFT_TO_PROVIDER, await_sweep, in_foreign_pool, release
-from .spec import ClaimSpec
-from .store import Store
-from .world import World, observe
+from ..._core.engine.outcome import Outcome, Status
+from ..._core.errors import BerthError
+from ..._core.kube import balancers, lease
+from ..._core.kube.kinds import LEASE, Obj, Ref, is_terminating
+from ..._core.kube.ownership import not_owned, reference_to
+from .. import kinds
+from ..cluster.client import Store
+from ..kinds import Key
+from ..model.occupancy import Holder, Ledger
+from ..model.snapshot import World, observe
+from ..plan import adoption, upkeep, writes
+from ..plan.allocate import Allocation
+from ..plan.release import LEFT_TO_PROVIDER, await_sweep, in_foreign_pool, release
+from ..spec import ClaimSpec
+from . import job as jobs
+from .job import Job, Plan
 
 LEASE_SECONDS = 15
 PROVIDER_PATIENCE = 10.0
@@ -62,7 +64,7 @@ def _turn(spec: ClaimSpec, world: World) -> int:
 
 
 def _discarding(world: World, holder: Holder) -> Plan:
-    yield from objects.discard(world, holder)
+    yield from writes.discard(world, holder)
     return None
 
 

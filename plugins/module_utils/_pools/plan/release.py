@@ -5,17 +5,18 @@ from __future__ import annotations
 from datetime import datetime
 from math import ceil
 
-from .._core.engine.outcome import Outcome
-from .._core.errors import BerthError, Waiting
-from .._core.kube import writes
-from .._core.kube.kinds import Obj, dig, is_terminating
-from .._core.reasons import Reason
-from . import kinds, objects
-from .jobs import Plan, applied
-from .layout import GRACE
-from .ledger import Holder, Ledger
-from .reasons import PoolReason
-from .world import World
+from ..._core.engine.outcome import Outcome
+from ..._core.errors import BerthError, Waiting
+from ..._core.kube import writes
+from ..._core.kube.kinds import Obj, dig, is_terminating
+from ..._core.reasons import Reason
+from .. import kinds
+from ..model.layout import GRACE
+from ..model.occupancy import Holder, Ledger
+from ..model.snapshot import World
+from ..reasons import PoolReason
+from ..serve.job import Plan, applied
+from . import writes as objects
 
 LEFT_TO_PROVIDER = PoolReason.PROVIDER_RUNNING
 

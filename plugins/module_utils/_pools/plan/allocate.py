@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from .._core.engine.outcome import Outcome
-from .._core.errors import BerthError, Waiting
-from .._core.kube import writes
-from .._core.kube.kinds import Obj, dig, is_terminating
-from .._core.kube.writes import KubeWrite
-from .._core.reasons import Reason
-from . import adoption, kinds, objects
-from .jobs import Plan, Writes, applied
-from .ledger import Holder, Ledger
-from .reasons import PoolReason
+from ..._core.engine.outcome import Outcome
+from ..._core.errors import BerthError, Waiting
+from ..._core.kube import writes
+from ..._core.kube.kinds import Obj, dig, is_terminating
+from ..._core.kube.writes import KubeWrite
+from ..._core.reasons import Reason
+from .. import kinds
+from ..model.occupancy import Holder, Ledger
+from ..model.snapshot import World
+from ..reasons import PoolReason
+from ..serve.job import Plan, Writes, applied
+from ..spec import ClaimSpec, Request
+from . import adoption
+from . import writes as objects
 from .release import await_sweep, left_to_provider, pause_of, pool_paused, running_provider
-from .spec import ClaimSpec, Request
-from .world import World
 
 _NO_ROOM = (PoolReason.POOL_EXHAUSTED, PoolReason.ADDRESS_IN_USE)
 

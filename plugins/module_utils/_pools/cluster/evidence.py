@@ -6,14 +6,14 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from .._core.errors import BerthError, Waiting
-from .._core.kube import balancers
-from .._core.kube.balancers import Use
-from .._core.reasons import Reason
-from . import spans
-from .kinds import Key
-from .ledger import Holder
-from .store import Store
+from ..._core.errors import BerthError, Waiting
+from ..._core.kube import balancers
+from ..._core.kube.balancers import Use
+from ..._core.reasons import Reason
+from ..kinds import Key
+from ..model import addresses
+from ..model.occupancy import Holder
+from .client import Store
 
 
 @dataclass
@@ -46,7 +46,7 @@ def _missing_kind(store: Store, holder: Holder) -> BerthError | None:
 
 def _holds(holder: Holder, use: Use) -> bool:
     with suppress(ValueError):
-        return holder.span is not None and holder.span.first <= spans.number(str(use.address)) <= holder.span.last
+        return holder.span is not None and holder.span.first <= addresses.number(str(use.address)) <= holder.span.last
     return False
 
 

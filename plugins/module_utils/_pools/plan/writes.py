@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from .._core.engine.controller import with_condition
-from .._core.errors import BerthError
-from .._core.kube import merge, writes
-from .._core.kube.kinds import Obj, dig, is_terminating
-from .._core.kube.ownership import COMPONENT, INSTALLATION, TENANT, reference_to
-from .._core.kube.writes import KubeWrite
-from . import kinds, spans
-from .jobs import Writes, applied
-from .ledger import Holder, Ledger
-from .reasons import PoolReason
-from .world import World
+from ..._core.engine.controller import with_condition
+from ..._core.errors import BerthError
+from ..._core.kube import merge, writes
+from ..._core.kube.kinds import Obj, dig, is_terminating
+from ..._core.kube.ownership import COMPONENT, INSTALLATION, TENANT, reference_to
+from ..._core.kube.writes import KubeWrite
+from .. import kinds
+from ..model import addresses
+from ..model.occupancy import Holder, Ledger
+from ..model.snapshot import World
+from ..reasons import PoolReason
+from ..serve.job import Writes, applied
 
 _POOL_NOT_READY = ("PoolNotFound", "PoolPaused", "PoolTerminating", "PoolInvalid")
 
@@ -34,7 +35,7 @@ def propose(world: World, ledger: Ledger, claim: Obj, first: int) -> KubeWrite:
     spec = {
         "claimRef": {"name": key[1]},
         "poolRef": kinds.pool_reference(ledger.ref),
-        "address": spans.text(first),
+        "address": addresses.text(first),
         "prefix": layout.prefix,
         "gateway": layout.gateway,
     }
