@@ -11,10 +11,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+TIMEOUTS_PER_REQUEST = 3
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 
@@ -22,39 +24,55 @@ class Expired(Exception):
     """Not an ``OSError``, so that urllib3 passes it on as it is."""
 
 
-def wait_for(work: Callable[[], T], deadline: float) -> T:
-    """The result of ``work``, or ``Expired`` at the deadline.
+@dataclass(frozen=True)
+class Deadline:
+    at: float
+    """By ``time.monotonic``."""
+    words: str
+    """How a message names it, such as "within 90 s"."""
 
-    It runs in a thread, since nothing can interrupt a name lookup, a proxy's handshake or a walk over dead addresses.
-    """
-    future: Future[T] = Future()
+    @classmethod
+    def after(cls, seconds: float, words: str = "") -> Deadline:
+        return cls(time.monotonic() + seconds, words or f"within {seconds:g} s")
 
-    def run() -> None:
+    def wait_for(self, work: Callable[[], T]) -> T:
+        """The result of ``work``, or ``Expired`` at the deadline.
+
+        It runs in a thread, since nothing can interrupt a name lookup, a proxy's handshake or a walk over dead
+        addresses.
+        """
+        future: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+
+        thread = threading.Thread(target=run, daemon=True)
+        thread.start()
+        thread.join(min(self.at - time.monotonic(), threading.TIMEOUT_MAX))
+        if not future.done():
+            raise Expired
+        return future.result()
+
+    @contextmanager
+    def for_replies(self) -> Iterator[None]:
+        """A reply that begins in this block is not read past the deadline, which ends a thread that was given up.
+
+        Once the deadline has passed, the block is not entered.
+        """
+        if time.monotonic() >= self.at:
+            raise Expired
+        token = _deadline.set(self.at)
         try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    thread = threading.Thread(target=run, daemon=True)
-    thread.start()
-    thread.join(min(deadline - time.monotonic(), threading.TIMEOUT_MAX))
-    if not future.done():
-        raise Expired
-    return future.result()
-
-
-@contextmanager
-def replies_until(deadline: float) -> Iterator[None]:
-    """A reply that begins in this block is not read past the deadline, which ends a thread that was given up."""
-    token = _deadline.set(deadline)
-    try:
-        yield
-    finally:
-        _deadline.reset(token)
+            yield
+        finally:
+            _deadline.reset(token)
 
 
 def enforce_in(manager: Any) -> None:
-    """Make the connections of a urllib3 pool manager honour ``replies_until``."""
+    """Make the connections of a urllib3 pool manager honour ``Deadline.for_replies``."""
     classes = manager.pool_classes_by_scheme
     manager.pool_classes_by_scheme = {scheme: _pool_class(base) for scheme, base in classes.items()}
 

@@ -89,7 +89,8 @@ class Context:
         return other
 
     def transport(self, endpoint: Endpoint) -> Transport:
-        return Transport(endpoint, self.secrets, timeout=self.timeout, read_only=self.check)
+        trace = self.trace if self.mode.trace else None
+        return Transport(endpoint, self.secrets, timeout=self.timeout, read_only=self.check, trace=trace)
 
     def connect(self, endpoint: Endpoint) -> Kube:
         return Kube(self.transport(endpoint))

@@ -1,0 +1,74 @@
+"""The urllib3 connections to an endpoint, with its proxy and its TLS settings."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from ..errors import InvalidInput
+from ..kube.kubeconfig import Endpoint
+from ..libraries import optional
+from ..task.options import from_environment
+from ..task.redaction import Secrets
+from . import deadline, login
+
+with optional():
+    import urllib3
+
+_KEPT_CONNECTIONS = 64
+
+
+def is_loopback(url: str) -> bool:
+    """Whether the URL names this machine. As in kubectl, the environment's proxy does not apply then."""
+    host = str(urlsplit(url).hostname)
+    return host in ("localhost", "::1") or host.startswith("127.")
+
+
+def allow_insecure() -> None:
+    """Silence urllib3's warning for each request, as the user has turned the check off knowingly."""
+    warnings.filterwarnings("ignore", category=urllib3.exceptions.InsecureRequestWarning)
+
+
+def manager_for(endpoint: Endpoint, secrets: Secrets) -> Any:
+    scheme = urlsplit(endpoint.server).scheme
+    proxy = endpoint.proxy
+    if not proxy and not is_loopback(endpoint.server):
+        proxy = from_environment(f"{scheme.upper()}_PROXY", f"{scheme}_proxy")
+    secrets.add_url(proxy)
+    manager = _proxy_manager(endpoint, proxy) if proxy else urllib3.PoolManager()
+    deadline.enforce_in(manager)
+    manager.connection_pool_kw["maxsize"] = _KEPT_CONNECTIONS
+    if scheme == "https":
+        context = login.tls_context(endpoint)
+        manager.connection_pool_kw.update(
+            ssl_context=context, cert_reqs=context.verify_mode, server_hostname=endpoint.tls_server_name
+        )
+    if endpoint.insecure:
+        allow_insecure()
+    return manager
+
+
+def close(manager: Any) -> None:
+    for key in manager.pools.keys():  # noqa: SIM118  # The container refuses plain iteration.
+        manager.pools[key].close()  # Forgetting a pool would leave its connections to the garbage collector.
+    manager.clear()
+
+
+def _proxy_manager(endpoint: Endpoint, proxy: str) -> Any:
+    """The Kubernetes client knows the rules for SOCKS and ``no_proxy``. It is slow to import, so only this pays."""
+    from kubernetes.client import Configuration, rest
+
+    configuration = Configuration(host=endpoint.server)
+    configuration.proxy = proxy
+    configuration.no_proxy = endpoint.no_proxy or from_environment("NO_PROXY", "no_proxy")
+    try:
+        parts = urlsplit(proxy)
+        if parts.username and parts.scheme in ("http", "https"):
+            pair = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
+            configuration.proxy_headers = urllib3.make_headers(proxy_basic_auth=pair)
+        return rest.RESTClientObject(configuration).pool_manager
+    except ImportError:
+        raise InvalidInput("A SOCKS proxy needs the Python package PySocks. Install it.") from None
+    except (ValueError, urllib3.exceptions.HTTPError):
+        raise InvalidInput("proxy must be a URL such as http://proxy.example.com:3128.") from None
