@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._audit import reports, survey
+from ..module_utils._audit import api, reports
 from ..module_utils._audit.model import Audit, Finding, Settings
 from ..module_utils._core.task.environment import applied
 from ..module_utils._core.task.report import Result
@@ -26,7 +26,7 @@ class ActionModule(PlayAction):
     def _audit(self, settings: Settings, task_vars: Mapping[str, Any]) -> Result:
         """Findings do not fail this task, as Ansible would drop its statistics. The role's next task does that."""
         reports.prepare(settings.report_dir)
-        audit = self._survey(settings, task_vars)
+        audit = self._inspect(settings, task_vars)
         for traceback in dict.fromkeys(finding.traceback for finding in audit.findings):
             self.show_traceback(traceback)
         self.show(f"\n{reports.table(audit)}")
@@ -35,19 +35,21 @@ class ActionModule(PlayAction):
         stats = {"data": {"berth_audit": summary}, "per_host": False, "aggregate": False}
         return summary | {"msg": reports.sentence(audit), "files": files, "ansible_stats": stats}
 
-    def _survey(self, settings: Settings, task_vars: Mapping[str, Any]) -> Audit:
+    def _inspect(self, settings: Settings, task_vars: Mapping[str, Any]) -> Audit:
         # localhost is in the play only so that the task runs when no tenant is left.
         known = {*task_vars["groups"].get(GROUP, ()), *(set(task_vars["ansible_play_hosts_all"]) - {"localhost"})}
         batches = self.batches([name for name in self._hosts_so_far(task_vars) if name in known], task_vars)
         hosts = (host for keywords, names in batches.items() for host in self.hosts(names, keywords, task_vars))
         environments = {name: dict(keywords.environment) for keywords, names in batches.items() for name in names}
-        mode = Keywords(no_log=bool(self._task.no_log)).mode
+        # All tenants are audited together, so one tenant's no_log silences all.
+        no_log = bool(self._task.no_log) or any(keywords.no_log for keywords in batches)
+        mode = Keywords(no_log=no_log).mode
 
         def connection() -> Any:
             return self.group_variables(GROUP).get("tenant_connection")
 
         with applied({} if batches else self.environment):
-            audit = survey.run(settings, hosts, known, mode, connection, environments)
+            audit = api.inspect(settings, hosts, known, mode, connection, environments)
         if problem := inventory_problem(self.unparsed_sources, has_group=bool(known) or GROUP in task_vars["groups"]):
             audit.findings.insert(0, Finding("unchecked", "InvalidInput", "the inventory", problem))
         return audit

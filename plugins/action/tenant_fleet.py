@@ -79,7 +79,7 @@ class ActionModule(PlayAction):
         batches = self.batches(names, task_vars)
         for keywords, batch in batches.items():
             for name, result in zip(batch, self._serve_batch(batch, keywords, stages, task_vars), strict=True):
-                results[name] = result if result["failed"] else result | {"ansible_stats": summary.artifacts([result])}
+                results[name] = _with_artifact(result)
                 rows[name] = summary.censored(result) if keywords.no_log else result | {"diff": []}
         self.notes.extend("table", [rows[name] for name in names if name in rows])
 
@@ -94,15 +94,15 @@ class ActionModule(PlayAction):
         self, names: list[str], keywords: Keywords, stages: list[str], task_vars: _TaskVars
     ) -> list[Result]:
         with applied(dict(keywords.environment)):
-            records = fleet.gather(self.hosts(names, keywords, task_vars), keywords.mode)
-            holds = fleet.serve(records, stages)
+            runs = fleet.gather(self.hosts(names, keywords, task_vars), keywords.mode)
+            holds = fleet.serve(runs, stages)
         if not keywords.no_log:
             self.warn(warning for hold in holds for warning in hold.get("warnings", ()))
-        if freed := [("(hidden)" if keywords.no_log else hold["item"]) for hold in holds if hold["changed"]]:
-            self.notes.extend("freed", freed)
-        for record in records:
-            selection.note_unserved(record, stages)
-        return [summary.shorten(record.result()) for record in records]
+        if freed := [hold["item"] for hold in holds if hold["changed"]]:
+            self.notes.extend("freed", ["(hidden)"] * len(freed) if keywords.no_log else freed)
+        for run in runs:
+            selection.note_unserved(run, stages)
+        return [summary.shorten(run.result()) for run in runs]
 
     def _table(self, params: Params, task_vars: _TaskVars) -> Result:
         with self.notes.locked():
@@ -117,6 +117,11 @@ class ActionModule(PlayAction):
         if rows:
             self.show(f"\n{summary.table(rows)}")
         return [row for row in rows if row["failed"]]
+
+
+def _with_artifact(result: Result) -> Result:
+    """Ansible ignores the statistics of a failed task, so a failed tenant's artifact is published with the table."""
+    return result if result["failed"] else result | {"ansible_stats": summary.artifacts([result])}
 
 
 def _add_artifacts(results: Iterable[Result], failed: list[Result]) -> None:

@@ -19,6 +19,7 @@ from ansible.utils.display import Display
 from ..module_utils._core.engine.outcome import Outcome
 from ..module_utils._core.errors import BerthError
 from ..module_utils._core.limits import check_value
+from ..module_utils._core.task import trace
 from ..module_utils._core.task.context import Mode
 from ..module_utils._core.task.environment import Environment, applied, as_environment
 from ..module_utils._core.task.module import Module
@@ -44,9 +45,25 @@ def _plain_argument(value: Any, name: str) -> Any:
     return plain(value, name)
 
 
+def _is_output_json() -> bool:
+    return str(getattr(constants, "DEFAULT_STDOUT_CALLBACK", "")).endswith(("json", "jsonl"))
+
+
 def progress(*, no_log: bool) -> Callable[[str], None]:
     """Where a task's signs of life go."""
-    return (lambda line: None) if no_log else (lambda line: Display().display(f"  berth: {line}"))
+    if no_log:
+        return lambda line: None
+    return lambda line: Display().display(f"  berth: {line}", stderr=_is_output_json())
+
+
+def tracer(*, no_log: bool, host: str | None = None) -> Callable[[str], None] | None:
+    """Where a task's lines for ``-vvv`` go, or None if they are not to be shown."""
+    if no_log or Display().verbosity < trace.VERBOSITY:
+        return None
+    lead = f"<{host}> berth:" if host else "berth:"
+    to_stderr = _is_output_json() or bool(getattr(constants, "VERBOSE_TO_STDERR", False))
+    color = getattr(constants, "COLOR_VERBOSE", None)
+    return lambda text: Display().display(f"{lead} {trace.line(text)}", color=color, stderr=to_stderr)
 
 
 def has_previewed_changes() -> bool:
@@ -77,11 +94,11 @@ class InProcess(ShippingAction):
     @staticmethod
     def show(text: str) -> None:
         """Print for people, unless a program is reading the output."""
-        if not str(getattr(constants, "DEFAULT_STDOUT_CALLBACK", "")).endswith(("json", "jsonl")):
+        if not _is_output_json():
             Display().display(text)
 
     def show_traceback(self, traceback: str) -> None:
-        if traceback and Display().verbosity >= 3:
+        if traceback and Display().verbosity >= trace.VERBOSITY:
             self.show(traceback)
 
     @staticmethod
@@ -108,16 +125,21 @@ class LocalAction(InProcess):
     module: ClassVar[Module]
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
-        result = self._run_module(tmp, task_vars)
+        result = self._run_module(tmp, task_vars or {})
         if self._task.check_mode and result.get("changed"):
             _RUN.leave(_PREVIEWED, True)
         return result
 
-    def _run_module(self, tmp: str | None, task_vars: dict[str, Any] | None) -> Result:
-        if self._must_ship(task_vars or {}):
-            return self._show_failure(dict(super().run(tmp, task_vars)))  # type: ignore[no-untyped-call]
-        say = progress(no_log=bool(self._task.no_log))
-        mode = Mode(check=bool(self._task.check_mode), diff=bool(self._task.diff), say=say)
+    def _run_module(self, tmp: str | None, task_vars: dict[str, Any]) -> Result:
+        no_log = bool(self._task.no_log)
+        show_line = tracer(no_log=no_log, host=task_vars.get("inventory_hostname"))
+        if self._must_ship(task_vars):
+            result = dict(super().run(tmp, task_vars))  # type: ignore[no-untyped-call]
+            for line in result.pop(trace.RESULT_KEY, ()):
+                if show_line:
+                    show_line(line)
+            return self._show_failure(result)
+        mode = Mode(bool(self._task.check_mode), bool(self._task.diff), say=progress(no_log=no_log), trace=show_line)
         try:
             with applied(self.environment):
                 return self.finish(self.module.execute(self.arguments, mode))
@@ -131,4 +153,6 @@ class LocalAction(InProcess):
         if self._task.delegate_to:
             task_vars = task_vars.get("ansible_delegated_vars", {}).get(self._task.delegate_to, {})
         interpreter = self._templar.template(task_vars.get("ansible_python_interpreter"))
-        return bool(interpreter) and not str(interpreter).startswith("auto") and interpreter != sys.executable
+        if not interpreter or str(interpreter).startswith("auto"):
+            return False
+        return bool(interpreter != sys.executable)

@@ -19,7 +19,7 @@ from ..module_utils._core.errors import BerthError, InvalidInput
 from ..module_utils._core.task.context import Mode
 from ..module_utils._core.task.environment import as_environment
 from ..module_utils._core.task.options import as_bool
-from ._local_action import InProcess, has_previewed_changes, progress
+from ._local_action import InProcess, has_previewed_changes, progress, tracer
 from ._notes import Notes
 from ._variables import Variables, unreadable
 
@@ -41,8 +41,13 @@ class Keywords:
     @property
     def mode(self) -> Mode:
         """Check mode says what the real run would, unless an earlier task, such as ``setup``, was previewed too."""
-        say = progress(no_log=self.no_log)
-        return Mode(check=self.check_mode, diff=self.diff, say=say, exact=not has_previewed_changes())
+        return Mode(
+            check=self.check_mode,
+            diff=self.diff,
+            say=progress(no_log=self.no_log),
+            exact=not has_previewed_changes(),
+            trace=tracer(no_log=self.no_log),
+        )
 
 
 class PlayAction(InProcess):
@@ -85,13 +90,15 @@ class PlayAction(InProcess):
     def batches(self, names: Iterable[str], task_vars: Mapping[str, Any]) -> dict[Keywords, list[str]]:
         """Those of these hosts whose ``when`` holds, by their keywords."""
         block = self._block
-        conditions = [*(when for level in self._ancestors() if _is_dynamic(level) for when in level.when), *block.when]
+        includes = filter(_is_dynamic, self._ancestors())
+        conditions = [when for level in (*includes, block) for when in level.when]
         written = {name: getattr(block, name) for name in ("environment", "check_mode", "diff", "no_log")}
         batches = defaultdict(list)
         for name in names:
             variables = self._of(name, task_vars)
             try:
-                if name == task_vars["inventory_hostname"] or all(variables.holds(c, self._task) for c in conditions):
+                is_own = name == task_vars["inventory_hostname"]  # Ansible has found its conditions true already.
+                if is_own or all(variables.holds(condition, self._task) for condition in conditions):
                     batches[_keywords(written, variables)].append(name)
             except BerthError as error:
                 batches[Keywords(error=error)].append(name)

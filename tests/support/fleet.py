@@ -31,9 +31,9 @@ COLLECTIONS = (
 def serve(hosts, connection, *, check=False, skip=(), **variables):
     """The tenant role's work without Ansible around it: each host's `tenant_result`. `variables` are extra vars."""
     given = [(name, {"tenant_connection": connection} | own | variables) for name, own in hosts.items()]
-    records = role.gather(given, Mode(check=check, diff=True, exact=True))
-    role.serve(records, [stage for stage in STAGES if stage not in skip])
-    return {name: record.result() for name, record in zip(hosts, records, strict=True)}
+    runs = role.gather(given, Mode(check=check, diff=True, exact=True))
+    role.serve(runs, [stage for stage in STAGES if stage not in skip])
+    return {name: run.result() for name, run in zip(hosts, runs, strict=True)}
 
 
 @dataclass

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from itertools import combinations
 
-from ansible_collections.berth.infra.plugins.module_utils._audit import survey
+from ansible_collections.berth.infra.plugins.module_utils._audit import api
 from ansible_collections.berth.infra.plugins.module_utils._audit.model import Settings
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Mode
 from tests.support.fleet import IPAM, serve
@@ -127,7 +127,7 @@ class Work:
         connection = {"tenant_connection": self.fleet.connection()}
         hosts = [(name, own | connection) for name, own in self.fleet.hosts.items()]
         self.journal.write("start", verb="audit", tenants=[])
-        audit = survey.run(Settings.parse({}), hosts, list(self.fleet.hosts), Mode(), lambda: None)
+        audit = api.inspect(Settings.parse({}), hosts, list(self.fleet.hosts), Mode(), lambda: None)
         found = [(f.kind, f.reason, list(f.tenants)) for f in audit.findings]
         self.journal.write("end", findings=found)
 

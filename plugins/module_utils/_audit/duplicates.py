@@ -71,27 +71,47 @@ def _is_trespass(inner: Holding, block: Holding) -> bool:
 
 
 def in_netbox(holdings: Sequence[Holding], audited: Collection[str]) -> Iterator[Finding]:
-    """Each VRF is a world of its own. Only the parents of ``audited`` tenants are known, so only they can trespass."""
+    """What NetBox has twice within one VRF, and what lies in another tenant's block."""
+    yield from _recorded_twice(holdings)
+    yield from _trespasses(holdings, audited)
+
+
+def _recorded_twice(holdings: Sequence[Holding]) -> Iterator[Finding]:
     rivals: dict[object, list[Holding]] = defaultdict(list)
     for holding in holdings:
-        rivals[holding.vrf, holding.kind, holding.kind == "prefix" and holding.span].append(holding)  # Prefixes nest.
-    for group in (group for peers in rivals.values() for group in overlapping(peers)):
-        if any(holding.watched for holding in group) and not all(holding.shareable for holding in group):
-            yield _finding("DuplicateInNetBox", f"NetBox has it {len(group)} times.", group)
-    blocks = Index((h for h in holdings if h.kind != "address" and h.tenant), lambda holding: holding.span)
-    for inner in (h for h in holdings if h.watched and h.tenant in audited):
+        exact_span = holding.span if holding.kind == "prefix" else None  # Prefixes may nest.
+        rivals[holding.vrf, holding.kind, exact_span].append(holding)
+    for peers in rivals.values():
+        for group in overlapping(peers):
+            is_watched = any(holding.watched for holding in group)
+            if is_watched and not all(holding.shareable for holding in group):
+                yield _finding("DuplicateInNetBox", f"NetBox has it {len(group)} times.", group)
+
+
+def _trespasses(holdings: Sequence[Holding], audited: Collection[str]) -> Iterator[Finding]:
+    """Only the parents of ``audited`` tenants are known, so only those tenants can be found to trespass."""
+    tenants_blocks = (holding for holding in holdings if holding.kind != "address" and holding.tenant)
+    blocks = Index(tenants_blocks, lambda holding: holding.span)
+    for inner in holdings:
+        if not (inner.watched and inner.tenant in audited):
+            continue
         for block in blocks.overlapping(inner.span):
+            if inner.kind == block.kind == "range":
+                continue  # Ranges that overlap count as recorded twice.
             nested = block.vrf == inner.vrf and inner.span in block.span and block.span != inner.span
-            if nested and not inner.kind == block.kind == "range" and _is_trespass(inner, block):
+            if nested and _is_trespass(inner, block):
                 yield _finding("DuplicateInNetBox", f"It lies in another tenant's {block.kind}.", [inner, block])
 
 
 def between(pooled: Iterable[Holding], recorded: Iterable[Holding]) -> Iterator[Finding]:
-    """Pools know no VRF, so they are compared with NetBox's global table."""
-    index = Index(
-        (h for h in recorded if h.vrf is None and (h.kind == "address" or h.tenant)), lambda holding: holding.span
-    )
+    """What both a pool and NetBox have. Pools know no VRF, so they are compared with NetBox's global table."""
+    in_global_table = (holding for holding in recorded if holding.vrf is None)
+    taken = (holding for holding in in_global_table if holding.kind == "address" or holding.tenant)
+    index = Index(taken, lambda holding: holding.span)
     for holding in pooled:
-        around = index.overlapping(holding.span)
-        if rivals := [r for r in around if r.kind == holding.kind == "address" or _is_trespass(holding, r)]:
+        if rivals := [other for other in index.overlapping(holding.span) if _is_rival(holding, other)]:
             yield _finding("DuplicateAcross", "A pool has handed it out, and NetBox has it too.", [holding, *rivals])
+
+
+def _is_rival(pooled: Holding, recorded: Holding) -> bool:
+    return pooled.kind == recorded.kind == "address" or _is_trespass(pooled, recorded)

@@ -1,4 +1,4 @@
-"""Findings from tenants' records, and from figures and dates. Pure."""
+"""Findings from tenants' runs, and from figures and dates. Pure."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, Literal
 from .._core import clock
 from .._core.engine.outcome import Change, Outcome, Status
 from .._core.reasons import Reason
-from .._tenants.record import Record
+from .._tenants.tenant_run import TenantRun
 from .model import Expiry, Finding, Usage
 
 _MOST_FIELDS = 5
@@ -49,17 +49,17 @@ def some(names: Collection[str], most: int) -> str:
     return ", ".join(list(names)[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def of_tenant(record: Record) -> Iterator[Finding]:
+def of_tenant(run: TenantRun) -> Iterator[Finding]:
     """One finding for each cause, however many items it hits, and one for all of the tenant's drift."""
-    name = record.tenant.name
+    name = run.tenant.name
     fields: dict[tuple[str, str, str, str], list[str]] = defaultdict(list)
-    for entry in record.having(Status.FAILED, Status.WAITING):
-        outcome = entry.outcome
-        fields[outcome.status, outcome.reason, outcome.msg, outcome.traceback].append(entry.field)
+    for named in run.having(Status.FAILED, Status.WAITING):
+        outcome = named.outcome
+        fields[outcome.status, outcome.reason, outcome.msg, outcome.traceback].append(named.field)
     for (status, reason, msg, traceback), hit in fields.items():
-        yield Finding(status, reason, name, msg, (name,), tuple(filter(None, hit)), traceback)
-    if objects := tuple(_drifted(change for entry in record.entries for change in entry.outcome.changes)):
-        if record.tenant.absent:
+        yield Finding(str(status), str(reason), name, msg, (name,), tuple(filter(None, hit)), traceback)
+    if objects := tuple(_drifted(change for named in run.outcomes for change in named.outcome.changes)):
+        if run.tenant.absent:
             yield Finding("drift", "NotRemoved", name, "The tenant is absent but not gone.", (name,), objects)
         else:
             yield Finding("drift", "Drift", name, "A run of onboard would make changes.", (name,), objects)
@@ -69,15 +69,17 @@ def unchecked(subject: str, error: Exception, tenant: str | None = None) -> Find
     """A check that could not be made, which must not pass for a clean one."""
     outcome = Outcome.of(error)
     return Finding(
-        "unchecked", outcome.reason, subject, outcome.msg, (tenant,) if tenant else (), (), outcome.traceback
+        "unchecked", str(outcome.reason), subject, outcome.msg, (tenant,) if tenant else (), (), outcome.traceback
     )
 
 
-def expiries(record: Record) -> Iterator[Expiry]:
-    for entry in record.entries:
+def expiries(run: TenantRun) -> Iterator[Expiry]:
+    if run.tenant.absent:
+        return
+    for named in run.outcomes:
         for key, type_ in _EXPIRING.items():
-            if (stamp := entry.outcome.values.get(key)) and not record.tenant.absent:
-                yield Expiry(record.tenant.name, type_, entry.field, datetime.fromisoformat(stamp))
+            if stamp := named.outcome.values.get(key):
+                yield Expiry(run.tenant.name, type_, named.field, datetime.fromisoformat(stamp))
 
 
 def near_expiry(dates: Iterable[Expiry], now: datetime, days: int) -> Iterator[Finding]:
@@ -90,14 +92,14 @@ def near_expiry(dates: Iterable[Expiry], now: datetime, days: int) -> Iterator[F
         else:
             days_left = f"{left.days} days" if left.days > 1 else "less than 2 days"
             reason, msg = Reason.EXPIRES_SOON, f"A {expiry.type} expires in {days_left}, at {when}."
-        yield Finding("expiry", reason, expiry.tenant, msg, (expiry.tenant,), (expiry.item,))
+        yield Finding("expiry", str(reason), expiry.tenant, msg, (expiry.tenant,), (expiry.item,))
 
 
 def nearly_full(usages: Iterable[Usage], threshold: int) -> Iterator[Finding]:
     for usage in (usage for usage in usages if usage.reaches(threshold)):
         msg = f"{usage.used:,} of {usage.size:,} {usage.unit} are in use ({usage.percent}; threshold {threshold}%)."
         reason = Reason.FULL if usage.used >= usage.size else Reason.NEARLY_FULL
-        yield Finding("usage", reason, usage.title, msg, (usage.tenant,) if usage.tenant else ())
+        yield Finding("usage", str(reason), usage.title, msg, (usage.tenant,) if usage.tenant else ())
 
 
 def orphans(owned: Iterable[tuple[str, str]], known: Collection[str]) -> Iterator[Finding]:

@@ -26,13 +26,16 @@ def render(audit: Audit) -> str:
     gauge("findings", "Findings by kind.", ["kind"], (([kind], count) for kind, count in audit.counts.items()))
     by_tenant = (([tenant], count) for tenant, count in audit.counts_by_tenant.items())
     gauge("tenant_findings", "Findings that concern an audited tenant.", ["tenant"], by_tenant)
-    asked = (([s.type, s.url or ""], s.status == "checked") for s in audit.servers if s.status != "skipped")
-    gauge("server_up", "Whether the server answered all that it was asked.", ["type", "server"], asked)
+    asked = [server for server in audit.servers if server.status != "skipped"]
+    answered = (([server.type, server.url or ""], server.status == "checked") for server in asked)
+    gauge("server_up", "Whether the server answered all that it was asked.", ["type", "server"], answered)
     # Where NetBox has a prefix twice, the fuller one is set last and stands.
-    usages = [([u.type, u.server, u.name, u.vrf or ""], u) for u in reversed(audit.usage)]
+    usages = [([usage.type, usage.server, usage.name, usage.vrf or ""], usage) for usage in reversed(audit.usage)]
     where = ["type", "server", "name", "vrf"]
-    gauge("usage_ratio", "The part of a pool or parent that is in use.", where, ((at, u.ratio) for at, u in usages))
-    gauge("free", "Free addresses; blocks for a prefix pool.", where, ((at, u.size - u.used) for at, u in usages))
+    ratios = ((labels, usage.ratio) for labels, usage in usages)
+    gauge("usage_ratio", "The part of a pool or parent that is in use.", where, ratios)
+    free = ((labels, usage.size - usage.used) for labels, usage in usages)
+    gauge("free", "Free addresses; blocks for a prefix pool.", where, free)
     dates = (([expiry.tenant, expiry.type], expiry.expires_at.timestamp()) for expiry in audit.expiries)
     gauge("expiry_timestamp_seconds", "When a tenant's first certificate or token expires.", ["tenant", "type"], dates)
     return prometheus.generate_latest(registry).decode()

@@ -31,7 +31,6 @@ _MOST_NETWORKS = 24  # Of each family, so that all fit into one URL.
 
 def cover(spans: Collection[IPRange]) -> list[str]:
     """A few networks that hold all of these spans, widened only as far as it takes to keep them few."""
-
     cidrs = []
     for version in (4, 6):
         family = {span for span in spans if span.version == version}
@@ -67,8 +66,8 @@ class _Blocks:
         return [block for block in found if span in block.span]
 
 
-class Survey:
-    """Judges records without asking anything. ``claims`` are the inventory's."""
+class Snapshot:
+    """What the audit read from NetBox, and what follows from it. ``claims`` are the inventory's."""
 
     def __init__(self, records: Sequence[Record], claims: Sequence[Claim], installations: Collection[str]) -> None:
         self.records, self._claims, self._installations = records, claims, installations
@@ -78,18 +77,22 @@ class Survey:
         return bool(record.hash and record.mark and record.mark.installation in self._installations)
 
     def _around(self, record: Record) -> list[Record]:
-        return [b for b in self._blocks.holding(record.span) if b.vrf_id == record.vrf_id and b.span != record.span]
+        """The larger prefixes and ranges of its VRF that hold the record."""
+        blocks = self._blocks.holding(record.span)
+        return [block for block in blocks if block.vrf_id == record.vrf_id and block.span != record.span]
 
     @cached_property
     def _named(self) -> set[Record]:
         """The parents that the inventory names, or that a selector chose."""
-        sources = {(c.source.kind, c.source.span, c.vrf) for c in self._claims if c.source and c.source.span}
-        named = {
-            block
-            for kind, span, vrf in sources
-            for block in self._blocks.holding(span)
-            if (block.kind, block.span) == (kind, span) and block.in_vrf(vrf)
-        }
+        sources = set()
+        for claim in self._claims:
+            if claim.source and claim.source.span:
+                sources.add((claim.source.kind, claim.source.span, claim.vrf))
+        named: set[Record] = set()
+        for kind, span, vrf in sources:
+            for block in self._blocks.holding(span):
+                if (block.kind, block.span) == (kind, span) and block.in_vrf(vrf):
+                    named.add(block)
         for record in filter(self._is_ours, self.records):
             if record.mark and (chosen := record.mark.parent):
                 named.update(block for block in self._around(record) if block.row.get("prefix") == chosen)
@@ -113,7 +116,14 @@ class Survey:
         for kind in KINDS:
             records = [record for record in self.records if record.kind is kind]
             lost = losers(record for record in records if record.hash)
-            yield from (self._holding(r) for r in records if r.id not in lost and not r.unconfirmed)
+            for record in records:
+                if record.id not in lost and not record.unconfirmed:
+                    yield self._holding(record)
+
+    def _is_watched(self, record: Record) -> bool:
+        if self._is_ours(record) or record in self.parents:
+            return True
+        return not self.parents.isdisjoint(self._around(record))
 
     def _holding(self, record: Record) -> Holding:
         claim = f", claim {record.claim}" if record.claim else ""
@@ -123,9 +133,7 @@ class Survey:
             label=f"NetBox {record.kind.name} {record} (id {record.id}{claim})",
             tenant=record.mark.tenant if record.mark else None,
             vrf=(record.vrf_id, str(record.vrf)) if record.vrf_id else None,
-            watched=self._is_ours(record)
-            or record in self.parents
-            or not self.parents.isdisjoint(self._around(record)),
+            watched=self._is_watched(record),
             shareable=dig(record.row, "role", "value") in _SHAREABLE_ROLES,
             is_parent=record in self._named,
         )
@@ -134,7 +142,7 @@ class Survey:
         """Counted in addresses. A child prefix, and a claimed or populated range, uses all of its own."""
         blocks = _Blocks(self.parents)
         contents: dict[Record, list[Record]] = {parent: [] for parent in self.parents}
-        for record in (r for r in self.records if r.kind is not RANGE or r.hash or r.row.get("mark_populated")):
+        for record in filter(_takes_room, self.records):
             for parent in blocks.holding(record.span):
                 in_scope = record.vrf_id == parent.vrf_id or not parents.scope(parent)
                 if in_scope and (record.kind, record.span) != (parent.kind, parent.span):
@@ -147,14 +155,19 @@ class Survey:
             yield Usage("prefix" if parent.kind is PREFIX else "range", name, server, whole.size, used, vrf=parent.vrf)
 
 
+def _takes_room(record: Record) -> bool:
+    """A range does only if it is claimed or marked as populated."""
+    return bool(record.kind is not RANGE or record.hash or record.row.get("mark_populated"))
+
+
 def read(
     context: Context, claims: Sequence[Claim], installations: Collection[str], pooled: Iterable[IPRange]
-) -> Survey:
+) -> Snapshot:
     """All prefixes, ranges and claimed addresses; other addresses only where they can clash or take up room."""
     table = Table(context, ADDRESS)
     lists = [Table(context, kind).where({}, _FIELDS[kind]) for kind in (PREFIX, RANGE)]
     lists.append(table.hashed(fields=_FIELDS[ADDRESS]))
     prefixes, ranges, claimed = context.map(lambda records: list(records), lists)
-    first_look = Survey([*prefixes, *ranges, *claimed], claims, installations)
+    first_look = Snapshot([*prefixes, *ranges, *claimed], claims, installations)
     near = table.among("parent", cover({*first_look.watched_spans, *pooled}), {}, _FIELDS[ADDRESS])
-    return Survey([*prefixes, *ranges, *{record.id: record for record in near}.values()], claims, installations)
+    return Snapshot([*prefixes, *ranges, *{record.id: record for record in near}.values()], claims, installations)

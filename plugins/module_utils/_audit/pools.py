@@ -59,8 +59,12 @@ def _shown(run: IPRange, slot_size: int) -> str:
 def _cells(total: int, per_cell: int, used: Collection[int], clashing: Collection[int]) -> Iterator[str]:
     filled, clashes = Counter(slot // per_cell for slot in used), {slot // per_cell for slot in clashing}
     for cell, start in enumerate(range(0, total, per_cell)):
-        is_full = filled[cell] == min(per_cell, total - start)
-        yield "clash" if cell in clashes else "used" if is_full else "part" if filled[cell] else "free"
+        if cell in clashes:
+            yield "clash"
+        elif filled[cell] == min(per_cell, total - start):
+            yield "used"
+        else:
+            yield "part" if filled[cell] else "free"
 
 
 def _notes(pool: Pool) -> Iterator[str]:
@@ -84,8 +88,12 @@ def chart(pool: Pool, server: str, clashing: Collection[str]) -> PoolMap:
     index = Index(ranges, lambda span: span)
 
     def slots(spans: Collection[IPRange]) -> set[int]:
-        inside = ((span, home) for span in spans for home in index.overlapping(span) if span in home)
-        return {(offsets[home] + span.first - home.first) // slot_size for span, home in inside}
+        found = set()
+        for span in spans:
+            for around in index.overlapping(span):
+                if span in around:
+                    found.add((offsets[around] + span.first - around.first) // slot_size)
+        return found
 
     held = [_span(pool, holder) for holder in pool["holders"] if holder["ip"]]
     doubled = [holding.span for holding in holdings(pool) if holding.label in clashing]

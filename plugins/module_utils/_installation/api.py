@@ -14,7 +14,8 @@ from .._core.task.options import Options
 from .._netbox.field import ensure_hash_field
 from .._reconcile import registry
 from .._registry import ALL_STAGES
-from .._tenants import namespaces, obstacles
+from .._tenants import namespaces
+from .._tenants.offboarding import obstacles
 from . import definitions, rbac
 
 OPTIONS: Options = {
@@ -37,6 +38,7 @@ def _account(value: str | None) -> Ref | None:
 
 
 def run(context: Context) -> report.Result:
+    """Prepare the named parts, or else all whose server is configured."""
     account = _account(context.params["service_account"])
     roles = {"berth": RULES, "berth-reconcile": registry.rules(None)}
     kinds = [definition["metadata"]["name"] for definition in DEFINITIONS]
@@ -53,6 +55,7 @@ def run(context: Context) -> report.Result:
         except BerthError as error:
             if isinstance(error, NotConfigured) and not context.params["parts"]:
                 skipped[part] = error.msg
+                context.trace(f"{part}: left out, as its server is not configured")
             else:
                 named.append((part, Outcome.of(error)))
     if not named:

@@ -17,6 +17,7 @@ from .._core.task.context import Context
 
 
 def install(context: Context, definitions: Sequence[Obj]) -> list[Outcome]:
+    """An outcome for each definition. A new one is ready once the cluster serves it."""
     present = {CRD.ref_of(obj): obj for obj in context.kube.list(CRD, metadata_only=True)}
 
     def one(definition: Obj) -> Outcome:
@@ -25,11 +26,9 @@ def install(context: Context, definitions: Sequence[Obj]) -> list[Outcome]:
         body = definition | {"metadata": {"labels": {**labels, INSTALLATION: context.installation}}}
 
         def report(live: Live) -> Outcome:
-            deadline = time.monotonic() + context.timeout
-            while ref not in present and not context.check and not _is_served(context.kube.get(ref)):
-                if time.monotonic() > deadline:
-                    raise BerthError(Reason.NOT_ESTABLISHED, f"{ref} is not served yet. Look at its conditions.")
-                time.sleep(0.1)
+            exists = dig(live.get(ref), "metadata", "uid")  # One that is only predicted has no uid.
+            if exists and ref not in present:
+                _wait_until_served(context, ref)
             return Outcome.ready()
 
         def plan(live: Live) -> list[writes.KubeWrite]:
@@ -42,6 +41,14 @@ def install(context: Context, definitions: Sequence[Obj]) -> list[Outcome]:
         return settle(context, str(ref), {ref: stored}, plan, report)
 
     return context.each(one, definitions)
+
+
+def _wait_until_served(context: Context, ref: Ref) -> None:
+    deadline = time.monotonic() + context.timeout
+    while not _is_served(context.kube.get(ref)):
+        if time.monotonic() > deadline:
+            raise BerthError(Reason.NOT_ESTABLISHED, f"{ref} is not served yet. Look at its conditions.")
+        time.sleep(0.1)
 
 
 def _missing_labels(stored: Obj, labels: Obj) -> Obj:

@@ -20,10 +20,14 @@ def condensed(rules: Iterable[Obj]) -> list[Obj]:
         for group in rule["apiGroups"]:
             for resource in rule["resources"]:
                 verbs[group, resource].update(rule["verbs"])
-    return [{"apiGroups": [g], "resources": [r], "verbs": sorted(verbs[g, r])} for g, r in sorted(verbs)]
+    return [
+        {"apiGroups": [group], "resources": [resource], "verbs": sorted(verbs[group, resource])}
+        for group, resource in sorted(verbs)
+    ]
 
 
 def install(context: Context, roles: Mapping[str, Iterable[Obj]], account: Ref | None) -> Outcome:
+    """Make these roles, and bind them to the account, which is made with its namespace if it is missing."""
     suffix = "" if context.installation == "default" else f"-{context.installation.lower()}"
     wanted: dict[Ref, Obj] = {}
     for name, rules in roles.items():
@@ -39,8 +43,7 @@ def install(context: Context, roles: Mapping[str, Iterable[Obj]], account: Ref |
 
     def plan(live: Live) -> list[writes.KubeWrite]:
         todo: dict[Ref, Obj] = {ref: {} for ref in if_missing if not live.get(ref)} | wanted
-        return [step for ref, body in todo.items() for step in writes.ensure(ref, body, live.get(ref), owner)]
+        return [write for ref, body in todo.items() for write in writes.ensure(ref, body, live.get(ref), owner)]
 
-    return settle(
-        context, "cluster roles", context.kube.find([*if_missing, *wanted]), plan, lambda live: Outcome.ready()
-    )
+    observed = context.kube.find([*if_missing, *wanted])
+    return settle(context, "cluster roles", observed, plan, lambda live: Outcome.ready())

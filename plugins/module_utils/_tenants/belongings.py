@@ -40,29 +40,29 @@ def in_cluster(context: Context, sections: Iterable[Section]) -> dict[str, Objec
 
 
 def in_netbox(context: Context) -> tenancy.Survey:
-    """Read once in a run. If that fails, so does every later call, without waiting for NetBox again."""
-    reader = context.shared(_NetBoxSurvey).reader
-    survey = reader.shared(_NetBoxSurvey).result
-    if isinstance(survey, BerthError):
-        raise survey
-    return survey
+    """All tenants' records, read once in a run. If that fails, so does every later call, without another wait."""
+    reader = context.shared(_NetBoxRead).reader
+    found = reader.shared(_NetBoxRead).result
+    if isinstance(found, BerthError):
+        raise found
+    return found
 
 
-def share_surveys(contexts: Iterable[Context]) -> None:
+def share_netbox_reads(contexts: Iterable[Context]) -> None:
     """Let the connections that differ only in their clusters read NetBox once between them."""
     first: dict[str, Context] = {}
     for context in contexts:
         settings = [context.installation, context.timeout, *(context.params[name] for name in NETBOX_OPTIONS)]
-        context.shared(_NetBoxSurvey).reader = first.setdefault(compact(settings), context)
+        context.shared(_NetBoxRead).reader = first.setdefault(compact(settings), context)
 
 
-class _NetBoxSurvey:
+class _NetBoxRead:
     """Reads when first asked, not when made: ``Context.shared`` holds a lock that the reading threads need."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self.reader = context
-        """The context whose survey counts for this one."""
+        """The context whose read counts for this one."""
 
     @cached_property
     def result(self) -> tenancy.Survey | BerthError:
@@ -72,7 +72,7 @@ class _NetBoxSurvey:
             return as_failure(error)
 
 
-class Sightings:
+class VisibleObjects:
     """What an onboarding can see of its tenants' objects. It lists a kind only when asked, and then once.
 
     An account may lack the right to list a kind, so what is not seen may still be there.
@@ -97,6 +97,7 @@ class Sightings:
         return tenant.namespace in self._namespaces.get(tenant.name, ())
 
     def has_objects(self, tenant: Tenant) -> bool:
+        """Whether the cluster shows anything with the tenant's marks."""
         if tenant.name in self._namespaces:
             return True
         if any(self.of(tenant, section) for section in SECTIONS if section.in_cluster):
@@ -105,14 +106,16 @@ class Sightings:
 
     @cached_property
     def _namespaces(self) -> dict[str, list[str]]:
-        with suppress(BerthError):
+        """The names of the namespaces that Berth made, by tenant."""
+        try:
             made = namespaces.owned(self._context)
-            return {tenant: [obj["metadata"]["name"] for obj in objs] for tenant, objs in made.items()}
-        return {}
+        except BerthError:
+            return {}
+        return {tenant: [obj["metadata"]["name"] for obj in objs] for tenant, objs in made.items()}
 
     @cached_property
     def _marked_in_own_namespaces(self) -> set[str]:
-        """For an account that may not list across namespaces."""
+        """The tenants with marked objects in their namespaces, for an account that may not list across all."""
         selector = f"{INSTALLATION}={self._context.installation},{TENANT}"
         tenants: set[str] = set()
         for namespace in {tenant.namespace for tenant in self._tenants}:

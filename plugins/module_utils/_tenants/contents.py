@@ -35,7 +35,7 @@ _ACCOUNT_ANNOTATIONS = (
 _DERIVED = ("events", "endpoints", "leases")
 
 
-def strangers(context: Context, namespaces: Collection[str], leaving: Collection[str]) -> list[Ref]:
+def foreign_objects(context: Context, namespaces: Collection[str], leaving: Collection[str]) -> list[Ref]:
     """The objects in these namespaces that are not the ``leaving`` tenants', and would not come back by themselves."""
     kinds = list(context.kube.deletable_kinds())
     namespaced = {(kind.group, kind.name) for kind in kinds}

@@ -8,69 +8,94 @@ from contextlib import suppress
 from typing import Any
 
 from .._core.engine.outcome import Outcome
+from .._core.engine.stage import Section
 from .._core.errors import BerthError
 from .._core.kube.merge import compact
 from .._core.task import report
 from .._core.task.context import Context, Mode
 from .._core.task.options import Params, validate
 from .._core.task.report import Result
+from .._netbox.stage import NETBOX
 from . import belongings, holds
-from .offboard import offboard
-from .onboard import onboard
-from .record import Entry, Record
+from .offboarding.offboard import offboard
+from .onboarding.onboard import onboard
 from .sections import CONNECTION_OPTIONS
-from .tenant import Tenant, check_waits, parse
+from .tenant import Item, Tenant, check_waits, parse
+from .tenant_run import TenantRun
+
+_SECRET_OPTIONS = [name for name, option in CONNECTION_OPTIONS.items() if option.get("no_log")]
 
 
-def gather(hosts: Iterable[tuple[str, Mapping[str, Any]]], mode: Mode) -> list[Record]:
-    """A record for each host. Tenants with equal connections share a context; a bad host's record has failed."""
+def gather(hosts: Iterable[tuple[str, Mapping[str, Any]]], mode: Mode) -> list[TenantRun]:
+    """A run for each host. Tenants with equal connections share a context; a bad host's run has failed already."""
     contexts: dict[str, Context] = {}
 
     def context_for(connection: Params) -> Context:
-        if (key := compact(connection)) not in contexts:
-            contexts[key] = context = Context(connection, mode)
-            context.secrets.add(*(connection[name] for name, spec in CONNECTION_OPTIONS.items() if spec.get("no_log")))
+        key = compact(connection)
+        if key not in contexts:
+            contexts[key] = Context(connection, mode)
+            contexts[key].secrets.add(*(connection[name] for name in _SECRET_OPTIONS))
         return contexts[key]
 
-    records = []
+    runs = []
     for host, variables in hosts:
         try:
             tenant = parse(host, variables)
-            records.append(_read_items(Record(tenant, context_for(tenant.connection))))
+            run = TenantRun(tenant, context_for(tenant.connection))
+            _read_items(run)
         except Exception as error:
             offline = context_for(validate(CONNECTION_OPTIONS, {"installation": "none"}))
-            records.append(Record(Tenant(host, ""), offline, [Entry("", Outcome.of(error))]))
-    return records
+            run = TenantRun(Tenant(host, ""), offline)
+            run.note("", Outcome.of(error))
+        runs.append(run)
+    return runs
 
 
-def _read_items(record: Record) -> Record:
+def _read_items(run: TenantRun) -> None:
     """Check every item before anything is written. A bad one does not keep an absent tenant from leaving."""
-    for section, items in record.tenant.items.items():
+    for section, items in run.tenant.items.items():
         for item in items:
-            with suppress(BerthError) if record.tenant.absent else record.guarded(item.field):
-                params, spec = section.capability.read(record.context, item.options)
-                check_waits(params)
-                if not section.in_cluster:
-                    record.claims.append(spec)
-    return record
+            guard = suppress(BerthError) if run.tenant.absent else run.guarded(item.field)
+            with guard:
+                _read_item(run, section, item)
 
 
-def by_context(records: Iterable[Record]) -> dict[Context, list[Record]]:
+def _read_item(run: TenantRun, section: Section, item: Item) -> None:
+    params, spec = section.capability.read(run.context, item.options)
+    check_waits(params)
+    if not section.in_cluster:
+        run.claims.append(spec)
+    if run.is_traced:
+        _trace_identity(run, item, section.capability.identity(spec))
+
+
+def _trace_identity(run: TenantRun, item: Item, identity: str) -> None:
+    """Say whose an item is, if the lines about it will not name the tenant, as in a shared namespace."""
+    if run.tenant.name not in identity.replace("/", " ").split():
+        run.trace(f"{item.field} names: {identity}")
+
+
+def by_context(runs: Iterable[TenantRun]) -> dict[Context, list[TenantRun]]:
     """The tenants that could be read, in groups that can be served as one batch."""
     groups = defaultdict(list)
-    for record in records:
-        if record.tenant.connection:
-            groups[record.context].append(record)
+    for run in runs:
+        if run.tenant.connection:
+            groups[run.context].append(run)
     return groups
 
 
-def serve(records: Sequence[Record], stages: Collection[str]) -> list[Result]:
-    """Returns what was done for no tenant in particular: a result for each expired hold, with its ``item``."""
-    upkeep, groups = [], by_context(records)
-    belongings.share_surveys(groups)
+def serve(runs: Sequence[TenantRun], stages: Collection[str]) -> list[Result]:
+    """For each connection: offboard, free the expired holds, and onboard.
+
+    Returns a result for each expired hold, with its ``item``, as those belong to no tenant of the run.
+    """
+    groups = by_context(runs)
+    belongings.share_netbox_reads(groups)
+    expired: list[Result] = []
     for context, group in groups.items():
-        offboard(context, [record for record in group if record.tenant.absent], stages)
-        for entry in holds.free_expired(context, records) if "netbox" in stages else ():
-            upkeep.append({"item": entry.field} | report.task(context, [(entry.field, entry.outcome)]))
-        onboard(context, [record for record in group if not record.tenant.absent], stages)
-    return upkeep
+        offboard(context, [run for run in group if run.tenant.absent], stages)
+        if NETBOX.name in stages:
+            for hold in holds.free_expired(context, runs):
+                expired.append({"item": hold.field} | report.task(context, [(hold.field, hold.outcome)]))
+        onboard(context, [run for run in group if not run.tenant.absent], stages)
+    return expired

@@ -11,44 +11,51 @@ from .._core.reasons import Reason
 from .._core.task.context import Context
 from .._netbox import tenancy
 from .._netbox.allocate import plan
-from .._netbox.model.records import Record as NetBoxRecord
-from . import belongings
-from .record import Entry, Record
+from .._netbox.model.records import Record
+from . import belongings, homes
+from .tenant_run import NamedOutcome, TenantRun
 
 
-def free_expired(context: Context, records: Sequence[Record]) -> list[Entry]:
-    """A hold that cannot be freed is only a warning: the value stays out of use, and a later run tries again."""
+def free_expired(context: Context, runs: Sequence[TenantRun]) -> list[NamedOutcome]:
+    """An outcome for each hold. A failure is only a warning: the value stays out of use until a later run."""
     try:
-        expired = _ours(context, _unwanted(tenancy.expired(context, belongings.in_netbox(context).marked), records))
-        outcomes = tenancy.free(context, expired)
+        expired = tenancy.expired(context, belongings.in_netbox(context).marked)
+        due = _of_this_cluster(context, _unwanted(expired, runs))
+        if expired:
+            context.trace(
+                f"expired holds: {len(expired)}, of which {len(due)} are this cluster's and wanted by no claim"
+            )
+        outcomes = tenancy.free(context, due)
     except BerthError as error:
-        unused = isinstance(error, NotConfigured) or error.reason == Reason.MISSING_LIBRARY
-        return [] if unused else [Entry("", _left(Outcome.of(error)))]
-    return [Entry(f"{record} of {plan.whose(record)}", _left(outcome)) for record, outcome in outcomes.items()]
+        if isinstance(error, NotConfigured) or error.reason == Reason.MISSING_LIBRARY:
+            return []  # This installation does not use NetBox.
+        return [NamedOutcome("", _as_warning(Outcome.of(error)))]
+    return [NamedOutcome(f"{held} of {plan.whose(held)}", _as_warning(outcome)) for held, outcome in outcomes.items()]
 
 
-def _left(outcome: Outcome) -> Outcome:
+def _as_warning(outcome: Outcome) -> Outcome:
     if outcome.status != Status.FAILED:
         return outcome
     return Outcome.ready().after(outcome.changes).warn(f"Expired holds may be left in NetBox. {outcome.msg}")
 
 
-def _unwanted(expired: Sequence[NetBoxRecord], records: Sequence[Record]) -> list[NetBoxRecord]:
-    """A claim that this very run serves gets its value back, though it is late."""
+def _unwanted(expired: Sequence[Record], runs: Sequence[TenantRun]) -> list[Record]:
+    """Those that no claim of this run asks for. Such a claim gets its value back, though it is late."""
     if not expired:
         return []
-    claims = (claim for record in records if not record.tenant.absent for claim in record.claims if claim.content)
-    wanted = {(alias.kind, key) for claim in claims for alias in claim.aliases for key in alias.hashes}
+    staying = (run for run in runs if not run.tenant.absent)
+    wanted = homes.hashes_of(claim for run in staying for claim in run.claims if claim.content)
     return [record for record in expired if (record.kind, record.hash) not in wanted]
 
 
-def _ours(context: Context, expired: Sequence[NetBoxRecord]) -> list[NetBoxRecord]:
-    homes = {record: record.home for record in expired if record.home and record.home.is_cluster}
-    anywhere = [record for record in expired if record not in homes]
-    if not homes:
-        return anywhere
+def _of_this_cluster(context: Context, expired: Sequence[Record]) -> list[Record]:
+    """Those whose home is the connected cluster, or no cluster."""
+    home_of = {record: home for record in expired if (home := homes.cluster_of(record))}
+    of_no_cluster = [record for record in expired if record not in home_of]
+    if not home_of:
+        return of_no_cluster
     try:
-        identity = Identity.read(context.kube, {str(record.claim).partition("/")[0] for record in homes})
+        identity = Identity.read(context.kube, set(map(homes.namespace_of, home_of)))
     except NotConfigured:
-        return anywhere
-    return anywhere + [record for record, home in homes.items() if identity.is_home(home)]
+        return of_no_cluster
+    return of_no_cluster + [record for record, home in home_of.items() if identity.is_home(home)]

@@ -6,10 +6,9 @@ served or released only where its stored home, or other evidence, ties it to the
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 from .._core.errors import BerthError
 from .._core.home import NO_CLUSTER, Home, Identity
@@ -33,23 +32,25 @@ class Evidence:
     """Whether the cluster holds objects with the tenant's marks."""
 
     def lists(self, record: Record) -> bool:
-        return (record.kind, record.claim) in self._names or self.has_hash_of(record)
+        return (record.kind, record.claim) in self._labels or self.has_hash_of(record)
 
     def has_hash_of(self, record: Record) -> bool:
         hashes = (record.hash, record.mark and record.mark.key)
         return any((record.kind, key) in self._hashes for key in hashes)
 
     @cached_property
-    def _names(self) -> set[tuple[Kind, str]]:
-        return {(alias.kind, alias.label) for claim in self.claims for alias in claim.aliases}
+    def _labels(self) -> set[tuple[Kind, str]]:
+        return labels_of(self.claims)
 
     @cached_property
     def _hashes(self) -> set[tuple[Kind, str]]:
-        return {(alias.kind, key) for claim in self.claims for alias in claim.aliases for key in alias.hashes}
+        return hashes_of(self.claims)
 
 
 @dataclass(frozen=True)
 class Division:
+    """A tenant's records, by the cluster that they belong to."""
+
     own: Sequence[Record] = ()
     elsewhere: Sequence[Record] = ()
     """Another cluster's, or as likely to be that one's as this one's."""
@@ -58,68 +59,115 @@ class Division:
 
     @cached_property
     def proven(self) -> frozenset[Home]:
+        """The stored homes that are known to be this cluster."""
         return frozenset(record.home for record in self.own if record.home)
+
+    @property
+    def summary(self) -> str:
+        """For the trace."""
+        groups = {"its own": self.own, "of another cluster": self.elsewhere, "of no known cluster": self.doubtful}
+        parts = [f"{named(records)} ({whose})" for whose, records in groups.items() if records]
+        return "; ".join(parts) or "nothing"
 
 
 def divide(records: Sequence[Record], evidence: Evidence) -> Division:
-    housed = [record for record in records if record.home and record.home.is_cluster]
-    has_destination = evidence.identity is not None or not evidence.tenant.uses_cluster
-    moved = _movable(housed, evidence) if evidence.tenant.move and has_destination else set()
-    places = {record: _place_by_home(record, evidence, moved) for record in housed}
-    lives_here = any(place == "own" and not record.is_dormant for record, place in places.items())
-    lives_elsewhere = any(place == "elsewhere" and not record.is_dormant for record, place in places.items())
-    for record in (record for record in records if record not in places):
+    """The records that name a cluster are judged by it. They are then evidence for the rest."""
+    by_home = _divide_by_home([record for record in records if cluster_of(record)], evidence)
+    own, elsewhere = set(by_home.own), set(by_home.elsewhere)
+    lives_elsewhere = bool(live(by_home.elsewhere))
+    is_vouched_for = bool(live(by_home.own)) or _vouches(evidence)
+    for record in records:
+        if cluster_of(record):
+            continue
         if lives_elsewhere and not evidence.lists(record):
-            places[record] = "elsewhere"
-        elif record.home == NO_CLUSTER or record.unconfirmed or lives_here or _vouches(evidence):
-            places[record] = "own"
+            elsewhere.add(record)
+        elif record.home == NO_CLUSTER or record.unconfirmed or is_vouched_for:
+            own.add(record)
+    placed = own | elsewhere
+    return Division(
+        own=[record for record in records if record in own],
+        elsewhere=[record for record in records if record in elsewhere],
+        doubtful=[record for record in records if record not in placed],
+    )
+
+
+def _divide_by_home(records: Sequence[Record], evidence: Evidence) -> Division:
+    identity, tenant = evidence.identity, evidence.tenant
+    has_destination = identity is not None or not tenant.uses_cluster
+    moved = _movable(records, evidence) if tenant.move and has_destination else set()
+    own, elsewhere, doubtful = [], [], []
+    for record in records:
+        home = record.home or NO_CLUSTER
+        if any(map(home.matches, moved)) or (identity and identity.is_home(home)):
+            own.append(record)
+        elif identity:
+            elsewhere.append(record)
         else:
-            places[record] = "doubtful"
-    return Division(*([r for r in records if places[r] == place] for place in ("own", "elsewhere", "doubtful")))
-
-
-def _place_by_home(record: Record, evidence: Evidence, moved: set[Home]) -> Literal["own", "elsewhere", "doubtful"]:
-    home = record.home or NO_CLUSTER
-    if any(map(home.matches, moved)):
-        return "own"
-    if evidence.identity is None:
-        return "doubtful"
-    return "own" if evidence.identity.is_home(home) else "elsewhere"
+            doubtful.append(record)
+    return Division(own, elsewhere, doubtful)
 
 
 def _vouches(evidence: Evidence) -> bool:
     """Whether records with no home, as earlier releases and the modules write them, count as this cluster's."""
     tenant = evidence.tenant
-    return evidence.has_objects or tenant.move or (tenant.listed and not tenant.uses_cluster)
+    needs_no_cluster = tenant.listed and not tenant.uses_cluster
+    return evidence.has_objects or tenant.move or needs_no_cluster
 
 
-def _movable(housed: Sequence[Record], evidence: Evidence) -> set[Home]:
+def _movable(records: Sequence[Record], evidence: Evidence) -> set[Home]:
     """The homes that ``tenant_move`` means: those of the listed claims or, if no claim is listed, the only one."""
     if evidence.claims:
-        return {record.home for record in housed if record.home and evidence.lists(record)}
-    homes = {record.home for record in housed if record.home}
-    return homes if only_home(housed) else set()
+        return {record.home for record in records if record.home and evidence.lists(record)}
+    if only_home(records):
+        return {record.home for record in records if record.home}
+    return set()
 
 
-def live(records: Sequence[Record]) -> list[Record]:
+def labels_of(claims: Iterable[Claim]) -> set[tuple[Kind, str]]:
+    """The labels under which these claims may have records, earlier names included, each with its kind."""
+    return {(alias.kind, alias.label) for claim in claims for alias in claim.aliases}
+
+
+def hashes_of(claims: Iterable[Claim]) -> set[tuple[Kind, str]]:
+    """Like ``labels_of``, for hashes."""
+    aliases = (alias for claim in claims for alias in claim.aliases)
+    return {(alias.kind, key) for alias in aliases for key in alias.hashes}
+
+
+def cluster_of(record: Record) -> Home | None:
+    """The record's home, if that is a cluster."""
+    return record.home if record.home and record.home.is_cluster else None
+
+
+def namespace_of(record: Record) -> str:
+    """The namespace of the record's claim."""
+    return str(record.claim).partition("/")[0]
+
+
+def live(records: Iterable[Record]) -> list[Record]:
+    """Those that are neither preserved nor held."""
     return [record for record in records if not record.is_dormant]
 
 
 def only_home(records: Sequence[Record]) -> Home | None:
     """The cluster that these records name, unless they name none or several."""
-    homes = [record.home for record in records if record.home and record.home.is_cluster]
-    return homes[0] if homes and all(map(homes[0].matches, homes)) else None
+    homes = list(filter(None, map(cluster_of, records)))
+    if homes and all(map(homes[0].matches, homes)):
+        return homes[0]
+    return None
 
 
 def named(records: Sequence[Record]) -> str:
+    """The first few values, for a message."""
     values = ", ".join(map(str, records[:_MOST_NAMED]))
-    return values + (f" and {len(records) - _MOST_NAMED} more" if len(records) > _MOST_NAMED else "")
+    rest = len(records) - _MOST_NAMED
+    return f"{values} and {rest} more" if rest > 0 else values
 
 
 def wrong_cluster(records: Sequence[Record], evidence: Evidence) -> BerthError:
     """The refusal for a run that has not reached the cluster that these records belong to."""
     tenant, identity = evidence.tenant, evidence.identity
-    homes = dict.fromkeys(r.home.describe() for r in records if r.home and r.home.is_cluster)
+    homes = dict.fromkeys(home.describe() for home in map(cluster_of, records) if home)
     if homes:
         stated = f"NetBox has {named(records)} for {tenant.name} in {' and '.join(homes)}"
         found = f"{identity.server} is another cluster" if identity else "no cluster is given"

@@ -9,7 +9,7 @@ from functools import partial
 from .._core.engine.outcome import Outcome
 from .._core.errors import RequestFailed, Waiting
 from .._core.kube import ownership, writes
-from .._core.kube.kinds import NAMESPACE, Obj, dig, is_terminating, rule
+from .._core.kube.kinds import NAMESPACE, Obj, Ref, dig, is_terminating, rule
 from .._core.kube.ownership import Owner
 from .._core.kube.settle import Live, settle
 from .._core.reasons import Reason
@@ -22,6 +22,7 @@ RULES = (rule(NAMESPACE, "get", "list", "create", "delete"),)
 
 
 def ensure(context: Context, tenants: Sequence[Tenant]) -> list[Outcome]:
+    """Make each tenant's namespace if it is missing. An outcome has the ``uid``, where that can be read."""
     try:
         observed = context.kube.find(NAMESPACE.ref(None, tenant.namespace) for tenant in tenants)
     except RequestFailed as error:
@@ -57,23 +58,28 @@ def owned(context: Context) -> dict[str, list[Obj]]:
 
 
 def remove(context: Context, leaving: Collection[str], made: Sequence[Obj]) -> list[Outcome]:
-    """Deleting a namespace deletes all that is in it, so one that holds more than the ``leaving`` tenants' stays."""
+    """Delete these namespaces. That deletes all in them, so one that holds more than the ``leaving`` tenants' stays."""
     names = {namespace["metadata"]["name"] for namespace in made}
     try:
-        strangers = contents.strangers(context, names, leaving)
-        obstacles = {ref.namespace: f"holds {ref}, which is not the tenant's" for ref in strangers}
+        foreign = contents.foreign_objects(context, names, leaving)
+        obstacles = {ref.namespace: f"holds {ref}, which is not the tenant's" for ref in foreign}
     except RequestFailed as error:
         obstacles = dict.fromkeys(names, f"cannot be shown to be empty ({error.msg})")
 
-    def delete(namespace: Obj) -> Outcome:
-        ref, owner = NAMESPACE.ref_of(namespace), Owner.of(namespace)
-        if ref.name in obstacles or owner is None:
-            return Outcome.absent().warn(f"{ref} stays, as it {obstacles.get(ref.name)}.")
-        observed = {ref: namespace}
-        return settle(context, str(ref), observed, lambda live: writes.remove(ref, live.get(ref), owner), _absent)
+    def one(namespace: Obj) -> Outcome:
+        ref = NAMESPACE.ref_of(namespace)
+        if ref.name in obstacles:
+            return Outcome.absent().warn(f"{ref} stays, as it {obstacles[ref.name]}.")
+        return delete_marked(context, ref, namespace)
 
-    return context.each(delete, made)
+    return context.each(one, made)
 
 
-def _absent(live: Live) -> Outcome:
-    return Outcome.absent()
+def delete_marked(context: Context, ref: Ref, seen: Obj) -> Outcome:
+    """Delete an object that was found by its marks, unless it has got other marks since."""
+    owner = Owner.of(seen)
+
+    def plan(live: Live) -> list[writes.KubeWrite]:
+        return writes.remove(ref, live.get(ref), owner) if owner else []
+
+    return settle(context, str(ref), {ref: seen}, plan, lambda live: Outcome.absent())

@@ -18,6 +18,7 @@ from .._core.kube.ownership import Owner
 from .._core.kube.settle import Live, settle
 from .._core.reasons import Reason
 from .._core.task.context import Context
+from .namespaces import delete_marked
 from .reasons import TenantReason
 from .tenant import Tenant
 
@@ -73,7 +74,7 @@ def converge(context: Context, tenants: Sequence[Tenant]) -> list[Outcome]:
 
 
 def _unstored(outcome: Outcome) -> Outcome:
-    """A role of the user's own may have no rights on Secrets. The tenant is served all the same."""
+    """Turn a missing right into a warning. A role of the user's own may have none on Secrets."""
     if outcome.reason != Reason.FORBIDDEN:
         return outcome
     advice = "Give the account the cluster role that berth.infra.setup makes."
@@ -81,16 +82,14 @@ def _unstored(outcome: Outcome) -> Outcome:
 
 
 def remove(context: Context, mark: Obj) -> Outcome:
-    ref, owner = SECRET.ref_of(mark), Owner.of(mark)
-
-    def plan(live: Live) -> list[writes.KubeWrite]:
-        return writes.remove(ref, live.get(ref), owner) if owner else []
-
-    return settle(context, str(ref), {ref: mark}, plan, lambda live: Outcome.absent())
+    return delete_marked(context, SECRET.ref_of(mark), mark)
 
 
 def refusal(tenant: Tenant, marked: Sequence[str]) -> BerthError | None:
-    """``marked`` names what carries the stored mark. It counts only if the inventory does not list the tenant."""
+    """Why protection forbids the tenant's removal, if it does.
+
+    ``marked`` names what carries the stored mark. It counts only if the inventory does not list the tenant.
+    """
     if tenant.protected:
         return BerthError(TenantReason.PROTECTED, "This tenant is protected. Set it to false to offboard the tenant.")
     if tenant.listed or not marked:

@@ -12,6 +12,7 @@ from .._core.reasons import Reason
 from .._netbox.model.kinds import Kind
 from .._netbox.model.records import Record
 from .._netbox.spec import Claim
+from .homes import labels_of, namespace_of
 from .reasons import TenantReason
 from .tenant import Item
 
@@ -21,14 +22,17 @@ FormerNamespaces = Mapping[tuple[Kind, str], str]
 
 def of_claims(claims: Sequence[Claim], records: Sequence[Record]) -> FormerNamespaces:
     """The claims that follow their record from another namespace. Raises for one whose ``on_change`` forbids it."""
-    listed = {(alias.kind, alias.label) for claim in claims for alias in claim.aliases}
+    listed = labels_of(claims)
     served = {(record.kind, record.claim) for record in records}
-    unlisted = {(r.kind, _name(r)): r for r in records if (r.kind, r.claim) not in listed}
+    unlisted = [record for record in records if (record.kind, record.claim) not in listed]
+    by_name = {(record.kind, _name(record)): record for record in unlisted}
     former = {}
-    for claim in (claim for claim in claims if claim.content):
-        record = next((unlisted[key] for a in claim.aliases if (key := (a.kind, a.name)) in unlisted), None)
-        if record is None:
+    for claim in claims:
+        names = [(alias.kind, alias.name) for alias in claim.aliases]
+        namesakes = [by_name[name] for name in names if name in by_name]
+        if not (claim.content and namesakes):
             continue
+        record = namesakes[0]
         has_own = any((alias.kind, alias.label) in served for alias in claim.aliases)
         half_replaced = claim.on_change == "replace" and record.home is not None
         if has_own and not half_replaced:
@@ -44,7 +48,7 @@ def _name(record: Record) -> str:
 
 
 def _claim_changed(claim: Claim, record: Record) -> BerthError:
-    namespace = str(record.claim).partition("/")[0]
+    namespace = namespace_of(record)
     msg = (
         f"The {claim.kind.name} claim {claim.name} already holds {record} under the namespace {namespace}, and would "
         f"get a second value under {claim.namespace}. Put {namespace} back, or give each NetBox claim "
@@ -54,7 +58,10 @@ def _claim_changed(claim: Claim, record: Record) -> BerthError:
 
 
 def with_former_namespace(claim: Claim, former: FormerNamespaces) -> Claim:
-    """With no hashes, the earlier name's record is found by name, and ``on_change`` decides what becomes of it."""
+    """The claim, with its name in the former namespace as its earlier name.
+
+    That has no hashes, so its record is found by name, and ``on_change`` decides what becomes of it.
+    """
     if (claim.kind, claim.label) not in former:
         return claim
     namespace, _, name = former[claim.kind, claim.label].partition("/")
@@ -63,11 +70,11 @@ def with_former_namespace(claim: Claim, former: FormerNamespaces) -> Claim:
 
 def check_items(items: Sequence[Item], found: Sequence[Owned[Any]]) -> None:
     """Raise if an item exists in another namespace, and not in its own. Objects cannot change their namespace."""
-    places = {(owned.namespace, owned.name) for owned in found}
+    existing = {(owned.namespace, owned.name) for owned in found}
     elsewhere = {owned.name: owned.namespace for owned in found if owned.namespace}
     for item in items:
         namespace = item.options["namespace"]
-        if item.is_absent or (namespace, item.name) in places or item.name not in elsewhere:
+        if item.is_absent or (namespace, item.name) in existing or item.name not in elsewhere:
             continue
         former = elsewhere[item.name]
         msg = (

@@ -9,8 +9,8 @@ from .._core.engine.outcome import Outcome, Status
 from .._core.errors import InvalidInput, Waiting
 from .._core.kube.names import label_value
 from .reasons import TenantReason
-from .record import Entry, Record
-from .sections import STAGE_OF, TAGS
+from .sections import TAGS
+from .tenant_run import TenantRun
 
 GROUP = "tenants"
 _KNOWN_TAGS = sorted({tag for tags in TAGS.values() for tag in tags})
@@ -18,11 +18,12 @@ _KNOWN_TAGS = sorted({tag for tags in TAGS.values() for tag in tags})
 
 def _nearest(word: str, known: Iterable[str], cutoff: float) -> str | None:
     by_lower = {name.lower(): name for name in known}
-    return next((by_lower[name] for name in difflib.get_close_matches(word.lower(), by_lower, 1, cutoff)), None)
+    close = difflib.get_close_matches(word.lower(), by_lower, 1, cutoff)
+    return by_lower[close[0]] if close else None
 
 
 def tag_warnings(given: Iterable[str], stages: Collection[str]) -> Iterator[str]:
-    """Other tags may be the play's own, so only a near miss is named."""
+    """Warn of a near miss of a stage's tag, and of tags that select no stage. Other tags may be the play's own."""
     for tag in sorted(set(given).difference(_KNOWN_TAGS)):
         if meant := _nearest(tag, _KNOWN_TAGS, 0.75):
             yield f"The tag {tag} is no stage of the tenant role. Did you mean {meant}?"
@@ -30,15 +31,15 @@ def tag_warnings(given: Iterable[str], stages: Collection[str]) -> Iterator[str]
         yield f"This run's tags select no stage, so no tenant is served. Use any of: {', '.join(_KNOWN_TAGS)}."
 
 
-def note_unserved(record: Record, stages: Collection[str]) -> None:
-    """A tenant of which the tags leave nothing to look at is waiting, as nothing shows it to be ready."""
-    if record.status != Status.READY:
-        return
-    own = dict.fromkeys(STAGE_OF[section].name for section, items in record.tenant.items.items() if items)
-    if own.keys() & set(stages) or (stages and not own):
+def note_unserved(run: TenantRun, stages: Collection[str]) -> None:
+    """Mark a tenant as waiting if the tags leave out all of its stages, as nothing then shows it to be ready."""
+    own = run.tenant.stages
+    was_served = any(stage in stages for stage in own)
+    has_nothing_to_serve = bool(stages) and not own
+    if run.status != Status.READY or was_served or has_nothing_to_serve:
         return
     msg = f"The tenant was skipped, as this run's tags leave out {', '.join(own) or 'every stage'}."
-    record.entries.append(Entry("", Outcome.of(Waiting(TenantReason.STAGE_NOT_SELECTED, msg))))
+    run.note("", Outcome.of(Waiting(TenantReason.STAGE_NOT_SELECTED, msg)))
 
 
 def inventory_problem(unparsed: Sequence[str], *, has_group: bool) -> str | None:

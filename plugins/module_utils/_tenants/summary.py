@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from .._core import table as text_table
+from .._core.engine.outcome import Status
 from .._core.engine.stage import Section
 from .._core.task.report import Result
 from .sections import SECTIONS
@@ -22,17 +23,23 @@ _ALL_MESSAGES = 64_000  # What the items of one tenant may say together.
 _FOR_ANSIBLE = ("diff", "warnings", "exception")
 
 
-def _items(result: Result) -> Iterator[Result]:
-    yield from result.get("removed", ())
-    for section in (section for section in SECTIONS if section.key in result):
-        yield from result[section.key].values() if section.by_name else [result[section.key]]
+def _items(result: Result) -> Iterator[tuple[Section, str, Result]]:
+    """An onboarded tenant's items, each with its section and its path in the result."""
+    for section in SECTIONS:
+        if section.key not in result:
+            continue
+        if section.by_name:
+            yield from ((section, f"{section.key}.{name}", item) for name, item in result[section.key].items())
+        else:
+            yield section, section.key, result[section.key]
 
 
 def shorten(result: Result) -> Result:
     """Cut a tenant's messages, in place. They can quote its variables, or what its cluster said."""
-    speaking = [item for item in _items(result) if item["msg"]]
-    for item in speaking:
-        share = max(_LONGEST_NAME, _ALL_MESSAGES // len(speaking))
+    items = [*result.get("removed", ()), *(item for _, _, item in _items(result))]
+    with_message = [item for item in items if item["msg"]]
+    for item in with_message:
+        share = max(_LONGEST_NAME, _ALL_MESSAGES // len(with_message))
         item["msg"] = cut(item["msg"], min(share, _LONGEST_MESSAGE))
     result["msg"] = cut(result["msg"], _LONGEST_MESSAGE)
     if "warnings" in result:
@@ -54,21 +61,13 @@ def counts(results: Sequence[Result]) -> dict[str, int]:
 
 
 def _value(section: Section, item: Result) -> str:
-    if item["status"] != "ready":
+    if item["status"] != Status.READY:
         return f"{item['status']}: {item['msg']}"
     return section.shows(item) or "known once it is made"
 
 
-def _details(result: Result) -> Iterator[tuple[str, str]]:
-    for section in (section for section in SECTIONS if section.key in result):
-        if section.by_name:
-            yield from ((f"{section.key}.{name}", _value(section, item)) for name, item in result[section.key].items())
-        else:
-            yield section.key, _value(section, result[section.key])
-
-
 def _note(result: Result) -> str:
-    if result["msg"] or result["status"] != "absent":
+    if result["msg"] or result["status"] != Status.ABSENT:
         return str(result["msg"])
     removed = sum(item["changed"] for item in result.get("removed", ()))
     if ends := [item["held_until"] for item in result.get("removed", ()) if item.get("held_until")]:
@@ -76,32 +75,46 @@ def _note(result: Result) -> str:
     return f"{removed} removed" if result["changed"] else "nothing found to remove"
 
 
-def _rows(result: Result, *, detailed: bool) -> Iterator[list[str]]:
-    lead = [cut(result["name"], _LONGEST_NAME), result["status"], "yes" if result["changed"] else "no"]
-    lines = list(_details(result)) if detailed else []
+def _lead(result: Result) -> list[str]:
+    return [cut(result["name"], _LONGEST_NAME), result["status"], "yes" if result["changed"] else "no"]
+
+
+def _detailed_rows(result: Result) -> Iterator[list[str]]:
+    """A row for each item, and one for the tenant's note unless an item already shows its trouble."""
+    lines = [(path, _value(section, item)) for section, path, item in _items(result)]
     if len(lines) > _MOST_ITEMS:
         lines[_MOST_ITEMS:] = [("...", f"and {len(lines) - _MOST_ITEMS:,} more in tenant_result")]
-    if not lines or (result["msg"] and not any(result["status"] in value for _, value in lines)):
+    is_explained = not result["msg"] or any(result["status"] in value for _, value in lines)
+    if not (lines and is_explained):
         lines.append(("", _note(result)))
-    for field, value in lines:
-        yield [*lead, cut(field, _LONGEST_NAME), value] if detailed else [*lead, cut(value, _LONGEST_NOTE)]
+    lead = _lead(result)
+    for path, value in lines:
+        yield [*lead, cut(path, _LONGEST_NAME), value]
         lead = ["", "", ""]
 
 
+def _gravest(results: Sequence[Result]) -> Sequence[Result]:
+    """As many as the table holds. Of a larger fleet, those that need attention come first."""
+    if len(results) <= _MOST_ROWS:
+        return results
+    return sorted(results, key=lambda result: (not result["failed"], not result["msg"]))[:_MOST_ROWS]
+
+
 def table(results: Sequence[Result]) -> str:
-    """Of a very large fleet, those that need attention are listed first and the rest are counted."""
-    detailed = len(results) <= _DETAILED
-    listed = results
-    if len(results) > _MOST_ROWS:
-        listed = sorted(results, key=lambda result: (not result["failed"], not result["msg"]))[:_MOST_ROWS]
-    heading = ["TENANT", "STATUS", "CHANGED", *(["ITEM", "VALUE"] if detailed else ["NOTE"])]
-    rows = [row for result in listed for row in _rows(result, detailed=detailed)]
+    """A row for each item of a few tenants, or for each of many tenants, and the totals."""
+    if len(results) <= _DETAILED:
+        heading = ["ITEM", "VALUE"]
+        rows = [row for result in results for row in _detailed_rows(result)]
+    else:
+        heading = ["NOTE"]
+        rows = [[*_lead(result), cut(_note(result), _LONGEST_NOTE)] for result in _gravest(results)]
+    rendered = text_table.render([["TENANT", "STATUS", "CHANGED", *heading], *rows])
     totals = ", ".join(f"{count} {status}" for status, count in counts(results).items())
-    return f"{text_table.render([heading, *rows])}\n\nTenants: {totals}"
+    return f"{rendered}\n\nTenants: {totals}"
 
 
 def freed_holds(holds: Sequence[str]) -> str:
-    """They belong to no tenant of the run, so they stand apart from the table."""
+    """A table of their own, as they belong to no tenant of the run."""
     return text_table.render([["EXPIRED HOLDS FREED"], *([hold] for hold in holds[:_MOST_ROWS])])
 
 
@@ -112,7 +125,7 @@ def artifact_key(tenant: str) -> str:
 
 
 def artifacts(results: Iterable[Result]) -> Result:
-    """In the form that ``set_stats`` returns."""
+    """An artifact for each tenant, in the form that ``set_stats`` returns."""
     data = {
         artifact_key(result["name"]): {key: value for key, value in result.items() if key not in _FOR_ANSIBLE}
         for result in results

@@ -16,7 +16,7 @@ from .._core.kube import names
 from .._core.kube.kinds import dig
 from .._core.task.options import Options, Params, as_dict, is_unset, suggest, validate
 from .._netbox.options import hold_time
-from .sections import CONNECTION_OPTIONS, SECTIONS
+from .sections import CONNECTION_OPTIONS, SECTIONS, STAGE_OF
 
 SETTINGS: Options = {
     "tenant_namespace": {"type": "str"},
@@ -64,6 +64,11 @@ class Tenant:
     release_after: timedelta | None = None
 
     @property
+    def stages(self) -> list[str]:
+        """The stages in which it has items."""
+        return list(dict.fromkeys(STAGE_OF[section].name for section, items in self.items.items() if items))
+
+    @property
     def uses_cluster(self) -> bool:
         return any(section.in_cluster for section in self.items)
 
@@ -74,7 +79,7 @@ class Tenant:
 
 @cache
 def _misspelling(name: str) -> str | None:
-    """A wrong name would leave its section unmanaged without a word, so the prefix is reserved."""
+    """Why this cannot be a variable of the user's own. A wrong name would silently leave a section unmanaged."""
     if name in VARIABLES:
         return None
     if name.lower().startswith("tenant_") or difflib.get_close_matches(name, VARIABLES, n=1, cutoff=0.88):
@@ -99,21 +104,22 @@ def check_waits(params: Params) -> None:
 
 
 def parse(host: str, variables: Mapping[str, Any]) -> Tenant:
-    """``variables`` may work out each value when it is asked for; only those that matter are."""
+    """The tenant that these variables describe. Only those that matter are read, as reading one templates it."""
     _check_spelling(variables)
     name = names.label_value(host, "The tenant's host name")
     options = SETTINGS | _OF_OFFBOARDING
     settings = validate(options, {key: variables[key] for key in options if key in variables})
     release_after = hold_time(settings["tenant_release_after"], "tenant_release_after")
-    _check_seconds(
-        settings["tenant_connection"]["request_timeout"], "tenant_connection.request_timeout", _LONGEST_REQUEST
-    )
+    connection = settings["tenant_connection"]
+    _check_seconds(connection["request_timeout"], "tenant_connection.request_timeout", _LONGEST_REQUEST)
     namespace = settings["tenant_namespace"] or name
     absent = settings["tenant_state"] == "absent"
     if not absent:
         namespace = names.dns_label(namespace, "tenant_namespace (by default the host's name)")
     items: dict[Section, tuple[Item, ...]] = {}
-    for section in (section for section in SECTIONS if section.variable in variables):
+    for section in SECTIONS:
+        if section.variable not in variables:
+            continue
         defaults = {"namespace": namespace}
         if release_after and not section.in_cluster:
             defaults["release_after"] = settings["tenant_release_after"]
@@ -130,7 +136,7 @@ def parse(host: str, variables: Mapping[str, Any]) -> Tenant:
         absent=absent,
         protected=settings["tenant_protected"],
         fail_on_waiting=settings["tenant_fail_on_waiting"],
-        connection=settings["tenant_connection"],
+        connection=connection,
         items=items,
         listed=not settings["_berth_unlisted"],
         move=settings["tenant_move"],
@@ -140,17 +146,23 @@ def parse(host: str, variables: Mapping[str, Any]) -> Tenant:
 
 
 def _items(section: Section, raw: Any, tenant: str, defaults: Params) -> tuple[Item, ...]:
+    """The items of one section's variable, with the options that the role fills in."""
+    set_by_role = ("part_of", "name") if section.by_name else ("part_of",)
+
     def item(name: str, options: Params, where: str) -> Item:
-        options = {key: entry for key, entry in options.items() if not is_unset(entry)}
-        if "part_of" in options or (section.by_name and "name" in options):
-            raise InvalidInput(f"{where}: the role sets {'part_of' if 'part_of' in options else 'name'}. Leave it out.")
-        options = {"name": name, **defaults, **options, "part_of": tenant}
+        given = {key: entry for key, entry in options.items() if not is_unset(entry)}
+        for key in set_by_role:
+            if key in given:
+                raise InvalidInput(f"{where}: the role sets {key}. Leave it out.")
+        options = {"name": name, **defaults, **given, "part_of": tenant}
         return Item(str(options["name"]), options, where)
 
     value = {} if is_unset(raw) else as_dict(raw, section.variable)
     if len(value) > MAX_ITEMS:
         raise InvalidInput(f"{section.variable} has {len(value):,} entries; the limit is {MAX_ITEMS:,}.")
+    if not value:
+        return ()
     if not section.by_name:
-        return (item(tenant, value, section.variable),) if value else ()
+        return (item(tenant, value, section.variable),)
     fields = {name: f"{section.variable}.{name}" for name in value}
     return tuple(item(name, as_dict(value[name] or {}, where), where) for name, where in fields.items())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._audit import survey
+from ansible_collections.berth.infra.plugins.module_utils._audit import api
 from ansible_collections.berth.infra.plugins.module_utils._audit.model import Settings
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Mode
 from ansible_collections.berth.infra.plugins.module_utils._installation.api import DEFINITIONS
@@ -46,13 +46,13 @@ class Site:
         return [(name, {"tenant_connection": self.connection} | variables) for name, variables in self.hosts.items()]
 
     def onboard(self):
-        records = fleet.gather(self._hosts(), Mode())
-        fleet.serve(records, STAGES)
-        assert [record.result()["msg"] for record in records if record.status == "failed"] == []
-        return {record.tenant.name: record.result() for record in records}
+        runs = fleet.gather(self._hosts(), Mode())
+        fleet.serve(runs, STAGES)
+        assert [run.result()["msg"] for run in runs if run.status == "failed"] == []
+        return {run.tenant.name: run.result() for run in runs}
 
     def audit(self, **settings):
-        return survey.run(Settings.parse(settings), self._hosts(), set(self.hosts), Mode(), lambda: self.connection)
+        return api.inspect(Settings.parse(settings), self._hosts(), set(self.hosts), Mode(), lambda: self.connection)
 
     def found(self, **settings):
         return [(finding.kind, finding.subject) for finding in self.audit(**settings).findings]

@@ -3,7 +3,8 @@
 import base64
 from ipaddress import ip_network
 
-from ansible_collections.berth.infra.plugins.module_utils._audit import pools, reports, survey
+from ansible_collections.berth.infra.plugins.module_utils._audit import api as survey
+from ansible_collections.berth.infra.plugins.module_utils._audit import pools, reports
 from ansible_collections.berth.infra.plugins.module_utils._installation.api import RULES
 from tests.support import site as sites
 from tests.support.netbox import NAMED, WRITTEN

@@ -14,9 +14,9 @@ from ansible_collections.berth.infra.plugins.module_utils._core.engine.outcome i
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import InvalidInput
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.kinds import ADDRESS, PREFIX, RANGE
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.marks import Mark
-from ansible_collections.berth.infra.plugins.module_utils._netbox.model.records import Record as NetBoxRecord
-from ansible_collections.berth.infra.plugins.module_utils._tenants.record import Entry, Record
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model.records import Record
 from ansible_collections.berth.infra.plugins.module_utils._tenants.tenant import Tenant
+from ansible_collections.berth.infra.plugins.module_utils._tenants.tenant_run import NamedOutcome, TenantRun
 from tests.support.audit import NOW, pool
 
 
@@ -29,13 +29,13 @@ def row(value, claim=None, *, vrf=None, state="live", installation="ours", **fie
     return kind, {"is_pool": False, "status": {"value": "active"}} | fields
 
 
-def survey(*rows):
-    records = [NetBoxRecord.of(kind, fields | {"id": n}, "hash") for n, (kind, fields) in enumerate(rows)]
-    return netbox.Survey(records, [], {"ours"})
+def snapshot(*rows):
+    records = [Record.of(kind, fields | {"id": n}, "hash") for n, (kind, fields) in enumerate(rows)]
+    return netbox.Snapshot(records, [], {"ours"})
 
 
 def doubled(*rows):
-    return [finding.subject for finding in duplicates.in_netbox(list(survey(*rows).holdings()), {"a", "b"})]
+    return [finding.subject for finding in duplicates.in_netbox(list(snapshot(*rows).holdings()), {"a", "b"})]
 
 
 IP, ANYCAST = "10.0.0.1", {"value": "anycast"}
@@ -84,13 +84,13 @@ def test_duplicates_in_pools_span_pools_and_leave_out_pending_addresses():
 )
 def test_a_pool_address_is_compared_with_the_global_table(record, count):
     pooled = pools.holdings(pool("a", "10.0.0.0/24", [1], tenant="a"))
-    assert len(list(duplicates.between(pooled, survey(record).holdings()))) == count
+    assert len(list(duplicates.between(pooled, snapshot(record).holdings()))) == count
 
 
 def test_a_parents_usage_counts_each_address_once_and_only_in_its_vrf():
     addresses = [row("10.0.0.0/28"), row(IP, "a/x"), row(IP), row("10.0.0.2", vrf=1), row("10.0.0.5-10.0.0.8", "a/r")]
     blocks = [row("10.0.0.0/8"), row("10.1.0.0/24"), row("10.1.0.0/26", "a/p")]
-    found = {usage.name: (usage.used, usage.size) for usage in survey(*addresses, *blocks).usage("")}
+    found = {usage.name: (usage.used, usage.size) for usage in snapshot(*addresses, *blocks).usage("")}
     assert found == {"10.0.0.0/28": (5, 14), "10.1.0.0/24": (64, 256)}
 
 
@@ -126,8 +126,12 @@ def test_a_tenant_gives_one_finding_for_each_cause_and_drift_names_fields_but_no
         Change("B", {}, None),
         Change("C", {"spec": {"x": "old", "y": 1}}, {"spec": {"x": "new", "y": 1}}),
     ]
-    entries = [Entry("one", down), Entry("two", down), Entry("three", Outcome.ready().after(changes))]
-    assert [(f.kind, f.objects) for f in findings.of_tenant(Record(Tenant("a", "a"), None, entries))] == [
+    entries = [
+        NamedOutcome("one", down),
+        NamedOutcome("two", down),
+        NamedOutcome("three", Outcome.ready().after(changes)),
+    ]
+    assert [(f.kind, f.objects) for f in findings.of_tenant(TenantRun(Tenant("a", "a"), None, entries))] == [
         ("failed", ("one", "two")),
         ("drift", ("A is missing", "B is left over", "C differs in spec.x")),
     ]

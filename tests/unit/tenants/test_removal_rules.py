@@ -6,7 +6,8 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import Kind
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Mode
-from ansible_collections.berth.infra.plugins.module_utils._tenants import contents, fleet, offboard
+from ansible_collections.berth.infra.plugins.module_utils._tenants import contents, fleet
+from ansible_collections.berth.infra.plugins.module_utils._tenants.offboarding import offboard
 from ansible_collections.berth.infra.plugins.module_utils._tenants.sections import STAGES
 
 CLUSTER_SIDE = ["argocd", "memcached", "ingress", "pool_claims", "pools"]

@@ -1,4 +1,4 @@
-"""The driver that every capability runs on: parse each item, converge them as one batch, wait."""
+"""What every capability does with a list of items: parse each, converge them as one batch, and wait."""
 
 from __future__ import annotations
 
@@ -20,6 +20,10 @@ from .outcome import Outcome, Status
 S = TypeVar("S")
 
 MAX_ITEMS = 50_000
+_LONGEST_NAME = 1000
+_NAME_BITS = 1024
+_FIRST_PAUSE = 0.25
+_LONGEST_PAUSE = 5.0
 ITEM_OPTIONS: Options = {
     "name": {"type": "str"},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
@@ -83,11 +87,13 @@ class Capability(Generic[S]):
                 params, specs[index] = self.read(context, as_dict(item, f"{self.plural}[{index}]"), defaults)
             except Exception as error:
                 outcomes[index] = Outcome.of(error)
-            else:
-                tenants[index] = params["part_of"] and params["part_of"].strip()
-                if params["wait"] and not context.check:
-                    waits[index] = params["wait_timeout"]
+                continue
+            tenants[index] = params["part_of"] and params["part_of"].strip()
+            if params["wait"] and not context.check:  # A prediction would not come true by waiting.
+                waits[index] = params["wait_timeout"]
         outcomes |= self._refuse_twins(context, specs, tenants)
+        for index, refusal in outcomes.items():
+            context.trace(f"{_title(items[index], defaults or {})}: not served: {refusal.summary}")
         batch = {index: spec for index, spec in specs.items() if index not in outcomes}
         outcomes |= self._converge_and_wait(context, batch, waits)
         blank = dict.fromkeys(self.returns)
@@ -113,33 +119,33 @@ class Capability(Generic[S]):
             groups[self.identity(spec)].append(index)
         twins = {identity: group for identity, group in groups.items() if len(group) > 1}
         contested = {identity for identity, group in twins.items() if len({tenants[index] for index in group}) > 1}
-        holders: dict[str, set[str]] = {}
+        owners: dict[str, set[str]] = {}
         doubt = ""
         try:
-            holders = self._holders(context, contested) if contested else {}
+            owners = self._owners(context, contested) if contested else {}
         except Exception as error:
             doubt = f" Berth could not see who holds it: {as_failure(error).msg}"
         refused: dict[int, Outcome] = {}
         for identity, group in twins.items():
-            holding = [index for index in group if tenants[index] in holders.get(identity, ())]
-            if len(holding) == 1:
-                group.remove(holding[0])
-                msg = f"{identity} belongs to tenant {tenants[holding[0]]}. Choose another name or namespace."
+            owning = [index for index in group if tenants[index] in owners.get(identity, ())]
+            if len(owning) == 1:
+                group.remove(owning[0])
+                msg = f"{identity} belongs to tenant {tenants[owning[0]]}. Choose another name or namespace."
             else:
                 msg = f"{identity} is listed {len(group)} times. Keep one.{doubt}"
             refused |= dict.fromkeys(group, Outcome(Status.FAILED, Reason.DUPLICATE, msg))
         return refused
 
-    def _holders(self, context: Context, identities: Collection[str]) -> dict[str, set[str]]:
+    def _owners(self, context: Context, identities: Collection[str]) -> dict[str, set[str]]:
         """The tenants that hold each of these things."""
-        holders: dict[str, set[str]] = defaultdict(set)
+        owners: dict[str, set[str]] = defaultdict(set)
         for owned in self.owned(context):
             identity = self.identity(owned.removal)
             # What was found says where it is ("Cluster a in argocd"). An item may leave that to a default.
             for spelling in (identity, identity.rpartition(" in ")[0]):
                 if spelling in identities:
-                    holders[spelling].add(owned.tenant)
-        return holders
+                    owners[spelling].add(owned.tenant)
+        return owners
 
     def serve(self, context: Context, specs: Sequence[S]) -> Sequence[Outcome]:
         """``converge``, where a failure of the whole batch is every item's outcome and a bug only one item's."""
@@ -148,17 +154,47 @@ class Capability(Generic[S]):
     def _converge_and_wait(
         self, context: Context, specs: Mapping[int, S], waits: Mapping[int, int]
     ) -> dict[int, Outcome]:
-        started, pause = time.monotonic(), 0.25
+        """Serve all, and then again those that wait. ``waits`` has the seconds that each of them allows."""
+        started, pause = time.monotonic(), _FIRST_PAUSE
         outcomes = dict(zip(specs, self.serve(context, list(specs.values())), strict=True))
-        while waiting := [i for i in waits if i in outcomes and outcomes[i].status == Status.WAITING]:
+        while True:
             waited = time.monotonic() - started
-            for index in (i for i in waiting if waited >= waits[i]):
-                msg = f"Still waiting after {waits[index]} s: {outcomes[index].msg}"
-                outcomes[index] = replace(outcomes[index], status=Status.FAILED, reason=Reason.WAIT_TIMEOUT, msg=msg)
-            if again := [i for i in waiting if waited < waits[i]]:
-                context.progress(f"waiting for {len(again)} of {len(specs)}: {outcomes[again[0]].msg}")
-                time.sleep(min(pause, *(waits[i] - waited for i in again)))
-                pause = min(pause * 1.5, 5.0)
-                for index, new in zip(again, self.serve(context, [specs[i] for i in again]), strict=True):
-                    outcomes[index] = new.after(outcomes[index].changes).warn(*outcomes[index].warnings)
-        return outcomes
+            waiting = [index for index in specs if index in waits and outcomes[index].status == Status.WAITING]
+            again = []
+            for index in waiting:
+                if waited < waits[index]:
+                    again.append(index)
+                else:
+                    outcomes[index] = _timed_out(outcomes[index], waits[index])
+                if context.mode.trace:
+                    progress = f"after {waited:.1f} s of {waits[index]} s: {outcomes[index].summary}"
+                    context.trace(f"{self.identity(specs[index])}: {progress}")
+            if not again:
+                return outcomes
+            context.progress(f"waiting for {len(again)} of {len(specs)}: {outcomes[again[0]].msg}")
+            time.sleep(min(pause, *(waits[index] - waited for index in again)))
+            pause = min(pause * 1.5, _LONGEST_PAUSE)
+            served = self.serve(context, [specs[index] for index in again])
+            for index, outcome in zip(again, served, strict=True):
+                outcomes[index] = outcome.after(outcomes[index].changes).warn(*outcomes[index].warnings)
+
+
+def _timed_out(waiting: Outcome, seconds: int) -> Outcome:
+    msg = f"Still waiting after {seconds} s: {waiting.msg}"
+    return replace(waiting, status=Status.FAILED, reason=Reason.WAIT_TIMEOUT, msg=msg)
+
+
+def shown_option(name: str, item: object, defaults: Params) -> str | None:
+    """An option of an item that may not have been checked, such as its name, if it can be shown as text."""
+    own = item.get(name) if isinstance(item, Mapping) else None
+    value = own or defaults.get(name)
+    if isinstance(value, int) and value.bit_length() <= _NAME_BITS:
+        return str(value)
+    return value[:_LONGEST_NAME] if isinstance(value, str) else None
+
+
+def _title(item: object, defaults: Params) -> str:
+    """Names an item that has no spec, for the trace."""
+    name = shown_option("name", item, defaults) or "(no name)"
+    tenant = shown_option("part_of", item, defaults)
+    return f"{name} of tenant {tenant}" if tenant else name

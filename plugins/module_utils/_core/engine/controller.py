@@ -47,8 +47,12 @@ class Controller:
 def with_condition(conditions: Sequence[Obj] | None, condition: Obj, now: datetime) -> list[Obj]:
     """The list with this condition set. Its time moves only when its status does."""
     result = list(conditions or ())
-    index = next((i for i, old in enumerate(result) if old["type"] == condition["type"]), len(result))
-    old = result[index] if index < len(result) else {}
-    since = old.get("lastTransitionTime") if old.get("status") == condition["status"] else None
-    result[index : index + 1] = [{**condition, "lastTransitionTime": since or clock.stamp(now)}]
-    return result
+    new = {**condition, "lastTransitionTime": clock.stamp(now)}
+    for index, old in enumerate(result):
+        if old["type"] != condition["type"]:
+            continue
+        if old.get("status") == condition["status"] and old.get("lastTransitionTime"):
+            new["lastTransitionTime"] = old["lastTransitionTime"]
+        result[index] = new
+        return result
+    return [*result, new]

@@ -42,6 +42,7 @@ def _credited(outcomes: list[Outcome], titles: Sequence[str], log: Sequence[Logg
     by_word = {word: index for index, title in enumerate(titles) for word in title.split()}
     credited = list(outcomes)
     for write in reversed(log):
-        index = by_word.get(write.item, by_word.get(write.item.rpartition("/")[2], at_fault))
+        by_name_alone = by_word.get(write.item.rpartition("/")[2], at_fault)
+        index = by_word.get(write.item, by_name_alone)
         credited[index] = credited[index].after([write.change])
     return credited

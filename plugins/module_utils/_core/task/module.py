@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from ansible.module_utils import basic
 
 from ..engine import write_log
-from ..engine.capability import Capability
+from ..engine.capability import Capability, shown_option
 from ..engine.outcome import Outcome
 from ..libraries import require
-from . import report
+from . import report, trace
 from .context import COMMON_OPTIONS, Context, Mode
 from .options import Options, Params, given, validate
 from .redaction import Secrets
 from .report import Result
-
-_LONGEST_NAME = 1000
-_NAME_BITS = 1024
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,8 @@ class Module:
             items = [{}] if listed is None else listed
             defaults = {name: context.params[name] for name in capability.options}
             outcomes = capability.run(context, items, defaults)
-            named = [(_name(item, defaults), outcome) for item, outcome in zip(items, outcomes, strict=True)]
+            names = [shown_option("name", item, defaults) for item in items]
+            named = list(zip(names, outcomes, strict=True))
             reported = [report.item(context, name, outcome) for name, outcome in named]
             alone = reported[0] if listed is None else {}
             return report.task(context, named) | alone | {capability.plural: reported}
@@ -61,7 +59,8 @@ class Module:
             except Exception as error:
                 failure = Outcome.of(error)
         result = {"failed": True, "changed": bool(log), "status": "failed", "reason": str(failure.reason)}
-        result |= {"diff": report.diff(write_log.changes(log))} if mode.diff and log else {}
+        if mode.diff and log:
+            result["diff"] = report.diff(write_log.changes(log))
         return result | {"msg": secrets.scrub(failure.msg)} | report.exception([failure.traceback])
 
     def main(self) -> None:
@@ -75,15 +74,14 @@ class Module:
         args = {name: value for name, value in basic._load_params().items() if not name.startswith("_ansible_")}
         spec = {name: {"type": "raw", "no_log": False} for name in args}
         module: Any = Unlogged(spec, supports_check_mode=True)  # type: ignore[no-untyped-call]
-        result = self.execute(args, Mode(check=module.check_mode, diff=module._diff))
+        recorder = trace.Recorder()
+        is_traced = module._verbosity >= trace.VERBOSITY and not module.no_log
+        result = self.execute(args, Mode(module.check_mode, module._diff, trace=recorder.add if is_traced else None))
+        if is_traced:
+            result[trace.RESULT_KEY] = recorder.lines
         for warning in result.pop("warnings", ()):
             module.warn(warning)
         module.params = {}
-        (module.fail_json if result.pop("failed", False) else module.exit_json)(**result)
-
-
-def _name(item: object, defaults: Params) -> str | None:
-    name = (item.get("name") if isinstance(item, Mapping) else None) or defaults["name"]
-    if isinstance(name, int) and name.bit_length() <= _NAME_BITS:
-        return str(name)
-    return name[:_LONGEST_NAME] if isinstance(name, str) else None
+        if result.pop("failed", False):
+            module.fail_json(**result)
+        module.exit_json(**result)

@@ -1,6 +1,6 @@
 """Check options, and read them in the forms that inventories and surveys deliver.
 
-Specs are written like Ansible's argument specs. Ansible's own validator is not used because it
+Options are declared like Ansible's argument specs. Ansible's own validator is not used because it
 fails a whole list for one item, quotes values that may be secret, and takes ``""`` for a value.
 """
 
@@ -95,8 +95,10 @@ def as_prefix_length(value: Any, field: str) -> int:
 
 
 def _shown(value: object) -> str:
-    short = isinstance(value, (str, int, float)) and len(str(value)) <= 20
-    return (quoted(value) if isinstance(value, str) else repr(value)) if short else f"a {type(value).__name__}"
+    """A wrong value for a message, or only its type if it is long enough to be a credential."""
+    if not isinstance(value, (str, int, float)) or len(str(value)) > 20:
+        return f"a {type(value).__name__}"
+    return quoted(value) if isinstance(value, str) else repr(value)
 
 
 _READERS: dict[str, Callable[[Any, str], Any]] = {
@@ -110,17 +112,17 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
 }
 
 
-def _read(spec: Mapping[str, Any], value: Any, field: str) -> Any:
-    value = _READERS[spec["type"]](value, field)
-    if spec["type"] == "list":
-        element = {**spec, "type": spec["elements"]}
+def _read(option: Mapping[str, Any], value: Any, field: str) -> Any:
+    value = _READERS[option["type"]](value, field)
+    if option["type"] == "list":
+        element = {**option, "type": option["elements"]}
         return [_read(element, entry, f"{field}[{index}]") for index, entry in enumerate(value)]
-    if "options" in spec:
-        return validate(spec["options"], value, f"{field}.")
-    if "choices" in spec:
-        choices = {choice.lower(): choice for choice in spec["choices"]}
+    if "options" in option:
+        return validate(option["options"], value, f"{field}.")
+    if "choices" in option:
+        choices = {choice.lower(): choice for choice in option["choices"]}
         if value.strip().lower() not in choices:
-            raise InvalidInput(f"{field} cannot be {_shown(value)}. {suggest(value, spec['choices'])}")
+            raise InvalidInput(f"{field} cannot be {_shown(value)}. {suggest(value, option['choices'])}")
         return choices[value.strip().lower()]
     return value
 
@@ -129,7 +131,7 @@ def given(options: Options, raw: Params, path: str = "") -> dict[str, Any]:
     """The options that have a value, under their own names. An unknown one is an error."""
     found: dict[str, Any] = {}
     for key, value in raw.items():
-        name = key if key in options else next((n for n, o in options.items() if key in o.get("aliases", ())), None)
+        name = key if key in options else _with_alias(key, options)
         if name is None:
             raise _unknown(key, value, options, path)
         if is_unset(value):
@@ -142,10 +144,18 @@ def given(options: Options, raw: Params, path: str = "") -> dict[str, Any]:
     return found
 
 
+def _with_alias(alias: str, options: Options) -> str | None:
+    return next((name for name, option in options.items() if alias in option.get("aliases", ())), None)
+
+
 def _unknown(key: object, value: object, options: Options, path: str) -> InvalidInput:
-    """A key is quoted only if it looks like a name: in ``{token:SECRET}``, YAML takes the secret for part of it."""
+    """The error for an unknown key.
+
+    It quotes the key only if that looks like a name: in ``{token:SECRET}``, YAML takes the secret for part of it.
+    """
     text = key if isinstance(key, str) else ""
-    if text.lower() in options or (is_plain_name(text) and (value is not None or _is_near(text, options))):
+    looks_like_name = is_plain_name(text) and (value is not None or _is_near(text, options))
+    if text.lower() in options or looks_like_name:
         return InvalidInput(f"{path}{text} is not an option. {suggest(text.lower(), options)}")
     start = re.split(r"\W", text, maxsplit=1)[0]
     if start in options:
@@ -164,9 +174,9 @@ def validate(options: Options, raw: Params, path: str = "") -> dict[str, Any]:
     """Every option, in its type; one without a value or a default is None."""
     found = given(options, raw, path)
     params: dict[str, Any] = {}
-    for name, spec in options.items():
-        value = found.get(name, spec.get("default"))
-        if value is None and spec.get("required"):
+    for name, option in options.items():
+        value = found.get(name, option.get("default"))
+        if value is None and option.get("required"):
             raise InvalidInput(f"{path}{name} is required.")
-        params[name] = None if value is None else _read(spec, value, path + name)
+        params[name] = None if value is None else _read(option, value, path + name)
     return params

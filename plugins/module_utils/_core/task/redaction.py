@@ -44,6 +44,9 @@ class Secrets:
         self.add(password, unquote(password))
 
     def scrub(self, text: str) -> str:
-        for secret in sorted((known for known in tuple(self._known) if known in text), key=len, reverse=True):
+        """The text without the known credentials, and without what looks like one."""
+        found = [secret for secret in tuple(self._known) if secret in text]  # Other threads may be adding to the set.
+        for secret in sorted(found, key=len, reverse=True):
             text = text.replace(secret, HIDDEN)
-        return _RUN_ON.sub(rf"\1\2{HIDDEN}", _LOGIN_IN_URL.sub(f"{HIDDEN}@", text))
+        text = _LOGIN_IN_URL.sub(f"{HIDDEN}@", text)
+        return _RUN_ON.sub(rf"\1\2{HIDDEN}", text)

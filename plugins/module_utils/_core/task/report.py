@@ -22,7 +22,7 @@ def item(context: Context, name: str | None, outcome: Outcome) -> Result:
         "status": str(outcome.status),
         "changed": bool(outcome.changes),
         "reason": str(outcome.reason),
-        "msg": outcome.msg and _message(context, outcome),
+        "msg": _message(context, outcome),
         **outcome.values,
     }
 
@@ -36,8 +36,13 @@ def diff(changes: Iterable[Change]) -> list[Result]:
         return "" if side is None else json.dumps(side, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
 
     return [
-        {"before_header": c.title, "after_header": c.title, "before": text(c.before), "after": text(c.after)}
-        for c in changes
+        {
+            "before_header": change.title,
+            "after_header": change.title,
+            "before": text(change.before),
+            "after": text(change.after),
+        }
+        for change in changes
     ]
 
 

@@ -17,9 +17,9 @@ from .._core.task.environment import Environment, applied
 from .._netbox.spec import Claim
 from .._pools.info import read_pools
 from .._tenants import fleet, namespaces
-from .._tenants.record import Record
 from .._tenants.sections import SECTIONS, STAGES
 from .._tenants.summary import cut
+from .._tenants.tenant_run import TenantRun
 from . import duplicates, findings, netbox, pools
 from .duplicates import Holding
 from .model import KINDS, Audit, Finding, Server, Settings
@@ -31,12 +31,12 @@ _LONGEST_TEXT = 2000
 
 
 @dataclass
-class _Place:
-    """One server, and the tenants that use it, by connection."""
+class _Inspection:
+    """One server, the tenants that use it by connection, and what was found there."""
 
     in_cluster: bool
     url: str | None
-    groups: dict[Context, list[Record]] = field(default_factory=dict)
+    groups: dict[Context, list[TenantRun]] = field(default_factory=dict)
     error: BerthError | None = None
     findings: list[Finding] = field(default_factory=list)
     pools: list[dict[str, Any]] = field(default_factory=list)
@@ -47,8 +47,8 @@ class _Place:
         return next(iter(self.groups))
 
     @property
-    def records(self) -> list[Record]:
-        return [record for group in self.groups.values() for record in group]
+    def runs(self) -> list[TenantRun]:
+        return [run for group in self.groups.values() for run in group]
 
     @contextmanager
     def asking(self) -> Iterator[None]:
@@ -72,26 +72,28 @@ def _checking(found: list[Finding], subject: str, tenant: str | None) -> Iterato
         found.append(findings.unchecked(subject, error, tenant))
 
 
-def _environment(records: Sequence[Record], environments: _Environments) -> Environment:
-    """That of tenants which share a context."""
-    return environments.get(records[0].tenant.name, {})
+def _environment(runs: Sequence[TenantRun], environments: _Environments) -> Environment:
+    """The environment of tenants that share a context."""
+    return environments.get(runs[0].tenant.name, {})
 
 
-def _places(groups: Mapping[Context, list[Record]], environments: _Environments, *, in_cluster: bool) -> list[_Place]:
-    places: dict[object, _Place] = {}
-    for context, records in groups.items():
+def _inspections(
+    groups: Mapping[Context, list[TenantRun]], environments: _Environments, *, in_cluster: bool
+) -> list[_Inspection]:
+    inspections: dict[object, _Inspection] = {}
+    for context, runs in groups.items():
         try:
-            with applied(_environment(records, environments)):
+            with applied(_environment(runs, environments)):
                 url = context.kube.transport.endpoint.server if in_cluster else context.shared(NetBox).url
-            place = places.setdefault(url, _Place(in_cluster, url))
+            inspection = inspections.setdefault(url, _Inspection(in_cluster, url))
         except Exception as error:
             failure = as_failure(error)
-            place = places.setdefault(failure.msg, _Place(in_cluster, None, error=failure))
-        place.groups[context] = records
-    return list(places.values())
+            inspection = inspections.setdefault(failure.msg, _Inspection(in_cluster, None, error=failure))
+        inspection.groups[context] = runs
+    return list(inspections.values())
 
 
-def _read_cluster(cluster: _Place) -> None:
+def _read_cluster(cluster: _Inspection) -> None:
     for pool in read_pools(cluster.context):
         with _checking(cluster.findings, pools.name_of(pool), pool["part_of"]):
             cluster.holdings += list(pools.holdings(pool))
@@ -99,36 +101,43 @@ def _read_cluster(cluster: _Place) -> None:
     cluster.findings += [*pools.invalid(cluster.pools), *duplicates.in_pools(cluster.holdings)]
 
 
-def _claims(records: Iterable[Record]) -> Iterator[Claim]:
-    for record in records:
-        for section in (section for section in record.tenant.items if not section.in_cluster):
-            for item in record.tenant.items[section]:
+def _claims(runs: Iterable[TenantRun]) -> Iterator[Claim]:
+    for run in runs:
+        for section, items in run.tenant.items.items():
+            if section.in_cluster:
+                continue
+            for item in items:
                 with suppress(Exception):  # The tenant's own finding tells of it.
-                    yield section.capability.read(record.context, item.options)[1]
+                    yield section.capability.read(run.context, item.options)[1]
 
 
-def _read_netbox(audit: Audit, place: _Place, clusters: Sequence[_Place]) -> None:
-    pooled = [h for cluster in clusters if cluster.groups.keys() & place.groups.keys() for h in cluster.holdings]
-    installations = {context.installation for context in place.groups}
-    survey = netbox.read(place.context, list(_claims(place.records)), installations, (h.span for h in pooled))
-    recorded = list(survey.holdings())
-    place.findings += [*duplicates.in_netbox(recorded, set(audit.tenants)), *duplicates.between(pooled, recorded)]
-    audit.usage += survey.usage(str(place.url))
+def _read_netbox(audit: Audit, inspection: _Inspection, clusters: Sequence[_Inspection]) -> None:
+    served = [cluster for cluster in clusters if cluster.groups.keys() & inspection.groups.keys()]
+    pooled = [holding for cluster in served for holding in cluster.holdings]
+    installations = {context.installation for context in inspection.groups}
+    snapshot = netbox.read(
+        inspection.context, list(_claims(inspection.runs)), installations, (holding.span for holding in pooled)
+    )
+    recorded = list(snapshot.holdings())
+    inspection.findings += [*duplicates.in_netbox(recorded, set(audit.tenants)), *duplicates.between(pooled, recorded)]
+    audit.usage += snapshot.usage(str(inspection.url))
 
 
-def _owned(place: _Place, environments: _Environments) -> list[tuple[str, str]]:
+def _owned(inspection: _Inspection, environments: _Environments) -> list[tuple[str, str]]:
     """Each tenant's objects, as offboarding would find them."""
     found: dict[object, list[tuple[str, str]]] = {}
-    for context, records in place.groups.items():
-        with applied(_environment(records, environments)):
-            scope = context.installation, place.in_cluster and argocd_url(context.params)
+    for context, runs in inspection.groups.items():
+        with applied(_environment(runs, environments)):
+            scope = context.installation, inspection.in_cluster and argocd_url(context.params)
             if scope not in found:
-                found[scope] = list(_owned_through(context, in_cluster=place.in_cluster))
+                found[scope] = list(_owned_through(context, in_cluster=inspection.in_cluster))
     return [each for owned in found.values() for each in owned]
 
 
 def _owned_through(context: Context, *, in_cluster: bool) -> Iterator[tuple[str, str]]:
-    for section in (section for section in SECTIONS if section.in_cluster == in_cluster):
+    for section in SECTIONS:
+        if section.in_cluster != in_cluster:
+            continue
         for owned in section.capability.owned(context):
             yield owned.tenant, f"{section.key} {'/'.join(filter(None, (owned.namespace, owned.name)))}"
     if in_cluster:
@@ -136,17 +145,19 @@ def _owned_through(context: Context, *, in_cluster: bool) -> Iterator[tuple[str,
             yield from ((tenant, f"namespace {obj['metadata']['name']}") for obj in made)
 
 
-def _is_needed(place: _Place) -> bool:
-    return any(section.in_cluster == place.in_cluster for record in place.records for section in record.tenant.items)
+def _is_needed(inspection: _Inspection) -> bool:
+    if inspection.in_cluster:
+        return any(run.tenant.uses_cluster for run in inspection.runs)
+    return any(run.tenant.uses_netbox for run in inspection.runs)
 
 
-def _server(place: _Place) -> Server:
-    name = "Kubernetes" if place.in_cluster else "NetBox"
-    if place.error is None:
-        return Server(name, place.url, "checked")
-    if isinstance(place.error, NotConfigured) and not _is_needed(place):
+def _server(inspection: _Inspection) -> Server:
+    name = "Kubernetes" if inspection.in_cluster else "NetBox"
+    if inspection.error is None:
+        return Server(name, inspection.url, "checked")
+    if isinstance(inspection.error, NotConfigured) and not _is_needed(inspection):
         return Server(name, None, "skipped", f"{name} is not configured, and no tenant needs it.")
-    return Server(name, place.url, "failed", place.scrub(place.error.msg))
+    return Server(name, inspection.url, "failed", inspection.scrub(inspection.error.msg))
 
 
 def _shown(found: Iterable[Finding], scrub: Callable[[str], str]) -> Iterator[Finding]:
@@ -155,35 +166,39 @@ def _shown(found: Iterable[Finding], scrub: Callable[[str], str]) -> Iterator[Fi
     def shown(text: str) -> str:
         return cut(scrub(text), _LONGEST_TEXT)
 
-    return (replace(f, msg=shown(f.msg), objects=tuple(map(shown, f.objects))) for f in found)
+    for finding in found:
+        yield replace(finding, msg=shown(finding.msg), objects=tuple(map(shown, finding.objects)))
 
 
 def _ask_servers(
-    audit: Audit, groups: Mapping[Context, list[Record]], known: Collection[str], environments: _Environments
+    audit: Audit, groups: Mapping[Context, list[TenantRun]], known: Collection[str], environments: _Environments
 ) -> None:
-    clusters = _places(groups, environments, in_cluster=True)
+    clusters = _inspections(groups, environments, in_cluster=True)
     owned: list[tuple[str, str]] = []
-    for place in (*clusters, *_places(groups, environments, in_cluster=False)):
-        if place.error is None:
-            with place.asking():
-                with applied(_environment(place.records, environments)):
-                    if place.in_cluster:
-                        _read_cluster(place)
+    for inspection in (*clusters, *_inspections(groups, environments, in_cluster=False)):
+        if inspection.error is None:
+            with inspection.asking():
+                with applied(_environment(inspection.runs, environments)):
+                    if inspection.in_cluster:
+                        _read_cluster(inspection)
                     else:
-                        _read_netbox(audit, place, clusters)
+                        _read_netbox(audit, inspection, clusters)
                 if audit.settings.inventory_is_whole:
-                    owned += _owned(place, environments)
-        audit.servers.append(server := _server(place))
-        audit.findings += _shown(place.findings, place.scrub)
-        if place.error and server.status == "failed":
-            subject = f"{server.type} {server.url or ''}".strip()
-            audit.findings.append(replace(findings.unchecked(subject, place.error), msg=server.msg))
+                    owned += _owned(inspection, environments)
+        server = _server(inspection)
+        subject = f"{server.type} {server.url or ''}".strip()
+        inspection.context.trace(f"audit of {subject}: {server.status} {server.msg}".strip())
+        audit.servers.append(server)
+        audit.findings += _shown(inspection.findings, inspection.scrub)
+        if inspection.error and server.status == "failed":
+            audit.findings.append(replace(findings.unchecked(subject, inspection.error), msg=server.msg))
     audit.findings += findings.orphans(owned, known)
     _chart_pools(audit, clusters)
 
 
-def _chart_pools(audit: Audit, clusters: Sequence[_Place]) -> None:
-    clashing = {label for finding in audit.findings if finding.kind == "duplicate" for label in finding.objects}
+def _chart_pools(audit: Audit, clusters: Sequence[_Inspection]) -> None:
+    doubled = [finding for finding in audit.findings if finding.kind == "duplicate"]
+    clashing = {label for finding in doubled for label in finding.objects}
     for cluster in clusters:
         for pool in (pool for pool in cluster.pools if pool["counts"]):
             with _checking(audit.findings, pools.name_of(pool), pool["part_of"]):
@@ -191,18 +206,18 @@ def _chart_pools(audit: Audit, clusters: Sequence[_Place]) -> None:
     audit.usage += [each.usage for each in audit.maps]
 
 
-def _compare(hosts: _Hosts, mode: Mode, environments: _Environments) -> list[Record]:
+def _compare(hosts: _Hosts, mode: Mode, environments: _Environments) -> list[TenantRun]:
     """What ``onboard`` would do. Neighbours with equal environments are one batch."""
-    records = []
+    runs = []
     for environment, neighbours in groupby(hosts, lambda host: environments.get(host[0], {})):
         with applied(environment):
             batch = fleet.gather(neighbours, mode)
             fleet.serve(batch, STAGES)
-        records += batch
-    return records
+        runs += batch
+    return runs
 
 
-def run(
+def inspect(
     settings: Settings,
     hosts: _Hosts,
     known: Collection[str],
@@ -216,14 +231,14 @@ def run(
     """
     mode, environments = replace(mode, check=True, exact=True), environments or {}
     started_at = clock.now()
-    records = _compare(hosts, mode, environments)
-    audit = Audit(settings, started_at, [record.tenant.name for record in records], len(known))
-    records = records or fleet.gather([("localhost", {"tenant_connection": connection()})], mode)
-    for record in records:
-        with _checking(audit.findings, record.tenant.name, record.tenant.name):
-            audit.findings += _shown(findings.of_tenant(record), record.context.secrets.scrub)
-            audit.expiries += findings.expiries(record)
-    groups = fleet.by_context(records)
+    runs = _compare(hosts, mode, environments)
+    audit = Audit(settings, started_at, [run.tenant.name for run in runs], len(known))
+    runs = runs or fleet.gather([("localhost", {"tenant_connection": connection()})], mode)
+    for run in runs:
+        with _checking(audit.findings, run.tenant.name, run.tenant.name):
+            audit.findings += _shown(findings.of_tenant(run), run.context.secrets.scrub)
+            audit.expiries += findings.expiries(run)
+    groups = fleet.by_context(runs)
     audit.installations = sorted({context.installation for context in groups})
     _ask_servers(audit, groups, known, environments)
     if all(server.status == "skipped" for server in audit.servers):

@@ -7,29 +7,31 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from .._core.engine.capability import Owned
-from .._core.engine.stage import Section
-from .._core.errors import BerthError, NotConfigured, as_failure
-from .._core.home import NO_CLUSTER, Home, Identity
-from .._core.kube.kinds import Obj
-from .._core.kube.names import possible_namespaces
-from .._core.task.context import Context
-from .._netbox import tenancy
-from .._netbox.model.kinds import KINDS, Kind
-from .._netbox.model.records import Record as NetBoxRecord
-from .._netbox.spec import Claim, Tenancy
-from . import belongings, homes, namespaces, protection
-from .homes import Division, Evidence, live
-from .record import Record
+from ..._core.engine.capability import Owned
+from ..._core.engine.stage import Section
+from ..._core.errors import BerthError, NotConfigured, as_failure
+from ..._core.home import NO_CLUSTER, Home, Identity
+from ..._core.kube.kinds import Obj
+from ..._core.kube.names import possible_namespaces
+from ..._core.task.context import Context
+from ..._netbox import tenancy
+from ..._netbox.model.kinds import KINDS, Kind
+from ..._netbox.model.records import Record
+from ..._netbox.spec import Claim, Tenancy
+from .. import belongings, homes, namespaces, protection
+from ..homes import Division, Evidence, live
+from ..tenant_run import TenantRun
 
 
 @dataclass(eq=False)
 class Departure:
-    record: Record
+    """One leaving tenant, and all that it has."""
+
+    run: TenantRun
     objects: belongings.Objects = field(default_factory=dict)
     made_namespaces: Sequence[Obj] = ()
     protection_marks: Sequence[Obj] = ()
-    netbox_records: Sequence[NetBoxRecord] = ()
+    netbox_records: Sequence[Record] = ()
     """Of any home, preserved and held ones included."""
     identity: Identity | None = None
     cluster_error: BerthError | None = None
@@ -42,10 +44,10 @@ class Departure:
 
     @cached_property
     def evidence(self) -> Evidence:
-        return Evidence(self.record.tenant, self.record.claims, self.identity, self.has_objects)
+        return Evidence(self.run.tenant, self.run.claims, self.identity, self.has_objects)
 
     @property
-    def own(self) -> list[NetBoxRecord]:
+    def own(self) -> list[Record]:
         """The live records that this run may release."""
         return live(self.division.own)
 
@@ -55,32 +57,47 @@ class Departure:
         of_objects = (owned.namespace for found in self.objects.values() for owned in found)
         of_marks = (secret["metadata"]["namespace"] for secret in self.protection_marks)
         made = (namespace["metadata"]["name"] for namespace in self.made_namespaces)
-        of_claims = (str(record.claim).partition("/")[0] for record in live(self.netbox_records))
-        return possible_namespaces([self.record.tenant.namespace, *of_objects, *of_marks, *made, *of_claims])
+        of_claims = map(homes.namespace_of, live(self.netbox_records))
+        return possible_namespaces([self.run.tenant.namespace, *of_objects, *of_marks, *made, *of_claims])
 
     @property
     def home(self) -> Home | None:
         """This cluster, as the records are to name it while the tenant's objects go."""
         if self.identity is None:
-            return NO_CLUSTER if self.record.tenant.move else None
-        return self.identity.home(self.record.tenant.namespace)
+            return NO_CLUSTER if self.run.tenant.move else None
+        return self.identity.home(self.run.tenant.namespace)
+
+    @property
+    def summary(self) -> str:
+        """For the trace."""
+        counts = {section.key: len(found) for section, found in self.objects.items()}
+        counts |= {"namespaces": len(self.made_namespaces), "protection marks": len(self.protection_marks)}
+        in_cluster = ", ".join(f"{name}: {count}" for name, count in counts.items() if count) or "nothing"
+        in_netbox = self.division.summary
+        if self.cluster_error:
+            in_cluster = f"not known ({self.cluster_error.reason})"
+            in_netbox = homes.named(self.netbox_records) or "nothing"
+        if self.netbox_error:
+            in_netbox = f"not known ({self.netbox_error.reason})"
+        return f"found in the cluster: {in_cluster}. Found in NetBox: {in_netbox}"
 
     def removals(self, section: Section) -> list[Owned[Any]]:
+        """What the tenant has of this section, each with the spec that removes it."""
         if not section.in_cluster:
             return self._claims(section)
         found = self.objects.get(section, [])
-        if self.record.tenant.force:
+        if self.run.tenant.force:
             return [replace(owned, removal=owned.forced or owned.removal) for owned in found]
         return found
 
     def _claims(self, section: Section) -> list[Owned[Claim]]:
         records = [record for record in self.own if record.kind.name == section.netbox_kind]
         claims = [self.claim_for(group) for group in tenancy.by_claim(records)]
-        return [Owned(self.record.tenant.name, claim.namespace, claim.name, claim) for claim in claims]
+        return [Owned(self.run.tenant.name, claim.namespace, claim.name, claim) for claim in claims]
 
-    def claim_for(self, records: Sequence[NetBoxRecord]) -> Claim:
+    def claim_for(self, records: Sequence[Record]) -> Claim:
         """The claim that releases these. What the inventory says of preserving or holding it counts."""
-        tenant, claim = self.record.tenant, tenancy.removal(self.record.context.installation, records)
+        tenant, claim = self.run.tenant, tenancy.removal(self.run.context.installation, records)
         listed = self._listed.get((claim.kind, claim.label))
         return replace(
             claim,
@@ -91,45 +108,52 @@ class Departure:
             tenancy=self._tenancy,
         )
 
-    def preserves(self, record: NetBoxRecord) -> bool:
-        """The inventory's word counts even if no onboarding has stored it yet."""
+    def preserves(self, record: Record) -> bool:
+        """Whether the record stays in NetBox. The inventory's word counts even if no onboarding has stored it yet."""
         listed = self._listed.get((record.kind, str(record.claim)))
-        return bool((listed and listed.preserve) or (record.mark and record.mark.preserve))
+        if listed and listed.preserve:
+            return True
+        return bool(record.mark and record.mark.preserve)
 
     @cached_property
     def _listed(self) -> dict[tuple[Kind, str], Claim]:
-        return {(alias.kind, alias.label): claim for claim in self.record.claims for alias in claim.aliases}
+        return {(alias.kind, alias.label): claim for claim in self.run.claims for alias in claim.aliases}
 
     @cached_property
     def _tenancy(self) -> Tenancy:
         here = {self.home} if self.home else set()
-        return Tenancy(self.record.tenant.namespace, self.home, self.division.proven | here)
+        return Tenancy(self.run.tenant.namespace, self.home, self.division.proven | here)
 
 
-def survey(context: Context, records: Sequence[Record], sections: Sequence[Section]) -> list[Departure]:
-    """Only the cluster's ``sections`` are listed. A server that cannot be asked leaves its error on each departure."""
-    departures = [Departure(record) for record in records]
+def read_departures(context: Context, runs: Sequence[TenantRun], sections: Sequence[Section]) -> list[Departure]:
+    """What each tenant has in NetBox, and of these sections in the cluster.
+
+    A server that cannot be asked leaves its error on each departure.
+    """
+    departures = [Departure(run) for run in runs]
     for departure in departures:
         try:
-            departure.netbox_records = belongings.in_netbox(context).of(departure.record.tenant.name, KINDS)
+            departure.netbox_records = belongings.in_netbox(context).of(departure.run.tenant.name, KINDS)
         except BerthError as error:
             departure.netbox_error = error
     try:
-        _survey_cluster(context, departures, [section for section in sections if section.in_cluster])
+        _read_cluster(context, departures, [section for section in sections if section.in_cluster])
     except Exception as error:
         for departure in departures:
             departure.cluster_error = as_failure(error)
     for departure in departures:
         if departure.cluster_error is None or isinstance(departure.cluster_error, NotConfigured):
             departure.division = homes.divide(departure.netbox_records, departure.evidence)
+        if departure.run.is_traced:
+            departure.run.trace(departure.summary)
     return departures
 
 
-def _survey_cluster(context: Context, departures: Sequence[Departure], sections: Sequence[Section]) -> None:
+def _read_cluster(context: Context, departures: Sequence[Departure], sections: Sequence[Section]) -> None:
     marks, made = protection.stored(context), namespaces.owned(context)
     objects = belongings.in_cluster(context, sections)
     for departure in departures:
-        name = departure.record.tenant.name
+        name = departure.run.tenant.name
         departure.objects = objects.get(name, {})
         departure.made_namespaces = made.get(name, ())
         departure.protection_marks = marks.get(name, ())
