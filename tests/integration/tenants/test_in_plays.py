@@ -26,7 +26,7 @@ ALIAS_BOMB = "\n".join(
 )
 A_BUG = """
 from ansible.plugins.callback import CallbackBase
-from ansible_collections.berth.infra.plugins.module_utils._core.capability import Capability
+from ansible_collections.berth.infra.plugins.module_utils._core.engine.capability import Capability
 
 read = Capability.read
 

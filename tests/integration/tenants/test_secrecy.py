@@ -46,6 +46,10 @@ def test_onboarding_and_offboarding_show_no_credential(fleet, lab):
     markers = [f"MARKER-{kind}" for kind in ("refused", "malformed", "cluster", "netbox")]
     assert leaks(output, [*credentials(lab), *made, *keys, *markers]) == []
     assert "+++ after: Secret" in output and by_dict in output
+    # The trace is part of what was searched, with requests to all three servers and their refusals.
+    traced = "\n".join(line for line in output.splitlines() if line.startswith("berth: "))
+    assert all(text in traced for text in (lab.netbox.url, "/secrets: 201", "/serviceaccounts: 201", ": 401", ": 403"))
+    assert f"tenant {malformed}: tenant_argocd: failed (InvalidInput)" in traced
 
 
 @pytest.mark.parametrize("shipped", [False, True], ids=["in-process", "shipped"])
@@ -70,4 +74,5 @@ def test_modules_show_no_credential(fleet, lab, shipped):
     run = fleet.run(tasks, "-vvv", "--diff", given=given, ansible_python_interpreter=interpreter)
     assert (run.recap[name]["changed"], run.recap[name]["ignored"]) == (2, 2)
     assert ("AnsiballZ" in run.output) == shipped
+    assert f"<{name}> berth: " in run.output and "/secrets: 201" in run.output
     assert leaks(run.output, [*credentials(lab), fleet.registration(name)["config"]["bearerToken"]]) == []

@@ -28,7 +28,8 @@ def traced(*things):
 
 def test_a_line_is_one_short_line_whatever_a_server_said():
     assert trace.line("no\nberth: forged\x1b[2J\ud800") == "no berth: forged [2J "
-    assert len(trace.line("x" * 10**6)) == 1000
+    shown = trace.line(f"GET /{'x' * 10**6}: 200")
+    assert len(shown) == 1000 and shown.startswith("GET /x") and shown.endswith("x: 200")
 
 
 def test_a_line_names_its_subject():

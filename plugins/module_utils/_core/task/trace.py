@@ -12,6 +12,7 @@ VERBOSITY = 3
 RESULT_KEY = "trace"
 """Where a shipped module returns its lines."""
 _LONGEST_LINE = 1000
+_KEPT_ENDING = 100  # A request's status comes last.
 _KEPT_AT_EACH_END = 1000
 
 _subject: ContextVar[str] = ContextVar("subject", default="")
@@ -32,7 +33,7 @@ def line(text: str) -> str:
     if subject := _subject.get():
         text = f"{subject}: {text}"
     if len(text) > _LONGEST_LINE:
-        text = f"{text[: _LONGEST_LINE - 3]}..."
+        text = f"{text[: _LONGEST_LINE - _KEPT_ENDING - 3]}...{text[-_KEPT_ENDING:]}"
     return "".join(character if character.isprintable() else " " for character in text)
 
 
