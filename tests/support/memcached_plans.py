@@ -15,7 +15,7 @@ SERVER, CLIENT = "Secret cert-a-svc", "Secret cert-a-mtls"
 _YEAR = timedelta(days=365)
 
 
-class _Set(Scene):
+class SetScene(Scene):
     capability = SETS
     usual_task = {"name": "acme", "namespace": "acme", "backend": "native", "instances": {"a": {}}}  # noqa: RUF012
 
@@ -74,7 +74,7 @@ class _Set(Scene):
 
 
 def check(row):
-    _Set().check(row)
+    SetScene().check(row)
 
 
 def instance(**options):

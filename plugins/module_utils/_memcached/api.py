@@ -3,42 +3,45 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 
 from .._core.engine.capability import Capability, Owned
 from .._core.engine.outcome import Outcome
 from .._core.kube import ownership
+from .._core.kube.ownership import Owner
 from .._core.task.context import Context
-from .apply import apply, check_installed
+from .job import SetJob
 from .kinds import COMPONENT
-from .observe import View, kinds_in, observe
+from .observe import Snapshot, check_installed, kinds_in, observe
 from .options import OPTIONS, parse
-from .report import RETURNS, report
+from .report import RETURNS
 from .spec import Spec
 
 
 def converge(context: Context, specs: Sequence[Spec]) -> list[Outcome]:
-    def serve(pair: tuple[Spec, View]) -> Outcome:
-        spec, view = pair
-        check_installed(context.kube, view.spec)
-        return apply(context.kube, spec, view, partial(report, check=context.check))
+    """Read for all sets at once, then serve them side by side."""
 
-    return context.each(serve, list(zip(specs, observe(context.kube, specs), strict=True)))
+    def converge_one(pair: tuple[Spec, Snapshot]) -> Outcome:
+        spec, snapshot = pair
+        check_installed(context.kube, snapshot.spec)
+        job = SetJob(context, spec, snapshot)
+        job.run()
+        return job.result
+
+    snapshots = observe(context.kube, specs)
+    return context.each(converge_one, list(zip(specs, snapshots, strict=True)))
 
 
 def owned(context: Context) -> list[Owned[Spec]]:
-    """Any one object is enough to find a set, so what a killed run left is found too."""
+    """Every tenant's sets. Any one object is enough to find a set, so what a killed run left is found too."""
     selector = ownership.selector(context.installation, COMPONENT)
-    marks = dict.fromkeys(
-        (obj["metadata"]["namespace"], ownership.Owner.of(obj))
-        for kind in kinds_in(context.kube)
-        for obj in context.kube.list(kind, selector=selector, metadata_only=True)
-    )
-    return [
-        Owned(owner.tenant, namespace, owner.item, Spec(namespace, owner.item, owner))
-        for namespace, owner in marks
-        if owner and owner.tenant
-    ]
+    found: dict[tuple[str, Owner], Owned[Spec]] = {}
+    for kind in kinds_in(context.kube):
+        for obj in context.kube.list(kind, selector=selector, metadata_only=True):
+            namespace, owner = obj["metadata"]["namespace"], Owner.of(obj)
+            if owner and owner.tenant:
+                removal = Spec(namespace, owner.item, owner)
+                found[namespace, owner] = Owned(owner.tenant, namespace, owner.item, removal)
+    return list(found.values())
 
 
 SETS = Capability(
@@ -46,7 +49,7 @@ SETS = Capability(
     options=OPTIONS,
     required=("name", "namespace"),
     parse=parse,
-    identity=lambda spec: f"Memcached set {spec.namespace}/{spec.name}",
+    identity=lambda spec: spec.title,
     converge=converge,
     returns=RETURNS,
     owned=owned,

@@ -1,4 +1,8 @@
-"""A set's plan while it is being made. Nothing here talks to a server."""
+"""The writes that a set needs, listed before the first is made. Nothing here talks to a server.
+
+The list comes first for two reasons: only the whole of it shows what is left over and must be removed beforehand,
+and a change of CA moves on only when it is empty.
+"""
 
 from __future__ import annotations
 
@@ -8,78 +12,82 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from .._core.errors import BerthError
-from .._core.kube import merge, writes
+from .._core.kube import writes
 from .._core.kube.kinds import SECRET, Obj, Ref, dig, is_terminating
 from .._core.kube.writes import KubeWrite
-from .kinds import ACCESS, INSTANCE
-from .observe import View
+from .kinds import INSTANCE, WHOLE_SET
+from .observe import Snapshot
+from .spec import Access
 
 
-class Access(NamedTuple):
-    """What a client must know of an instance. It is reported, and stored on the workload, under these names."""
-
-    tls_port: int | None
-    plain_port: int | None
-    verify_mode: str
-    server_secret: str | None
-    client_secret: str | None
-    ca_secret: str | None
-
-    @property
-    def annotations(self) -> dict[str, str]:
-        return {ACCESS: merge.compact(self._asdict())}
-
-
-class Write(NamedTuple):
+class InstanceWrite(NamedTuple):
     instance: str
-    """Whose failure it is if the server refuses; "" for the whole set's."""
-    step: KubeWrite
+    """The instance that fails if the server refuses, or ``WHOLE_SET``."""
+    write: KubeWrite
 
 
 class Draft:
-    def __init__(self, view: View, now: datetime) -> None:
-        self.spec, self.live, self.held, self.now = view.spec, view.live, view.held, now
-        self.writes: list[Write] = []
-        self.kept: set[Ref] = set()
-        self.problems: dict[str, BerthError] = dict(view.spec.invalid)
+    def __init__(self, snapshot: Snapshot, now: datetime) -> None:
+        self.spec = snapshot.spec
+        self.live = snapshot.live
+        self.owned = snapshot.owned
+        self.now = now
+        self.writes: list[InstanceWrite] = []
+        self.wanted: set[Ref] = set()
+        """Whatever else the set owns is left over."""
         self.access: dict[str, Access] = {}
+        self.problems: dict[str, BerthError] = dict(snapshot.spec.invalid)
+        """By instance, or under ``WHOLE_SET``. The plan adds the server's refusals."""
         self.warnings: list[str] = []
-        self._planned: dict[Ref, KubeWrite] = {}
+        self.answers: dict[Ref, Obj | None] = {}
+        """What each write gave, added by the plan as it goes."""
+        self._ensured: dict[Ref, KubeWrite] = {}
 
-    def after(self, ref: Ref) -> Obj | None:
-        """The object once the writes so far are made."""
-        return self._planned[ref].predicted if ref in self._planned else self.live.get(ref)
+    def predicted(self, ref: Ref) -> Obj | None:
+        """The object as it will be once the writes listed so far are made."""
+        return self._ensured[ref].predicted if ref in self._ensured else self.live.get(ref)
+
+    def latest(self, ref: Ref) -> Obj | None:
+        """The object as the plan has left it."""
+        return self.answers[ref] if ref in self.answers else self.live.get(ref)
 
     def changes_spec(self, ref: Ref) -> bool:
-        return ref in self._planned and "spec" in (self._planned[ref].body or {})
+        return ref in self._ensured and "spec" in (self._ensured[ref].body or {})
 
-    def _steps(self, ref: Ref, body: Obj, instance: str) -> list[KubeWrite]:
-        metadata = dict(body.get("metadata", {}))
-        metadata["labels"] = metadata.get("labels", {}) | ({INSTANCE: instance} if instance else {})
-        metadata["ownerReferences"] = [self.spec.controller] if self.spec.controller else []
-        adopt = self.spec.adopt or ref in self.held
-        return writes.ensure(ref, body | {"metadata": metadata}, self.live.get(ref), self.spec.owner, adopt=adopt)
+    def ensure(self, ref: Ref, body: Obj, instance: str = WHOLE_SET) -> None:
+        """Want this object, and list the write that it needs, if any."""
+        if ref.kind == SECRET:  # A Secret's type cannot change.
+            body = body | {"type": dig(self.live.get(ref), "type") or body.get("type", "Opaque")}
+        self.wanted.add(ref)
+        for write in self._writes_for(ref, body, instance):
+            self._ensured[ref] = write
+            self.writes.append(InstanceWrite(instance, write))
 
     def check_takeable(self, ref: Ref) -> None:
         """Raise now what ``ensure`` would raise later, so that no instance is left half made."""
-        if ref in self.live and (ref not in self.held or is_terminating(self.live[ref])):
-            self._steps(ref, {}, "")
+        if ref not in self.live:
+            return
+        if ref not in self.owned or is_terminating(self.live[ref]):
+            self._writes_for(ref, {}, WHOLE_SET)
 
-    def ensure(self, ref: Ref, body: Obj, instance: str = "") -> None:
-        if ref.kind == SECRET:  # A Secret's type cannot change.
-            body = body | {"type": dig(self.live.get(ref), "type") or body.get("type", "Opaque")}
-        self.kept.add(ref)
-        for step in self._steps(ref, body, instance):
-            self._planned[ref] = step
-            self.writes.append(Write(instance, step))
+    def _writes_for(self, ref: Ref, body: Obj, instance: str) -> list[KubeWrite]:
+        metadata = dict(body.get("metadata", {}))
+        if instance != WHOLE_SET:
+            metadata["labels"] = metadata.get("labels", {}) | {INSTANCE: instance}
+        if self.spec.controller:
+            metadata["ownerReferences"] = [self.spec.controller]
+        adopt = self.spec.adopt or ref in self.owned
+        return writes.ensure(ref, body | {"metadata": metadata}, self.live.get(ref), self.spec.owner, adopt=adopt)
 
-    def removal(self, ref: Ref) -> list[Write]:
-        live = self.live[ref]
-        return [] if is_terminating(live) else [Write(self.held[ref], KubeWrite("delete", ref, live))]
+    def removal(self, ref: Ref) -> list[InstanceWrite]:
+        """The write that deletes one of the set's objects, unless it is on its way out already."""
+        if is_terminating(self.live[ref]):
+            return []
+        return [InstanceWrite(self.owned[ref], KubeWrite("delete", ref, self.live[ref]))]
 
     @contextmanager
     def working_on(self, instance: str) -> Iterator[None]:
-        """An error inside is that instance's, and the others go on."""
+        """An error inside is that instance's problem, and the others go on."""
         try:
             yield
         except BerthError as error:
@@ -88,13 +96,16 @@ class Draft:
 
 def replacing(stored: Obj | None, wanted: Obj) -> Obj:
     """``wanted``, with None for every other stored value, so that it replaces the stored one whole."""
-    result = dict.fromkeys(key for key, value in (stored or {}).items() if _holds_something(value))
+    result = dict.fromkeys(key for key, value in (stored or {}).items() if _has_content(value))
     for key, value in wanted.items():
         have = dig(stored, key)
-        result[key] = replacing(have, value) if isinstance(value, dict) and isinstance(have, dict) else value
+        if isinstance(value, dict) and isinstance(have, dict):
+            result[key] = replacing(have, value)
+        else:
+            result[key] = value
     return result
 
 
-def _holds_something(value: Any) -> bool:
-    """Go programs write empty structures back, and removing those would never end."""
-    return any(map(_holds_something, value.values())) if isinstance(value, dict) else True
+def _has_content(value: Any) -> bool:
+    """False for nested empty maps. Go programs write those back, and removing them would never end."""
+    return any(map(_has_content, value.values())) if isinstance(value, dict) else True

@@ -16,6 +16,8 @@ VERSION = Kind("core.openstack.org", "v1beta1", "openstackversions", "OpenStackV
 
 NATIVE_KINDS = (STATEFUL_SET, BUDGET, SERVICE)
 
+WHOLE_SET = ""  # In place of an instance's name, for what the instances share.
+
 COMPONENT = "memcached"
 INSTANCE = "berth.infra/instance"
 ACCESS = "berth.infra/access"
@@ -23,6 +25,7 @@ TLS_DIGEST = "berth.infra/tls-digest"
 ROTATION = "berth.infra/rotation"
 ROTATION_SINCE = "berth.infra/rotation-since"
 
+IMAGE_KEY = "infraMemcachedImage"
 BUNDLE_KEY = "tls-ca-bundle.pem"
 PLAIN_PORT = 11211
 TLS_PORT = 11212

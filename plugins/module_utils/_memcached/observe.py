@@ -6,49 +6,120 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from .._core.errors import BerthError
 from .._core.kube import ownership
 from .._core.kube.client import Kube
 from .._core.kube.kinds import SECRET, Kind, Obj, Ref, dig
 from .._core.kube.ownership import Owner, controller_of
-from .kinds import CERTIFICATE, COMPONENT, INSTANCE, MEMCACHED, NATIVE_KINDS, STATEFUL_SET, TOPOLOGY
-from .spec import Instance, Spec, certificate_refs
+from .._core.reasons import Reason
+from .kinds import CERTIFICATE, COMPONENT, INSTANCE, MEMCACHED, NATIVE_KINDS, STATEFUL_SET, TOPOLOGY, WHOLE_SET
+from .spec import Spec, certificate_refs
 
 
 @dataclass(frozen=True)
-class View:
+class Snapshot:
     """One set's part of the cluster."""
 
     spec: Spec
     """With the backend, the issuer and the tenant decided."""
     live: Mapping[Ref, Obj]
-    held: Mapping[Ref, str]
-    """What the set owns, each with its instance's name; "" for what the instances share."""
+    owned: Mapping[Ref, str]
+    """What the set owns, each with its instance's name; ``WHOLE_SET`` for what the instances share."""
+
+
+def observe(kube: Kube, specs: Sequence[Spec]) -> list[Snapshot]:
+    """A snapshot for each spec. The Secrets that a set has made come from one list, so its CA and they agree."""
+    selector = ownership.selector(specs[0].owner.installation, COMPONENT)
+    namespaces = {spec.namespace for spec in specs}
+    kinds = kinds_in(kube, native=not all(spec.controller for spec in specs))
+    found: dict[Ref, Obj] = {}
+    for kind in kinds:
+        # Any Memcached may be in a set's way, and those that openstack-operator made have no marks.
+        listed = kube.list_in(kind, namespaces, selector=None if kind == MEMCACHED else selector)
+        found |= {kind.ref_of(obj): obj for obj in listed}
+
+    groups = _by_set(found)
+    sets = []
+    for given in specs:
+        members = groups[given.namespace, given.owner.item] | groups[given.namespace, dig(given.controller, "uid")]
+        spec = _decided(given, members, has_operator=MEMCACHED in kinds)
+        sets.append((spec, members, list(_needed(spec, members))))
+
+    unseen = {ref for _, _, needed in sets for ref in needed} - found.keys()
+    may_exist = [ref for ref in unseen if ref.kind != MEMCACHED and (ref.kind in kinds or kube.serves(ref.kind))]
+    found |= kube.find(may_exist, likely=selector)
+
+    snapshots = []
+    for spec, members, needed in sets:
+        others = {ref: found[ref] for ref in needed if ref in found}
+        snapshots.append(_snapshot(spec, members | others))
+    return snapshots
 
 
 def kinds_in(kube: Kube, *, native: bool = True) -> list[Kind]:
     """The kinds that a set can own in this cluster."""
-    return [SECRET, *(NATIVE_KINDS if native else ()), *filter(kube.serves, (MEMCACHED, CERTIFICATE))]
+    installed = [kind for kind in (MEMCACHED, CERTIFICATE) if kube.serves(kind)]
+    return [SECRET, *NATIVE_KINDS, *installed] if native else [SECRET, *installed]
 
 
-def written_refs(spec: Spec, instance: Instance) -> list[Ref]:
-    """The objects that an instance is made of."""
-    refs = [kind.ref(spec.namespace, instance.name) for kind in NATIVE_KINDS if spec.backend == "native"]
-    for leaf in spec.leaves(instance):
-        refs += [leaf.secret, leaf.certificate] if spec.tls and spec.tls.issuer else [leaf.secret]
-    return refs if spec.backend == "native" else [*refs, spec.workload(instance)]
+def check_installed(kube: Kube, spec: Spec) -> None:
+    """Raise if the cluster lacks an operator that the set relies on."""
+    if spec.instances and spec.uses_operator and not kube.serves(MEMCACHED):
+        msg = "The cluster has no Memcached kind. Install infra-operator, or go native."
+        raise BerthError(Reason.KIND_NOT_INSTALLED, msg)
+    if spec.issuer and not kube.serves(CERTIFICATE):
+        raise BerthError(Reason.KIND_NOT_INSTALLED, "The cluster has no cert-manager. Install it, or name no issuer.")
+
+
+def _by_set(objects: Mapping[Ref, Obj]) -> dict[tuple[str, str], dict[Ref, Obj]]:
+    """Group by namespace and the marked set's name. A Memcached also goes under the uid of each of its owners."""
+    groups: dict[tuple[str, str], dict[Ref, Obj]] = defaultdict(dict)
+    for ref, obj in objects.items():
+        if marked := Owner.of(obj):
+            groups[ref.namespace, marked.item][ref] = obj
+        if ref.kind == MEMCACHED:
+            for uid in _owner_uids(obj):
+                groups[ref.namespace, uid][ref] = obj
+    return groups
+
+
+def _owner_uids(obj: Obj) -> list[str]:
+    return [reference["uid"] for reference in obj["metadata"].get("ownerReferences", ())]
+
+
+def _decided(spec: Spec, members: Mapping[Ref, Obj], *, has_operator: bool) -> Spec:
+    """The spec, with the tenant and the backend that it leaves open taken from the set's objects."""
+    ours = {ref: obj for ref, obj in members.items() if spec.owner.owns(obj)}
+    marked_tenants = (obj["metadata"]["labels"].get(ownership.TENANT) for obj in ours.values())
+    tenant = spec.owner.tenant or next(filter(None, marked_tenants), None)
+    backend = _backend(spec, {ref.kind for ref in ours}, has_operator=has_operator)
+    return replace(spec, owner=replace(spec.owner, tenant=tenant), backend=backend)
+
+
+def _backend(spec: Spec, kinds: Collection[Kind], *, has_operator: bool) -> str:
+    """Under ``auto`` a set keeps the backend that it has: installing an operator moves no cache."""
+    if spec.backend != "auto":
+        return spec.backend
+    if MEMCACHED in kinds:
+        return "operator"
+    if STATEFUL_SET in kinds:
+        return "native"
+    return "operator" if has_operator else "native"
 
 
 def _needed(spec: Spec, members: Collection[Ref]) -> Iterator[Ref]:
+    """All that the planner may look at, whoever owns it."""
     for instance in spec.instances:
-        yield from written_refs(spec, instance)
+        yield from spec.parts(instance)
         yield MEMCACHED.ref(spec.namespace, instance.name)
         yield from (SECRET.ref(spec.namespace, name) for name in instance.own if name)
         if spec.adopt:
             yield from (leaf.certificate for leaf in spec.leaves(instance))
-        if instance.topology and spec.backend == "native":
+        if instance.topology and not spec.uses_operator:
             yield TOPOLOGY.ref(spec.namespace, instance.topology)
     if spec.tls and any(map(spec.issues_for, spec.instances)):
-        yield from (spec.bundle, spec.tls.issuer or spec.authority)
+        yield spec.bundle
+        yield spec.issuer or spec.authority
         if spec.tls.issuer_optional:
             yield spec.authority
     if spec.shared_bundle:
@@ -58,74 +129,43 @@ def _needed(spec: Spec, members: Collection[Ref]) -> Iterator[Ref]:
 
 
 def _plane_certificates(spec: Spec, members: Collection[Ref]) -> Iterator[tuple[str, Ref, Ref]]:
-    """Where openstack-operator, which leaves no marks, would have put a control plane's certificates."""
-    if spec.controller:
-        names = {ref.name for ref in members if ref.kind == MEMCACHED} | {each.name for each in spec.instances}
-        for name in sorted(names):
-            yield from ((name, *certificate_refs(spec.namespace, name, suffix)) for suffix in ("svc", "mtls"))
+    """Each instance, Certificate and Secret that openstack-operator, which leaves no marks, may have made."""
+    if not spec.controller:
+        return
+    existing = {ref.name for ref in members if ref.kind == MEMCACHED}
+    wanted = {instance.name for instance in spec.instances}
+    for name in sorted(existing | wanted):
+        for suffix in ("svc", "mtls"):
+            yield name, *certificate_refs(spec.namespace, name, suffix)
 
 
-def _held(spec: Spec, live: Mapping[Ref, Obj]) -> dict[Ref, str]:
-    uid = dig(spec.controller, "uid")
-    held = {}
+def _snapshot(spec: Spec, live: Mapping[Ref, Obj]) -> Snapshot:
+    """Where an optional issuer is missing and was never used, the built-in CA stands in."""
+    owned = _owned(spec, live)
+    if spec.tls and spec.tls.issuer_optional and spec.issuer not in live:
+        was_used = any(ref.kind == CERTIFICATE for ref in owned)
+        if not was_used:
+            spec = replace(spec, tls=replace(spec.tls, issuer=None))
+    return Snapshot(spec, live, owned)
+
+
+def _owned(spec: Spec, live: Mapping[Ref, Obj]) -> dict[Ref, str]:
+    """What has the set's marks or belongs to its control plane, unless another controller has taken it."""
+    plane_uid = dig(spec.controller, "uid")
+    owned = {}
     for ref, obj in live.items():
-        controller = dig(controller_of(obj), "uid")
-        if controller not in (None, uid):
+        if dig(controller_of(obj), "uid") not in (None, plane_uid):
             continue
-        if ref.kind == MEMCACHED and uid in _owner_uids(obj):
-            held[ref] = ref.name
+        if ref.kind == MEMCACHED and plane_uid in _owner_uids(obj):
+            owned[ref] = ref.name
         elif spec.owner.owns(obj):
-            held[ref] = obj["metadata"]["labels"].get(INSTANCE, "")
-    for name, certificate, secret in _plane_certificates(spec, list(held)):
+            owned[ref] = obj["metadata"]["labels"].get(INSTANCE, WHOLE_SET)
+    for name, certificate, secret in _plane_certificates(spec, list(owned)):
         if certificate in live:
-            ours = dig(controller_of(live[certificate]), "uid") == uid
+            is_ours = dig(controller_of(live[certificate]), "uid") == plane_uid
         else:
             issued_as = dig(live.get(secret), "metadata", "annotations", "cert-manager.io/certificate-name")
-            ours = issued_as == certificate.name and MEMCACHED.ref(spec.namespace, name) in held
-        held |= {ref: name for ref in (certificate, secret) if ours and ref in live}
-    return held
-
-
-def _owner_uids(obj: Obj) -> list[str]:
-    return [reference["uid"] for reference in obj["metadata"].get("ownerReferences", ())]
-
-
-def _decided(spec: Spec, members: Mapping[Ref, Obj], *, has_operator: bool) -> Spec:
-    """A set keeps its tenant, and under ``auto`` its backend: installing an operator moves no cache."""
-    ours = {ref: obj for ref, obj in members.items() if spec.owner.owns(obj)}
-    tenants = (obj["metadata"]["labels"].get(ownership.TENANT) for obj in ours.values())
-    owner = replace(spec.owner, tenant=spec.owner.tenant or next(filter(None, tenants), None))
-    kinds = {ref.kind for ref in ours}
-    operator = MEMCACHED in kinds or (has_operator and STATEFUL_SET not in kinds)
-    backend = ("operator" if operator else "native") if spec.backend == "auto" else spec.backend
-    return replace(spec, owner=owner, backend=backend)
-
-
-def _view(spec: Spec, live: Mapping[Ref, Obj]) -> View:
-    held, tls = _held(spec, live), spec.tls
-    if tls and tls.issuer_optional and tls.issuer not in live and all(ref.kind != CERTIFICATE for ref in held):
-        spec = replace(spec, tls=replace(tls, issuer=None))
-    return View(spec, live, held)
-
-
-def observe(kube: Kube, specs: Sequence[Spec]) -> list[View]:
-    """A view for each spec. The Secrets that a set has made come from one snapshot, so its CA and they agree."""
-    selector = ownership.selector(specs[0].owner.installation, COMPONENT)
-    namespaces = {spec.namespace for spec in specs}
-    kinds = kinds_in(kube, native=not all(spec.controller for spec in specs))
-    found: dict[Ref, Obj] = {}
-    groups: dict[tuple[str, str], dict[Ref, Obj]] = defaultdict(dict)
-    for kind in kinds:
-        for obj in kube.list_in(kind, namespaces, selector=None if kind == MEMCACHED else selector):
-            found[ref := kind.ref_of(obj)] = obj
-            marked = Owner.of(obj)
-            for key in [marked.item if marked else "", *(_owner_uids(obj) if kind == MEMCACHED else ())]:
-                groups[ref.namespace, key][ref] = obj
-    sets = []
-    for spec in specs:
-        members = groups[spec.namespace, spec.owner.item] | groups[spec.namespace, dig(spec.controller, "uid")]
-        decided = _decided(spec, members, has_operator=MEMCACHED in kinds)
-        sets.append((decided, members, list(_needed(decided, members))))
-    missing = {ref for _, _, needed in sets for ref in needed if ref not in found and ref.kind != MEMCACHED}
-    found |= kube.find((ref for ref in missing if ref.kind in kinds or kube.serves(ref.kind)), likely=selector)
-    return [_view(spec, members | {r: found[r] for r in needed if r in found}) for spec, members, needed in sets]
+            is_ours = issued_as == certificate.name and MEMCACHED.ref(spec.namespace, name) in owned
+        if is_ours:
+            owned |= {ref: name for ref in (certificate, secret) if ref in live}
+    return owned

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 from .._core.durations import duration
@@ -76,18 +77,25 @@ def _within(params: Params, name: str, field: str, least: int, most: int) -> int
     return int(params[name])
 
 
+def _optional_name(params: Params, name: str, field: str) -> str | None:
+    return names.dns_name(params[name], f"{field}.{name}") if params[name] else None
+
+
+def _quantities(resources: Obj, section: str, field: str) -> dict[str, Decimal]:
+    amounts = resources.get(section, {})
+    return {name: quantity(amount, f"{field}.resources.{section}.{name}") for name, amount in amounts.items()}
+
+
 def _resources(params: Params, field: str) -> Obj:
-    resources = {
-        section: {name: str(amount).strip() for name, amount in amounts.items() if not is_unset(amount)}
-        for section, amounts in (params["resources"] or {}).items()
-        if amounts
-    }
-    requests, limits = (
-        {name: quantity(amount, f"{field}.resources.{key}.{name}") for name, amount in resources.get(key, {}).items()}
-        for key in ("requests", "limits")
-    )
-    if above := [name for name in requests if name in limits and requests[name] > limits[name]]:
-        raise InvalidInput(f"{field}.resources requests more {above[0]} than its limit. Raise the limit.")
+    """The requests and limits as text, if a pod could run with them."""
+    resources = {}
+    for section, amounts in (params["resources"] or {}).items():
+        if amounts:
+            resources[section] = {name: str(amount).strip() for name, amount in amounts.items() if not is_unset(amount)}
+    requests, limits = _quantities(resources, "requests", field), _quantities(resources, "limits", field)
+    for name, amount in requests.items():
+        if name in limits and amount > limits[name]:
+            raise InvalidInput(f"{field}.resources requests more {name} than its limit. Raise the limit.")
     if "memory" in limits and limits["memory"] <= params["cache_size"] * MIB:
         raise InvalidInput(
             f"{field}.resources.limits.memory is {resources['limits']['memory']}, so a cache of "
@@ -108,14 +116,13 @@ def _check_security(instance: Instance, field: str, *, set_has_tls: bool) -> Non
 
 
 def parse_instance(name: str, raw: Any, inherited: Params, *, set_has_tls: bool) -> Instance:
-    """An option that the instance leaves out is the set's; an empty ``node_selector`` opts out."""
+    """One entry of ``instances``. An option that it leaves out is the set's; an empty ``node_selector`` opts out."""
     name = names.dns_label(name, "The instance name", _LONGEST_NAME)
     if not name[0].isalpha():
         raise InvalidInput(f"The instance name {name!r} also names a Service, so it must start with a letter.")
     field = f"instances.{name}"
     params = validate(INSTANCE_OPTIONS, {} if is_unset(raw) else as_dict(raw, field), f"{field}.")
     params |= {key: inherited[key] for key in _INHERITED if params[key] is None}
-    own = (f"{role}_secret" for role in SecretNames._fields)
     instance = Instance(
         name=name,
         replicas=_within(params, "replicas", field, 1, 32),
@@ -125,9 +132,13 @@ def parse_instance(name: str, raw: Any, inherited: Params, *, set_has_tls: bool)
         plain_port=params["plain_port"],
         image=params["image"] and params["image"].strip(),
         node_selector=names.label_map(params["node_selector"], f"{field}.node_selector"),
-        topology=params["topology"] and names.dns_name(params["topology"], f"{field}.topology"),
+        topology=_optional_name(params, "topology", field),
         resources=_resources(params, field),
-        own=SecretNames(*(params[key] and names.dns_name(params[key], f"{field}.{key}") for key in own)),
+        own=SecretNames(
+            server=_optional_name(params, "server_secret", field),
+            client=_optional_name(params, "client_secret", field),
+            ca=_optional_name(params, "ca_secret", field),
+        ),
     )
     _check_security(instance, field, set_has_tls=set_has_tls)
     return instance
@@ -137,8 +148,10 @@ def _with_memory(instance: Instance) -> Instance:
     """Memory for the cache, its hash table, the process and each connection, unless the user has set any."""
     if any("memory" in amounts for amounts in instance.resources.values()):
         return instance
-    memory = {"memory": f"{instance.cache_size + instance.cache_size // 10 + 32 + instance.max_connections // 16}Mi"}
-    return replace(instance, resources={k: instance.resources.get(k, {}) | memory for k in ("requests", "limits")})
+    hash_table, process, connections = instance.cache_size // 10, 32, instance.max_connections // 16
+    memory = {"memory": f"{instance.cache_size + hash_table + process + connections}Mi"}
+    resources = {section: instance.resources.get(section, {}) | memory for section in ("requests", "limits")}
+    return replace(instance, resources=resources)
 
 
 def _instances(params: Params, *, set_has_tls: bool) -> tuple[Instance, ...]:
@@ -169,6 +182,7 @@ def parse(params: Params) -> Spec:
         return spec
     if not params["enabled"]:
         return replace(spec, absent=MemcachedReason.DISABLED)
-    tls = parse_tls(params["tls"], namespace) if params["tls"] and params["tls"]["enabled"] else None
+    wants_tls = params["tls"] and params["tls"]["enabled"]
+    tls = parse_tls(params["tls"], namespace) if wants_tls else None
     instances = _instances(params, set_has_tls=tls is not None)
     return replace(spec, absent=None, adopt=params["adopt"], backend=params["backend"], instances=instances, tls=tls)

@@ -1,61 +1,94 @@
-"""From a set's view to its writes, in order. No client and no clock; only new keys are random."""
+"""From a set's snapshot to its writes, in order. No client and no clock; only new keys are random."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from .._core.errors import BerthError, Waiting
+from .._core.engine.plan import Plan
+from .._core.errors import BerthError
 from .._core.kube.kinds import SECRET, Kind
+from .._core.kube.writes import KubeWrite
 from .._core.reasons import Reason
 from . import shapes
-from .draft import Access, Draft, Write
-from .kinds import BUNDLE_KEY, CERTIFICATE, MEMCACHED, NATIVE_KINDS, PLAIN_PORT, TLS_PORT, TOPOLOGY
-from .observe import View, written_refs
-from .reasons import MemcachedReason
-from .spec import Instance, SecretNames, Tls
-from .tls import authority, issuer, pki, trust
+from .access import access_of, check_secrets
+from .draft import Draft, InstanceWrite
+from .kinds import CERTIFICATE, MEMCACHED, NATIVE_KINDS, TOPOLOGY, WHOLE_SET
+from .observe import Snapshot
+from .report import report
+from .spec import Instance, Tls
+from .tls import authority, issuer, trust
 from .workloads import native, operator
 from .workloads.health import has_rolled
 
 
-def plan(view: View, now: datetime) -> Draft:
-    """A change of CA moves on only from a set with nothing left to write and no pod left to roll."""
-    draft, spec = _draft(view, now, settled=False), view.spec
-    if draft.writes or not trust.phase_of(view.live.get(spec.bundle)):
+def plan(draft: Draft) -> Plan:
+    """Yield the draft's writes. A refusal stops the instance that the write was for, and no other."""
+    refusals: dict[str, BerthError] = {}
+    for instance, write in draft.writes:
+        if _is_stopped(instance, write, refusals):
+            continue
+        try:
+            draft.answers[write.ref] = yield write
+        except BerthError as refusal:
+            refusals[instance] = refusal
+    draft.problems |= refusals
+    return report(draft)
+
+
+def _is_stopped(instance: str, write: KubeWrite, refusals: Mapping[str, BerthError]) -> bool:
+    if instance in refusals or WHOLE_SET in refusals:
+        return True
+    removes_shared_object = instance == WHOLE_SET and write.verb == "delete"
+    return removes_shared_object and bool(refusals)  # The instance that was refused may still use it.
+
+
+def next_draft(snapshot: Snapshot, now: datetime) -> Draft:
+    """What the set needs now. A change of CA moves on only when nothing is left to write and no pod to roll."""
+    spec = snapshot.spec
+    draft = _draft(snapshot, now, rolled_out=False)
+    is_changing_ca = trust.phase_of(snapshot.live.get(spec.bundle)) is not None
+    if draft.writes or not is_changing_ca:
         return draft
     workloads = {each.name: spec.workload(each) for each in spec.instances if spec.issues_for(each)}
     if stuck := sorted(draft.problems.keys() & {*workloads, *spec.invalid}):
         draft.warnings.append(f"The change of CA in {spec.namespace}/{spec.name} waits for {', '.join(stuck)}.")
         return draft
-    settled = all(has_rolled(ref.kind, view.live[ref]) for ref in workloads.values())
-    return _draft(view, now, settled=True) if settled else draft
+    if all(has_rolled(ref.kind, snapshot.live[ref]) for ref in workloads.values()):
+        return _draft(snapshot, now, rolled_out=True)
+    return draft
 
 
-def _draft(view: View, now: datetime, *, settled: bool) -> Draft:
-    draft, spec = Draft(view, now), view.spec
-    backend = operator if spec.backend == "operator" else native
+def _draft(snapshot: Snapshot, now: datetime, *, rolled_out: bool) -> Draft:
+    """Check every instance, then list the certificates, the workloads and what is left over."""
+    draft, spec = Draft(snapshot, now), snapshot.spec
+    backend = operator if spec.uses_operator else native
     for instance in spec.instances:
         with draft.working_on(instance.name):
             _check_shapes(draft, instance)
             backend.admit(draft, instance)
             _check_names(draft, instance)
-    secured = [each for each in spec.instances if spec.issues_for(each) and each.name not in draft.problems]
+
+    admitted = [each for each in spec.instances if each.name not in draft.problems]
+    secured = [each for each in admitted if spec.issues_for(each)]
     if spec.tls and secured:
-        _plan_certificates(draft, spec.tls, secured, settled=settled)
+        _ensure_certificates(draft, spec.tls, secured, rolled_out=rolled_out)
+
     for instance in spec.instances:
-        access = draft.access[instance.name] = _access(draft, instance)
+        access = draft.access[instance.name] = access_of(draft, instance)
         if instance.name not in draft.problems:
             with draft.working_on(instance.name):
-                _check_secrets(draft, instance, access)
-                backend.plan(draft, instance, access)
-    # What would undo the writes goes before them. Secrets go after them, once no template mounts them.
-    draft.writes = [*_pruned(draft, CERTIFICATE, *NATIVE_KINDS), *draft.writes, *_pruned(draft, SECRET, MEMCACHED)]
+                check_secrets(draft, instance, access)
+                backend.ensure(draft, instance, access)
+
+    first = _leftovers(draft, CERTIFICATE, *NATIVE_KINDS)  # They would undo the writes.
+    last = _leftovers(draft, SECRET, MEMCACHED)  # By then no template mounts the Secrets.
+    draft.writes = [*first, *draft.writes, *last]
     return draft
 
 
 def _check_shapes(draft: Draft, instance: Instance) -> None:
-    refs = written_refs(draft.spec, instance)
+    refs = draft.spec.parts(instance)
     if instance.topology:
         refs.append(TOPOLOGY.ref(draft.spec.namespace, instance.topology))
     for ref in refs:
@@ -63,76 +96,44 @@ def _check_shapes(draft: Draft, instance: Instance) -> None:
 
 
 def _check_names(draft: Draft, instance: Instance) -> None:
-    """A Certificate's Secret is cert-manager's to write, whatever its marks."""
-    refs = written_refs(draft.spec, instance)
+    """Raise if a name that the instance needs is taken."""
+    refs = draft.spec.parts(instance)
     for leaf in draft.spec.leaves(instance):
-        if leaf.certificate in refs and leaf.certificate in draft.held:
-            refs.remove(leaf.secret)
-        elif leaf.certificate in draft.live and leaf.certificate not in (*refs, *draft.held):
+        is_wanted = leaf.certificate in refs
+        is_owned = leaf.certificate in draft.owned
+        if is_wanted and is_owned:
+            refs.remove(leaf.secret)  # It is cert-manager's to write, whatever its marks.
+        elif leaf.certificate in draft.live and not (is_wanted or is_owned):
             msg = f"{leaf.certificate} would undo the built-in CA's work. Delete it, or name its issuer in tls.issuer."
             raise BerthError(Reason.NOT_OWNED, msg)
     for ref in refs:
         draft.check_takeable(ref)
 
 
-def _plan_certificates(draft: Draft, tls: Tls, instances: Sequence[Instance], *, settled: bool) -> None:
+def _ensure_certificates(draft: Draft, tls: Tls, instances: Sequence[Instance], *, rolled_out: bool) -> None:
+    """These instances share a CA, so a problem with it is a problem of each."""
     leaves = [leaf for instance in instances for leaf in draft.spec.leaves(instance)]
     try:
         draft.check_takeable(draft.spec.bundle)
         if tls.issuer:
-            issuer.plan(draft, tls, tls.issuer, leaves, settled=settled)
+            issuer.ensure(draft, tls, tls.issuer, leaves, rolled_out=rolled_out)
         else:
             draft.check_takeable(draft.spec.authority)
-            authority.plan(draft, tls, leaves, settled=settled)
+            authority.ensure(draft, tls, leaves, rolled_out=rolled_out)
     except BerthError as error:
         draft.problems |= {instance.name: error for instance in instances}
 
 
-def _secret_names(draft: Draft, instance: Instance) -> SecretNames:
-    """Another operator's bundle also holds public roots, so client certificates are not checked against it."""
-    spec, own = draft.spec, instance.own
-    shared = spec.shared_bundle.name if spec.shared_bundle and spec.shared_bundle in draft.live else None
-    if not (spec.tls and spec.issues_for(instance)):
-        return own._replace(ca=own.ca or shared or (own.server if instance.verifies else None))
-    server, *client = (leaf.secret.name for leaf in spec.leaves(instance))
-    ca = shared if shared and spec.tls.issuer and not instance.verifies else spec.bundle.name
-    return SecretNames(server, next(iter(client), None), ca)
+def _leftovers(draft: Draft, *kinds: Kind) -> list[InstanceWrite]:
+    """Deletions of what the set owns and no longer wants: kind by kind, and the shared objects last.
 
-
-def _access(draft: Draft, instance: Instance) -> Access:
-    secrets, operator = _secret_names(draft, instance), draft.spec.backend == "operator"
-    if secrets.ca == draft.spec.bundle.name and not (instance.verifies or operator or draft.after(draft.spec.bundle)):
-        secrets = secrets._replace(ca=None)  # An issuer need not give its CA, and this server does not read it.
-    plain = not secrets.server or instance.plain_port or operator
-    return Access(
-        TLS_PORT if secrets.server else None, PLAIN_PORT if plain else None, instance.verify_mode or "None", *secrets
-    )
-
-
-def _check_secrets(draft: Draft, instance: Instance, access: Access) -> None:
-    """No workload is written before all that it will mount is there."""
-    pair = [("tls.crt",), ("tls.key",)]
-    bundle = [(BUNDLE_KEY,) if draft.spec.backend == "operator" else (BUNDLE_KEY, "ca.crt")]
-    for name, needs in ((access.server_secret, pair), (access.client_secret, pair), (access.ca_secret, bundle)):
-        if name is None:
-            continue
-        secret = draft.after(ref := SECRET.ref(draft.spec.namespace, name))
-        if secret is None and ref == draft.spec.bundle:
-            raise BerthError(
-                MemcachedReason.UNUSABLE_SECRET,
-                f"The issuer puts no ca.crt in {access.server_secret}. Use a CA issuer.",
-            )
-        if secret is None:
-            raise Waiting(Reason.SECRET_MISSING, f"{ref} does not exist yet.")
-        if lacking := [keys for keys in needs if not any(pki.entry(secret, key) for key in keys)]:
-            raise BerthError(MemcachedReason.UNUSABLE_SECRET, f"{ref} has no {' or '.join(lacking[0])}. Add it.")
-        if name in instance.own:
-            draft.kept.add(ref)
-
-
-def _pruned(draft: Draft, *kinds: Kind) -> list[Write]:
-    """An instance with a problem keeps all that it has, and then so does the set."""
-    spared = {*draft.problems, ""} if draft.problems else set()
-    unwanted = [ref for ref, instance in draft.held.items() if ref not in draft.kept and instance not in spared]
-    unwanted.sort(key=lambda ref: (not draft.held[ref], ref.name))
-    return [write for kind in kinds for ref in unwanted if ref.kind == kind for write in draft.removal(ref)]
+    An instance with a problem keeps all that it has, and then so does the set.
+    """
+    spared = {*draft.problems, WHOLE_SET} if draft.problems else set()
+    unwanted = [ref for ref in draft.owned if ref.kind in kinds and ref not in draft.wanted]
+    unwanted.sort(key=lambda ref: (kinds.index(ref.kind), draft.owned[ref] == WHOLE_SET, ref.name))
+    deletions = []
+    for ref in unwanted:
+        if draft.owned[ref] not in spared:
+            deletions += draft.removal(ref)
+    return deletions

@@ -1,4 +1,4 @@
-"""What a set tells its user."""
+"""From what a plan has left in the cluster to the set's outcome. Pure."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ from typing import Any
 
 from .._core import clock
 from .._core.engine.outcome import Outcome, Status
-from .._core.kube.kinds import SECRET, Obj, Ref, is_terminating
+from .._core.kube.kinds import SECRET, Obj, Ref, dig, is_terminating
 from .._core.reasons import Reason
-from .apply import Applied
-from .draft import Access
+from .draft import Draft
+from .kinds import WHOLE_SET
+from .spec import Access
 from .tls import pki, trust
 from .workloads import native, operator
 from .workloads.health import Health, health, image_of
@@ -20,93 +21,110 @@ from .workloads.health import Health, health, image_of
 RETURNS = ("namespace", "backend", "instances", "image_match", "certificates_expire_at", "ca_rotation")
 
 
-def hosts(namespace: str, name: str, replicas: int) -> list[str]:
-    """One for each wanted replica, ready or not, so that clients' hashing stays put."""
-    return [f"{name}-{index}.{name}.{namespace}.svc" for index in range(replicas)]
-
-
-def described(state: Health, names: Iterable[str], access: Access) -> Obj:
-    servers = [f"{host}:{access.tls_port or access.plain_port}" for host in names]
-    condition = {"status": str(state.status), "reason": str(state.reason), "ready_replicas": state.ready_replicas}
-    return condition | {"servers": servers} | access._asdict()
-
-
-def secrets_of(namespace: str, accesses: Iterable[Access]) -> list[Ref]:
-    return [
-        SECRET.ref(namespace, name) for each in accesses for name in (each.server_secret, each.client_secret) if name
-    ]
-
-
-def earliest_expiry(secrets: Iterable[Obj | None]) -> str | None:
-    ends = [pair.expires for secret in secrets if (pair := pki.Pair.read(secret))]
-    return clock.stamp(min(ends)) if ends else None
-
-
-def troubled(states: Mapping[str, Health]) -> list[tuple[str, Health]]:
-    """The instances that are not ready, the worst first."""
-    unready = ((name, state) for name, state in states.items() if state.status != Status.READY)
-    return sorted(unready, key=lambda entry: (entry[1].rank, entry[0]))
-
-
-def summary(states: Mapping[str, Health], **values: Any) -> Outcome:
-    if not (unready := troubled(states)):
-        return Outcome.ready(**values)
-    names_by_msg: dict[str, list[str]] = {}
-    for name, state in unready:
-        names_by_msg.setdefault(state.msg, []).append(name)
-    msg = " ".join(f"{', '.join(names)}: {text}" if all(names) else text for text, names in names_by_msg.items())
-    return Outcome(unready[0][1].status, unready[0][1].reason, msg, values)
-
-
-def states_of(applied: Applied) -> dict[str, Health]:
-    """Every instance's health. Also that of a dropped one which could not be removed, and under "" the set's."""
-    draft, states = applied.draft, {}
-    for instance in draft.spec.instances:
-        if workload := applied.live.get(ref := draft.spec.workload(instance)):
-            states[instance.name] = health(ref.kind, workload, just_changed=draft.changes_spec(ref))
-        elif "" in draft.problems:
-            states[instance.name] = Health.of(draft.problems[""])
-    for name, error in draft.problems.items():
-        states[name] = Health.of(error, states[name].ready_replicas if name in states else 0)
-    return states
-
-
-def _images_match(applied: Applied, states: Mapping[str, Health]) -> bool:
-    spec = applied.draft.spec
-    default = operator.IMAGE if spec.backend == "operator" else native.IMAGE
-    return not troubled(states) and all(
-        image_of(ref.kind, applied.live[ref] or {}) == (instance.image or default)
-        for instance in spec.instances
-        for ref in [spec.workload(instance)]
-    )
-
-
-def report(applied: Applied, *, check: bool) -> Outcome:
-    """Check mode gives the expiry of the certificates that are stored, which is what an audit asks."""
-    draft, spec, states = applied.draft, applied.draft.spec, states_of(applied)
-    stored = draft.live if check else applied.live
+def report(draft: Draft) -> Outcome:
+    spec, states = draft.spec, states_of(draft)
+    instances = {}
+    for instance in spec.instances:
+        names = hosts(spec.namespace, instance.name, instance.replicas)
+        instances[instance.name] = described(states[instance.name], names, draft.access[instance.name])
+    secrets = [_stored(draft, ref) for ref in secrets_of(spec.namespace, draft.access.values())]
     outcome = summary(
         states,
         namespace=spec.namespace,
         backend=None if spec.absent else spec.backend,
-        instances={
-            each.name: described(states[each.name], hosts(spec.namespace, each.name, each.replicas), access)
-            for each in spec.instances
-            for access in [draft.access[each.name]]
-        },
-        image_match=_images_match(applied, states),
-        certificates_expire_at=earliest_expiry(map(stored.get, secrets_of(spec.namespace, draft.access.values()))),
-        ca_rotation=trust.phase_of(applied.live.get(spec.bundle)),
+        instances=instances,
+        image_match=not troubled(states) and _images_match(draft),
+        certificates_expire_at=earliest_expiry(secrets),
+        ca_rotation=trust.phase_of(draft.latest(spec.bundle)),
     )
     if spec.absent and outcome.status == Status.READY:
-        outcome = replace(_removal(applied, spec.absent), values=outcome.values)
+        outcome = replace(_removal(draft, spec.absent), values=outcome.values)
     return outcome.warn(*draft.warnings)
 
 
-def _removal(applied: Applied, reason: StrEnum) -> Outcome:
-    """A set is absent only once no finalizer holds any of it."""
-    for ref in sorted(applied.draft.held):
-        if (obj := applied.live.get(ref)) and is_terminating(obj):
-            held = ", ".join(obj["metadata"].get("finalizers", ()))
-            return Outcome(Status.WAITING, Reason.TERMINATING, f"{ref} is held by {held}.")
+def states_of(draft: Draft) -> dict[str, Health]:
+    """Every instance's health. Also that of a dropped one which could not be removed, and of ``WHOLE_SET``."""
+    states = {}
+    for instance in draft.spec.instances:
+        ref = draft.spec.workload(instance)
+        if workload := draft.latest(ref):
+            states[instance.name] = health(ref.kind, workload, just_changed=draft.changes_spec(ref))
+        elif WHOLE_SET in draft.problems:
+            states[instance.name] = Health.of(draft.problems[WHOLE_SET])
+    for name, error in draft.problems.items():
+        ready_replicas = states[name].ready_replicas if name in states else 0
+        states[name] = Health.of(error, ready_replicas)
+    return states
+
+
+def _stored(draft: Draft, ref: Ref) -> Obj | None:
+    """The latest object that the server has given a version. A certificate that is only predicted protects nobody."""
+    before, after = draft.live.get(ref), draft.latest(ref)
+    has_new_version = dig(after, "metadata", "resourceVersion") != dig(before, "metadata", "resourceVersion")
+    return after if has_new_version else before
+
+
+def _images_match(draft: Draft) -> bool:
+    default = operator.IMAGE if draft.spec.uses_operator else native.IMAGE
+    for instance in draft.spec.instances:
+        ref = draft.spec.workload(instance)
+        if image_of(ref.kind, draft.latest(ref) or {}) != (instance.image or default):
+            return False
+    return True
+
+
+def _removal(draft: Draft, reason: StrEnum) -> Outcome:
+    """A set is absent only once no finalizer keeps any of it."""
+    for ref in sorted(draft.owned):
+        obj = draft.latest(ref)
+        if obj and is_terminating(obj):
+            finalizers = ", ".join(obj["metadata"].get("finalizers", ()))
+            return Outcome(Status.WAITING, Reason.TERMINATING, f"{ref} is held by {finalizers}.")
     return Outcome(Status.ABSENT, reason)
+
+
+def summary(states: Mapping[str, Health], **values: Any) -> Outcome:
+    """The worst instance's status and reason, and each message once, after the instances that it is about."""
+    unready = troubled(states)
+    if not unready:
+        return Outcome.ready(**values)
+    names_by_msg: dict[str, list[str]] = {}
+    for name, state in unready:
+        names_by_msg.setdefault(state.msg, []).append(name)
+    sentences = [msg if WHOLE_SET in names else f"{', '.join(names)}: {msg}" for msg, names in names_by_msg.items()]
+    _, worst = unready[0]
+    return Outcome(worst.status, worst.reason, " ".join(sentences), values)
+
+
+def troubled(states: Mapping[str, Health]) -> list[tuple[str, Health]]:
+    """The instances that are not ready, the worst first."""
+    unready = [name for name in states if states[name].status != Status.READY]
+    unready.sort(key=lambda name: (states[name].rank, name))
+    return [(name, states[name]) for name in unready]
+
+
+def hosts(namespace: str, name: str, replicas: int) -> list[str]:
+    """A host name for each wanted replica, ready or not, so that clients' hashing stays put."""
+    return [f"{name}-{index}.{name}.{namespace}.svc" for index in range(replicas)]
+
+
+def described(state: Health, names: Iterable[str], access: Access) -> Obj:
+    """An instance's entry in the result."""
+    return {
+        "status": str(state.status),
+        "reason": str(state.reason),
+        "ready_replicas": state.ready_replicas,
+        "servers": [f"{host}:{access.tls_port or access.plain_port}" for host in names],
+        **access._asdict(),
+    }
+
+
+def secrets_of(namespace: str, accesses: Iterable[Access]) -> list[Ref]:
+    """The Secrets with these instances' certificates."""
+    names = [name for access in accesses for name in (access.server_secret, access.client_secret)]
+    return [SECRET.ref(namespace, name) for name in names if name]
+
+
+def earliest_expiry(secrets: Iterable[Obj | None]) -> str | None:
+    ends = [pair.expires for pair in map(pki.Pair.read, secrets) if pair]
+    return clock.stamp(min(ends)) if ends else None

@@ -1,4 +1,4 @@
-"""A memcached set as the planners see it, whether it came from a task or from a control plane."""
+"""A memcached set as the planner sees it, whether it came from a task or from a control plane."""
 
 from __future__ import annotations
 
@@ -9,16 +9,32 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from .._core.errors import BerthError
+from .._core.kube import merge
 from .._core.kube.kinds import SECRET, Obj, Ref
 from .._core.kube.ownership import Owner
 from .._core.reasons import Reason
-from .kinds import CERTIFICATE, MEMCACHED, STATEFUL_SET
+from .kinds import ACCESS, CERTIFICATE, MEMCACHED, NATIVE_KINDS, STATEFUL_SET
 
 
 class SecretNames(NamedTuple):
     server: str | None = None
     client: str | None = None
     ca: str | None = None
+
+
+class Access(NamedTuple):
+    """What a client must know of an instance. It is reported, and stored on the workload, under these names."""
+
+    tls_port: int | None
+    plain_port: int | None
+    verify_mode: str
+    server_secret: str | None
+    client_secret: str | None
+    ca_secret: str | None
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return {ACCESS: merge.compact(self._asdict())}
 
 
 @dataclass(frozen=True)
@@ -90,15 +106,41 @@ class Spec:
     """Another operator's CA bundle, which is only ever read."""
 
     @property
+    def title(self) -> str:
+        return f"Memcached set {self.namespace}/{self.name}"
+
+    @property
+    def uses_operator(self) -> bool:
+        return self.backend == "operator"
+
+    @property
+    def issuer(self) -> Ref | None:
+        return self.tls.issuer if self.tls else None
+
+    @property
     def authority(self) -> Ref:
+        """The Secret of the built-in CA."""
         return SECRET.ref(self.namespace, f"{self.name}-memcached-ca")
 
     @property
     def bundle(self) -> Ref:
+        """The Secret with the CAs that clients trust."""
         return SECRET.ref(self.namespace, f"{self.name}-memcached-trust")
 
     def workload(self, instance: Instance) -> Ref:
-        return (MEMCACHED if self.backend == "operator" else STATEFUL_SET).ref(self.namespace, instance.name)
+        kind = MEMCACHED if self.uses_operator else STATEFUL_SET
+        return kind.ref(self.namespace, instance.name)
+
+    def parts(self, instance: Instance) -> list[Ref]:
+        """The objects that an instance is made of."""
+        certificates = []
+        for leaf in self.leaves(instance):
+            certificates.append(leaf.secret)
+            if self.issuer:
+                certificates.append(leaf.certificate)
+        if self.uses_operator:
+            return [*certificates, self.workload(instance)]
+        return [*(kind.ref(self.namespace, instance.name) for kind in NATIVE_KINDS), *certificates]
 
     def issues_for(self, instance: Instance) -> bool:
         return self.tls is not None and not instance.own.server
@@ -107,7 +149,8 @@ class Spec:
         """The server's certificate, then the clients' if the instance asks for one."""
         if self.tls is None or instance.own.server:
             return []
-        name, domains = instance.name, [f"{self.namespace}.svc", f"{self.namespace}.svc.{self.tls.cluster_domain}"]
+        name = instance.name
+        domains = [f"{self.namespace}.svc", f"{self.namespace}.svc.{self.tls.cluster_domain}"]
         hosts = sorted(f"{prefix}{name}.{domain}" for prefix in ("*.", "") for domain in domains)
         leaves = [Leaf(name, *certificate_refs(self.namespace, name, "svc"), "server auth", hosts)]
         if instance.verifies:

@@ -5,7 +5,8 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import reference_to
-from ansible_collections.berth.infra.plugins.module_utils._memcached.controllers import CONDITION, CONTROLLERS
+from ansible_collections.berth.infra.plugins.module_utils._memcached.control_plane.status import CONDITION
+from ansible_collections.berth.infra.plugins.module_utils._memcached.controllers import CONTROLLERS
 from ansible_collections.berth.infra.plugins.module_utils._memcached.kinds import (
     CERTIFICATE,
     CONTROL_PLANE,

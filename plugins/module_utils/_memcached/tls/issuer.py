@@ -17,9 +17,34 @@ _SERVICE_CERT = {"service-cert": ""}
 _RESTORE = "backup.openstack.org/restore"
 
 
+def ensure(draft: Draft, tls: Tls, issuer: Ref, leaves: Sequence[Leaf], *, rolled_out: bool) -> None:
+    """List the writes of the bundle and the Certificates. An instance waits until its own are issued."""
+    draft.wanted |= {draft.spec.bundle, *(leaf.secret for leaf in leaves)}
+    if issuer not in draft.live:
+        raise Waiting(MemcachedReason.ISSUER_MISSING, f"{issuer} does not exist yet.")
+    _ensure_bundle(draft, tls, leaves, rolled_out=rolled_out)
+    for leaf in leaves:
+        draft.ensure(leaf.certificate, _certificate(draft, tls, issuer, leaf), leaf.instance)
+        if not _is_issued(draft, issuer, leaf):
+            draft.problems.setdefault(leaf.instance, _pending(draft, leaf))
+
+
+def _ensure_bundle(draft: Draft, tls: Tls, leaves: Sequence[Leaf], *, rolled_out: bool) -> None:
+    """Trust the CAs that cert-manager has given, and earlier ones for the overlap."""
+    in_use = trust.in_use(draft, leaves)
+    if not in_use:
+        return
+    if rolled_out and trust.may_retire(draft, tls):
+        bundle = in_use
+    else:
+        bundle = trust.distinct([*trust.trusted(draft, leaves), *in_use])
+    trust.publish(draft, bundle, trust.RETIRING if len(bundle) > len(in_use) else None)
+
+
 def _certificate(draft: Draft, tls: Tls, issuer: Ref, leaf: Leaf) -> Obj:
-    """cert-manager copies the set's marks to the Secret, so that it is found, and removed, with the rest."""
-    stored, owner = dig(draft.live.get(leaf.certificate), "spec") or {}, draft.spec.owner
+    """A Certificate. It has the set's marks copied to its Secret, so that this is found and removed with the rest."""
+    stored = dig(draft.live.get(leaf.certificate), "spec") or {}
+    owner = draft.spec.owner
     restore = dig(draft.live.get(leaf.secret), "metadata", "annotations", _RESTORE) or "false"
     labels = _SERVICE_CERT | {_RESTORE: restore, INSTANCE: leaf.instance} | owner.labels
     spec = {
@@ -36,34 +61,23 @@ def _certificate(draft: Draft, tls: Tls, issuer: Ref, leaf: Leaf) -> Obj:
 
 
 def _is_issued(draft: Draft, issuer: Ref, leaf: Leaf) -> bool:
-    """A Secret that is expired, or was made for other names or by another issuer, does not count."""
+    """Whether the leaf's Secret has a valid certificate for its names, from this issuer."""
     secret = draft.live.get(leaf.secret)
-    pair, notes = pki.Pair.read(secret), dig(secret, "metadata", "annotations") or {}
-    return (
-        pair is not None
-        and pair.expires > draft.now
-        and set(pair.dns_names) >= set(leaf.dns_names)
-        and notes.get("cert-manager.io/issuer-name", issuer.name) == issuer.name
-        and notes.get(TLS_DIGEST) != pair.digest
-    )
+    pair = pki.Pair.read(secret)
+    if pair is None or pair.expires <= draft.now:
+        return False
+    annotations = dig(secret, "metadata", "annotations") or {}
+    if annotations.get("cert-manager.io/issuer-name", issuer.name) != issuer.name:
+        return False
+    if annotations.get(TLS_DIGEST) == pair.digest:
+        return False  # It is still the built-in CA's.
+    return set(pair.dns_names) >= set(leaf.dns_names)
 
 
 def _pending(draft: Draft, leaf: Leaf) -> Waiting:
-    conditions = dig(draft.live.get(leaf.certificate), "status", "conditions") or ()
-    said = next((f" It says: {c.get('message')}" for c in conditions if c["status"] == "False"), "")
-    return Waiting(MemcachedReason.CERTIFICATE_PENDING, f"cert-manager has not yet issued {leaf.secret}.{said}")
-
-
-def plan(draft: Draft, tls: Tls, issuer: Ref, leaves: Sequence[Leaf], *, settled: bool) -> None:
-    draft.kept |= {draft.spec.bundle, *(leaf.secret for leaf in leaves)}
-    if issuer not in draft.live:
-        raise Waiting(MemcachedReason.ISSUER_MISSING, f"{issuer} does not exist yet.")
-    in_use = trust.unexpired((pki.entry(draft.live.get(leaf.secret), "ca.crt") for leaf in leaves), draft.now)
-    if in_use:
-        retire = settled and trust.may_retire(draft, tls)
-        bundle = in_use if retire else list(dict.fromkeys([*trust.trusted(draft, leaves), *in_use]))
-        trust.publish(draft, bundle, "retiring" if len(bundle) > len(in_use) else None)
-    for leaf in leaves:
-        draft.ensure(leaf.certificate, _certificate(draft, tls, issuer, leaf), leaf.instance)
-        if not _is_issued(draft, issuer, leaf):
-            draft.problems.setdefault(leaf.instance, _pending(draft, leaf))
+    msg = f"cert-manager has not yet issued {leaf.secret}."
+    for condition in dig(draft.live.get(leaf.certificate), "status", "conditions") or ():
+        if condition["status"] == "False":
+            msg += f" It says: {condition.get('message')}"
+            break
+    return Waiting(MemcachedReason.CERTIFICATE_PENDING, msg)

@@ -47,14 +47,16 @@ def digest(*parts: bytes) -> str:
 
 def certificates(pem: bytes) -> list[x509.Certificate]:
     """Empty for anything that is not PEM certificates."""
+    if not pem:
+        return []
     try:
-        return [_parsed(certificate) for certificate in x509.load_pem_x509_certificates(pem)] if pem else []
+        return [_parsed(certificate) for certificate in x509.load_pem_x509_certificates(pem)]
     except (ValueError, TypeError, KeyError, x509.InvalidVersion):
         return []
 
 
 def _parsed(certificate: x509.Certificate) -> x509.Certificate:
-    """The library parses these parts on first use, and would raise wherever that is."""
+    """Parse the parts that Berth reads. The library does so on first use, and would raise wherever that is."""
     _ = certificate.subject, certificate.not_valid_before_utc, certificate.not_valid_after_utc
     return certificate
 
@@ -65,6 +67,8 @@ def as_pem(chain: Iterable[x509.Certificate]) -> bytes:
 
 @dataclass(frozen=True, repr=False)
 class Pair:
+    """A certificate and its private key."""
+
     certificate: x509.Certificate
     pem: bytes
     key: bytes
@@ -108,9 +112,9 @@ class Pair:
             key, certified = serialization.load_pem_private_key(self.key, None), self.certificate.public_key()
         except (ValueError, TypeError, exceptions.UnsupportedAlgorithm):
             return None
-        if isinstance(key, (ec.EllipticCurvePrivateKey, rsa.RSAPrivateKey)):
-            return key if key.public_key() == certified else None
-        return None
+        if not isinstance(key, (ec.EllipticCurvePrivateKey, rsa.RSAPrivateKey)):
+            return None
+        return key if key.public_key() == certified else None
 
     def is_signed_by(self, authority: x509.Certificate) -> bool:
         try:
@@ -138,7 +142,7 @@ def _pair(certificate: x509.Certificate, key: ec.EllipticCurvePrivateKey) -> Pai
 
 
 def new_authority(now: datetime, lifetime: timedelta) -> Pair:
-    """Each CA has a subject of its own, so that a bundle with two leaves no doubt which one signed."""
+    """A new CA. Each has a subject of its own, so that a bundle with two leaves no doubt which one signed."""
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, f"Berth memcached CA {secrets.token_hex(6)}")])
     builder = _builder(key, now, now + lifetime, "digital_signature", "key_cert_sign").subject_name(name)

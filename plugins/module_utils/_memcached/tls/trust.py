@@ -1,4 +1,4 @@
-"""The set's bundle of trusted CAs. It outlasts a change of CA, and records how far that change has come."""
+"""The set's bundle of trusted CAs. It outlasts a change of CA, and shows how far that change has come."""
 
 from __future__ import annotations
 
@@ -16,13 +16,15 @@ from . import pki
 if TYPE_CHECKING:
     from cryptography.x509 import Certificate
 
+TRUSTING = "trusting"  # A new CA is handed out, and signs nothing yet.
+RETIRING = "retiring"  # An old CA is still accepted.
 _YEARS = range(2000, 3000)  # Sums with a time at the calendar's edge overflow.
 
 
 def phase_of(bundle: Obj | None) -> str | None:
-    """``trusting`` while a new CA is handed out, ``retiring`` while an old one is still accepted."""
+    """How far a change of CA has come, if one is under way."""
     phase: str | None = dig(bundle, "metadata", "annotations", ROTATION)
-    return phase if phase in ("trusting", "retiring") else None
+    return phase if phase in (TRUSTING, RETIRING) else None
 
 
 def _moved_at(secret: Obj | None) -> datetime | None:
@@ -35,35 +37,51 @@ def _moved_at(secret: Obj | None) -> datetime | None:
 
 def since(draft: Draft) -> datetime | None:
     """When clients were last given something to pick up."""
-    return max(filter(None, (_moved_at(draft.live[ref]) for ref in draft.held)), default=None)
+    moments = [_moved_at(draft.live[ref]) for ref in draft.owned]
+    return max(filter(None, moments), default=None)
 
 
 def stamped(draft: Draft, stored: Obj | None, *, moved: bool) -> dict[str, str]:
-    """A Secret's time travels in the same write as its data, so no killed run can shorten an overlap."""
-    return {ROTATION_SINCE: clock.stamp((None if moved else _moved_at(stored)) or draft.now)}
+    """The annotation with a Secret's time. It is written with the data, so no killed run can shorten an overlap."""
+    earlier = None if moved else _moved_at(stored)
+    return {ROTATION_SINCE: clock.stamp(earlier or draft.now)}
 
 
-def unexpired(pems: Iterable[bytes], now: datetime) -> list[Certificate]:
-    found = (certificate for pem in pems for certificate in pki.certificates(pem))
-    return [certificate for certificate in dict.fromkeys(found) if certificate.not_valid_after_utc > now]
+def distinct(certificates: Iterable[Certificate]) -> list[Certificate]:
+    return list(dict.fromkeys(certificates))
+
+
+def _unexpired(pems: Iterable[bytes], now: datetime) -> list[Certificate]:
+    found = distinct(certificate for pem in pems for certificate in pki.certificates(pem))
+    return [certificate for certificate in found if certificate.not_valid_after_utc > now]
+
+
+def in_use(draft: Draft, leaves: Sequence[Leaf]) -> list[Certificate]:
+    """The CAs that the leaves' Secrets name."""
+    return _unexpired((pki.entry(draft.live.get(leaf.secret), "ca.crt") for leaf in leaves), draft.now)
 
 
 def trusted(draft: Draft, leaves: Sequence[Leaf]) -> list[Certificate]:
     """What clients trust today. Without a bundle, the certificates' Secrets tell."""
     if bundle := pki.entry(draft.live.get(draft.spec.bundle), BUNDLE_KEY):
-        return unexpired([bundle], draft.now)
-    return unexpired((pki.entry(draft.live.get(leaf.secret), "ca.crt") for leaf in leaves), draft.now)
+        return _unexpired([bundle], draft.now)
+    return in_use(draft, leaves)
 
 
 def may_retire(draft: Draft, tls: Tls) -> bool:
+    """Whether clients have had the overlap to pick up the new CA's certificates."""
+    if phase_of(draft.live.get(draft.spec.bundle)) != RETIRING:
+        return False
     began = since(draft)
-    retiring = phase_of(draft.live.get(draft.spec.bundle)) == "retiring"
-    return retiring and began is not None and draft.now >= began + tls.ca_overlap
+    return began is not None and draft.now >= began + tls.ca_overlap
 
 
 def publish(draft: Draft, authorities: Sequence[Certificate], phase: str | None) -> None:
+    """List the write that gives the bundle these CAs and this phase."""
     stored, pem = draft.live.get(draft.spec.bundle), pki.as_pem(authorities)
-    moved = phase != phase_of(stored) or pem != pki.entry(stored, BUNDLE_KEY)
-    annotations = {ROTATION: phase} | stamped(draft, stored, moved=moved) if phase else {}
+    annotations = {}
+    if phase:
+        moved = phase != phase_of(stored) or pem != pki.entry(stored, BUNDLE_KEY)
+        annotations = {ROTATION: phase} | stamped(draft, stored, moved=moved)
     data = pki.encoded({BUNDLE_KEY: pem, "ca.crt": pem})
     draft.ensure(draft.spec.bundle, {"metadata": {"annotations": annotations}, "data": data})

@@ -33,16 +33,23 @@ class Health(NamedTuple):
     @property
     def rank(self) -> tuple[int, float]:
         """Lower is worse."""
-        if self.status != Status.WAITING:
-            return (-1 if self.status == Status.FAILED else 9), 0
-        return _rank(self.condition or {"status": "False"})
+        if self.status == Status.FAILED:
+            return -1, 0
+        if self.status == Status.WAITING:
+            return _rank(self.condition or {"status": "False"})
+        return 9, 0
 
 
 def _rank(condition: Obj) -> tuple[int, float]:
     """False by severity, then Unknown; among equals the latest."""
     severity = condition.get("severity")
-    level = _SEVERITIES.index(severity) if severity in _SEVERITIES else 2
-    return level if condition["status"] == "False" else 3, -_moved_at(condition)
+    if condition["status"] != "False":
+        level = len(_SEVERITIES)
+    elif severity in _SEVERITIES:
+        level = _SEVERITIES.index(severity)
+    else:
+        level = _SEVERITIES.index("Info")
+    return level, -_moved_at(condition)
 
 
 def _moved_at(condition: Obj) -> float:
@@ -53,8 +60,15 @@ def _moved_at(condition: Obj) -> float:
 
 
 def worst(conditions: Iterable[Obj]) -> Obj | None:
-    """A True condition never hides another, and ties go by type, so the answer is the same on every run."""
-    return min((c for c in conditions if c["status"] != "True"), key=lambda c: (_rank(c), c["type"]), default=None)
+    """The worst condition that is not True. Ties go by type, so the answer is the same on every run."""
+    unmet = [condition for condition in conditions if condition["status"] != "True"]
+    return min(unmet, key=lambda condition: (_rank(condition), condition["type"]), default=None)
+
+
+def is_true(obj: Obj | None, condition_type: str) -> bool:
+    """Whether the object reports this condition as True."""
+    conditions = dig(obj, "status", "conditions") or ()
+    return any(each["type"] == condition_type and each["status"] == "True" for each in conditions)
 
 
 def _is_observed(workload: Obj) -> bool:
@@ -67,21 +81,21 @@ def _of_memcached(workload: Obj, *, current: bool) -> Health:
         shapes.check(MEMCACHED.ref_of(workload), workload)
     except BerthError as error:
         return Health.of(error)
-    conditions, ready = dig(workload, "status", "conditions") or (), dig(workload, "status", "readyCount") or 0
-    if current and any(c["type"] == "Ready" and c["status"] == "True" for c in conditions):
+    ready = dig(workload, "status", "readyCount") or 0
+    if current and is_true(workload, "Ready"):
         return Health(Status.READY, Reason.READY, "", ready)
-    if condition := worst(conditions):
-        return Health(
-            Status.WAITING, MemcachedReason.NOT_READY, condition.get("message") or condition["type"], ready, condition
-        )
-    return Health(
-        Status.WAITING, MemcachedReason.OPERATOR_PENDING, "infra-operator has not yet acted on its Memcached.", ready
-    )
+    if condition := worst(dig(workload, "status", "conditions") or ()):
+        msg = condition.get("message") or condition["type"]
+        return Health(Status.WAITING, MemcachedReason.NOT_READY, msg, ready, condition)
+    msg = "infra-operator has not yet acted on its Memcached."
+    return Health(Status.WAITING, MemcachedReason.OPERATOR_PENDING, msg, ready)
 
 
 def _of_stateful_set(workload: Obj, *, current: bool) -> Health:
     wanted = workload["spec"]["replicas"]
-    pods, ready, updated = (dig(workload, "status", k) or 0 for k in ("replicas", "readyReplicas", "updatedReplicas"))
+    pods = dig(workload, "status", "replicas") or 0
+    ready = dig(workload, "status", "readyReplicas") or 0
+    updated = dig(workload, "status", "updatedReplicas") or 0
     if current and pods == ready == updated == wanted:
         return Health(Status.READY, Reason.READY, "", ready)
     if not pods:
@@ -91,6 +105,7 @@ def _of_stateful_set(workload: Obj, *, current: bool) -> Health:
 
 
 def health(kind: Kind, workload: Obj, *, just_changed: bool = False) -> Health:
+    """``just_changed`` says that the workload has got a new spec, which its status cannot be about yet."""
     judge = _of_memcached if kind == MEMCACHED else _of_stateful_set
     return judge(workload, current=_is_observed(workload) and not just_changed)
 
@@ -101,7 +116,9 @@ def has_rolled(kind: Kind, workload: Obj) -> bool:
         state = health(kind, workload)
         return state.status == Status.READY or not state.ready_replicas
     pods = dig(workload, "status", "replicas")
-    return not pods or (_is_observed(workload) and dig(workload, "status", "updatedReplicas") == pods)
+    if not pods:
+        return True
+    return _is_observed(workload) and dig(workload, "status", "updatedReplicas") == pods
 
 
 def image_of(kind: Kind, workload: Obj) -> str:

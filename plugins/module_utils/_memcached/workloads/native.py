@@ -9,10 +9,10 @@ from ..._core.errors import BerthError, Waiting
 from ..._core.kube.kinds import SECRET, SERVICE, Obj, Ref, dig
 from ..._core.kube.ownership import controller_of
 from ..._core.reasons import Reason
-from ..draft import Access, Draft
+from ..draft import Draft
 from ..kinds import BUDGET, BUNDLE_KEY, MEMCACHED, NATIVE_KINDS, STATEFUL_SET, TLS_DIGEST, TOPOLOGY
 from ..reasons import MemcachedReason
-from ..spec import Instance
+from ..spec import Access, Instance
 from ..tls import pki
 from .units import resources_as_stored
 
@@ -25,7 +25,7 @@ _VERIFY_MODES = {"Request": 1, "Require": 2}
 def admit(draft: Draft, instance: Instance) -> None:
     """Keep off a name that infra-operator works on."""
     ref = MEMCACHED.ref(draft.spec.namespace, instance.name)
-    if ref in draft.held:
+    if ref in draft.owned:
         draft.writes += draft.removal(ref)
     elif ref in draft.live:
         raise BerthError(
@@ -34,7 +34,8 @@ def admit(draft: Draft, instance: Instance) -> None:
             "or delete it with --cascade=orphan and set adopt: true.",
         )
     workload = draft.live.get(draft.spec.workload(instance))
-    if ref in draft.live or (workload and dig(controller_of(workload), "kind") == MEMCACHED.name):
+    operator_runs_pods = workload is not None and dig(controller_of(workload), "kind") == MEMCACHED.name
+    if ref in draft.live or operator_runs_pods:
         raise Waiting(Reason.TERMINATING, f"{ref} and its pods must be gone before the native backend starts.")
     _refuse_namesakes(draft, instance)
     if instance.plain_port and instance.verify_mode == "Require":
@@ -42,18 +43,21 @@ def admit(draft: Draft, instance: Instance) -> None:
 
 
 def _refuse_namesakes(draft: Draft, instance: Instance) -> None:
-    """Adoption is for a cache of this name. Another application's objects would be taken from it."""
+    """Raise for another application's object of this name. Adoption would take it from that application."""
     for kind in NATIVE_KINDS:
         ref = kind.ref(draft.spec.namespace, instance.name)
-        adopting = draft.spec.adopt and ref not in draft.held
-        fixed = kind == STATEFUL_SET  # Its selector cannot be changed.
-        if ref in draft.live and (adopting or fixed) and not _is_for(draft, instance, ref):
+        if ref not in draft.live:
+            continue
+        adopting = draft.spec.adopt and ref not in draft.owned
+        has_fixed_selector = kind == STATEFUL_SET
+        if (adopting or has_fixed_selector) and not _is_for(draft, instance, ref):
             raise BerthError(
                 Reason.NOT_OWNED, f"{ref} is made for other pods and cannot be adopted. Choose another name."
             )
 
 
 def _is_for(draft: Draft, instance: Instance, ref: Ref) -> bool:
+    """Whether the object is one that a cache of this name would have."""
     spec = draft.live[ref].get("spec") or {}
     if ref.kind == STATEFUL_SET:
         return bool(spec.get("selector") == {"matchLabels": _selector(instance)})
@@ -84,8 +88,10 @@ def _arguments(instance: Instance, access: Access) -> list[str]:
     options = [f"ssl_chain_cert={_MOUNTS}/server/tls.crt", f"ssl_key={_MOUNTS}/server/tls.key"]
     if instance.verifies:
         options += [f"ssl_ca_cert={_MOUNTS}/trust/ca.crt", f"ssl_verify_mode={_VERIFY_MODES[access.verify_mode]}"]
-    listen = ["-l", f"*:{access.tls_port},notls:*:{access.plain_port}"] if access.plain_port else []
-    return [*arguments, "-Z", *listen, "-o", ",".join(options)]
+    arguments.append("-Z")
+    if access.plain_port:
+        arguments += ["-l", f"*:{access.tls_port},notls:*:{access.plain_port}"]
+    return [*arguments, "-o", ",".join(options)]
 
 
 def _volumes(draft: Draft, instance: Instance, access: Access) -> tuple[list[Obj], str | None]:
@@ -94,13 +100,15 @@ def _volumes(draft: Draft, instance: Instance, access: Access) -> tuple[list[Obj
     if access.server_secret:
         sources["server"] = access.server_secret, {"tls.crt": "tls.crt", "tls.key": "tls.key"}
     if access.ca_secret and instance.verifies:
-        bundle = draft.after(SECRET.ref(draft.spec.namespace, access.ca_secret))
-        sources["trust"] = access.ca_secret, {BUNDLE_KEY if pki.entry(bundle, BUNDLE_KEY) else "ca.crt": "ca.crt"}
+        bundle = draft.predicted(SECRET.ref(draft.spec.namespace, access.ca_secret))
+        bundle_key = BUNDLE_KEY if pki.entry(bundle, BUNDLE_KEY) else "ca.crt"
+        sources["trust"] = access.ca_secret, {bundle_key: "ca.crt"}
     volumes, contents = [], []
     for name, (secret, files) in sources.items():
         items = [{"key": key, "path": path} for key, path in files.items()]
         volumes.append({"name": name, "secret": {"secretName": secret, "items": items, "defaultMode": 0o440}})
-        contents += [pki.entry(draft.after(SECRET.ref(draft.spec.namespace, secret)), key) for key in files]
+        mounted = draft.predicted(SECRET.ref(draft.spec.namespace, secret))
+        contents += [pki.entry(mounted, key) for key in files]
     return volumes, pki.digest(*contents) if contents else None
 
 
@@ -166,7 +174,8 @@ def _stateful_set(draft: Draft, instance: Instance, access: Access) -> Obj:
     }
 
 
-def plan(draft: Draft, instance: Instance, access: Access) -> None:
+def ensure(draft: Draft, instance: Instance, access: Access) -> None:
+    """List the writes of the instance's three objects."""
     name = instance.name
     service = {
         "clusterIP": "None",

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ..._core.errors import InvalidInput
 from ..._core.kube.kinds import Obj, dig
-from ..draft import Access, Draft, replacing
+from ..draft import Draft, replacing
 from ..kinds import PLAIN_PORT
-from ..spec import Instance
+from ..spec import Access, Instance
 from .units import resources_as_stored
 
 IMAGE = "quay.io/podified-antelope-centos9/openstack-memcached:current-podified"
@@ -21,7 +21,9 @@ def admit(draft: Draft, instance: Instance) -> None:
         raise InvalidInput(f"{field} needs a ca_secret beside its server_secret with the operator backend.")
     if own.server and instance.verifies and not own.client:
         raise InvalidInput(f"{field} needs a client_secret for its verify_mode with the operator backend.")
-    if (own.server or draft.spec.tls) and not (instance.plain_port or draft.spec.controller):
+    has_tls = own.server or draft.spec.tls
+    expects_plain_port = instance.plain_port or draft.spec.controller
+    if has_tls and not expects_plain_port:
         draft.warnings.append(
             f"infra-operator keeps the plain port {PLAIN_PORT} open beside TLS, whatever the verify mode. "
             "Use backend: native to close it, or set plain_port: true to accept it."
@@ -32,7 +34,8 @@ def _present(**fields: object) -> Obj:
     return {key: value for key, value in fields.items() if value}
 
 
-def plan(draft: Draft, instance: Instance, access: Access) -> None:
+def ensure(draft: Draft, instance: Instance, access: Access) -> None:
+    """List the write of the instance's Memcached, whose whole spec is Berth's."""
     ref = draft.spec.workload(instance)
     stored = dig(draft.live.get(ref), "spec")
     mtls = _present(sslVerifyMode=instance.verify_mode, authCertSecret=_present(secretName=access.client_secret))

@@ -24,13 +24,14 @@ def quantity(text: object, field: str = "A quantity") -> Decimal:
 
 def resources_as_stored(wanted: Obj, stored: Obj | None) -> Obj:
     """``wanted``, in the stored spelling wherever the amount is the same: 1024Mi is kept as 1Gi."""
+    result = dict(wanted)
+    for section in ("requests", "limits"):
+        if amounts := wanted.get(section):
+            result[section] = {name: _as_stored(amount, dig(stored, section, name)) for name, amount in amounts.items()}
+    return result
 
-    def spelt(section: str, name: str, amount: object) -> object:
-        have = dig(stored, section, name)
-        return have if have not in (None, amount) and quantity(have) == quantity(amount) else amount
 
-    return wanted | {
-        section: {name: spelt(section, name, amount) for name, amount in wanted[section].items()}
-        for section in ("requests", "limits")
-        if wanted.get(section)
-    }
+def _as_stored(wanted: object, stored: object) -> object:
+    if stored is None or stored == wanted:
+        return wanted
+    return stored if quantity(stored) == quantity(wanted) else wanted
