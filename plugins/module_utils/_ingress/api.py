@@ -1,76 +1,63 @@
-"""The control-plane ingress capability."""
+"""The control-plane ingress capability, and the smallest example of one.
+
+``options.py`` parses an item into a ``Spec``, ``observe.py`` reads a snapshot for the whole batch, ``plan.py`` lists
+an item's writes, and ``report.py`` and ``warnings.py`` say how it went. Only ``observe.py`` reads from the server,
+and only the core's ``settle`` writes to it.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from .._core.engine.capability import Capability, Owned
 from .._core.engine.outcome import Outcome
-from .._core.errors import BerthError, RequestFailed
-from .._core.kube import ownership
-from .._core.kube.client import Kube
-from .._core.kube.kinds import Kind, Obj, dig
+from .._core.kube.ownership import Owner
 from .._core.kube.settle import Live, settle
-from .._core.reasons import Reason
 from .._core.task.context import Context
-from . import cautions
-from .kinds import INGRESS, ROUTE_KINDS
-from .observe import Observed, has_default_class, is_missing_kind, observe
+from . import warnings
+from .observe import Snapshot, forecast_for, marked_routes, observe
+from .options import OPTIONS, parse
 from .plan import plan
-from .spec import COMPONENT, OPTIONS, Spec, parse
-from .status import report
+from .report import RETURNS, report
+from .spec import Route, Spec
 
 
 def converge(context: Context, specs: Sequence[Spec]) -> list[Outcome]:
-    seen = observe(context.kube, specs)
-    outcomes = context.each(partial(_converge_one, context, seen), specs)
+    """Read for all items at once, then serve them side by side."""
+    snapshot = observe(context.kube, specs)
+    outcomes = context.each(partial(_converge_one, context, snapshot), specs)
     for indexes in _by_entrance(specs):
         if len(indexes) > 1:
-            first, second = (specs[index].ref for index in indexes[:2])
-            warning = f"{first} and {second} have the same hostname, so the proxy will serve only one of them."
-            outcomes[indexes[1]] = outcomes[indexes[1]].warn(warning)
+            first, second = indexes[:2]
+            outcomes[second] = outcomes[second].warn(warnings.about_twins(specs[first], specs[second]))
     return outcomes
 
 
-def _converge_one(context: Context, seen: Observed, spec: Spec) -> Outcome:
-    if spec.kind in seen.refused:
-        raise seen.refused[spec.kind]
-    spec = seen.with_owner_uid(spec)
+def _converge_one(context: Context, snapshot: Snapshot, spec: Spec) -> Outcome:
+    snapshot.check_readable(spec.kind)
     if spec.route is None:
-        outcome = settle(context, str(spec.ref), seen.live, partial(plan, spec), partial(report, spec))
-        if unread := [kind.name for kind in ROUTE_KINDS if kind in seen.refused]:
-            return outcome.warn(f"This account may not read {' or '.join(unread)}, so none was removed.")
-        return outcome
-
-    def result(live: Live) -> Outcome:
-        return report(spec, live).warn(*_about_class(context, spec, live.get(spec.ref)))
-
-    always = [*_about_kind(context, seen, spec), *cautions.about_port(spec, spec.route)]
-    if_written = list(cautions.about_write(spec, seen.live))
-    outcome = settle(context, str(spec.ref), seen.live, partial(plan, spec), result)
-    return outcome.warn(*(if_written if outcome.changes else ()), *always)
+        return _remove(context, snapshot, spec)
+    return _ensure(context, snapshot, snapshot.with_owner_uid(spec), spec.route)
 
 
-def _about_kind(context: Context, seen: Observed, spec: Spec) -> Iterator[str]:
-    """Only a write finds a kind missing, and check mode sends none."""
-    if not context.check or spec.kind == INGRESS or spec.ref in seen.live or context.kube.serves(spec.kind):
-        return
-    msg = f"The cluster has no {spec.kind.name} yet. Install the proxy's definitions first."
-    if context.mode.exact:
-        raise BerthError(Reason.KIND_NOT_INSTALLED, msg)
-    yield msg
+def _remove(context: Context, snapshot: Snapshot, spec: Spec) -> Outcome:
+    outcome = settle(context, str(spec.ref), snapshot.live, partial(plan, spec), partial(report, spec))
+    return outcome.warn(*warnings.about_unread(snapshot.unreadable))
 
 
-def _about_class(context: Context, spec: Spec, obj: Obj | None) -> Iterator[str]:
-    """An Ingress that is only predicted has yet to get the default class."""
-    for warning in cautions.about_class(spec, obj, "ingress_class_name"):
-        gets_default = False if dig(obj, "metadata", "uid") else context.shared(has_default_class)
-        if gets_default is None:
-            yield f"{warning} A default IngressClass would do; the role that setup installs may look for one."
-        elif not gets_default:
-            yield warning
+def _ensure(context: Context, snapshot: Snapshot, spec: Spec, route: Route) -> Outcome:
+    forecast = forecast_for(context, snapshot, spec, route)
+    side_effects = list(warnings.about_write(spec, snapshot.live))
+
+    def report_with_class(live: Live) -> Outcome:
+        return report(spec, live).warn(*warnings.about_class(spec, live.get(spec.ref), "ingress_class_name", forecast))
+
+    outcome = settle(context, str(spec.ref), snapshot.live, partial(plan, spec), report_with_class)
+    if outcome.changes:
+        outcome = outcome.warn(*side_effects)
+    return outcome.warn(*forecast.warnings, *warnings.about_port(spec, route))
 
 
 def _by_entrance(specs: Sequence[Spec]) -> list[list[int]]:
@@ -82,23 +69,14 @@ def _by_entrance(specs: Sequence[Spec]) -> list[list[int]]:
     return list(groups.values())
 
 
-def _marked(kube: Kube, kind: Kind, installation: str) -> Iterator[Obj]:
-    try:
-        yield from kube.list(kind, selector=ownership.selector(installation, COMPONENT), metadata_only=True)
-    except RequestFailed as error:
-        if not is_missing_kind(kube, kind, error):
-            raise
-
-
 def owned(context: Context) -> list[Owned[Spec]]:
-    """One entry for each name, even if a killed run left it under two kinds: its removal covers all."""
+    """Every tenant's routes. A name that a killed run left under two kinds counts once: its removal covers both."""
     found: dict[object, Owned[Spec]] = {}
-    for kind in ROUTE_KINDS:
-        for obj in _marked(context.kube, kind, context.installation):
-            ref, owner = kind.ref_of(obj), ownership.Owner.of(obj)
-            if owner and owner.tenant:
-                removal = Spec(ref.namespace, ref.name, owner, kind)
-                found[ref.namespace, ref.name, owner] = Owned(owner.tenant, ref.namespace, ref.name, removal)
+    for ref, obj in marked_routes(context.kube, context.installation):
+        owner = Owner.of(obj)
+        if owner and owner.tenant:
+            removal = Spec(ref.namespace, ref.name, owner, ref.kind)
+            found[ref.namespace, ref.name, owner] = Owned(owner.tenant, ref.namespace, ref.name, removal)
     return list(found.values())
 
 
@@ -109,6 +87,6 @@ INGRESSES = Capability(
     parse=parse,
     identity=lambda spec: f"Ingress {spec.namespace}/{spec.name}",
     converge=converge,
-    returns=("namespace", "kind", "host", "endpoint", "addresses", "load_balancer"),
+    returns=RETURNS,
     owned=owned,
 )

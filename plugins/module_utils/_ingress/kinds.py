@@ -1,4 +1,4 @@
-"""The kinds that can carry a route to an API server, and those that a route refers to."""
+"""The kinds that can carry a route to an API server, those that a route refers to, and the names that it stores."""
 
 from __future__ import annotations
 
@@ -13,8 +13,6 @@ INGRESS_CLASS = Kind("networking.k8s.io", "v1", "ingressclasses", "IngressClass"
 GATEWAY = Kind("gateway.networking.k8s.io", "v1", "gateways", "Gateway")
 TENANT_CONTROL_PLANE = Kind("kamaji.clastix.io", "v1alpha1", "tenantcontrolplanes", "TenantControlPlane")
 
+COMPONENT = "ingress"
 CLASS_ANNOTATION = "kubernetes.io/ingress.class"
-
-
-def kind_for(passthrough: str | None) -> Kind:
-    return {"traefik": INGRESS_ROUTE_TCP, "gateway": TLS_ROUTE}.get(passthrough or "", INGRESS)
+OWNER_UID = "berth.infra/owner-uid"  # Tells the owner reference that Berth set from those of others.

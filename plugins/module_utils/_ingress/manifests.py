@@ -1,50 +1,60 @@
-"""A route as each kind of proxy wants it written."""
+"""A route as each kind of proxy wants it written. Pure."""
 
 from __future__ import annotations
 
 import re
 
 from .._core.kube.kinds import Kind, Obj, dig
-from .kinds import CLASS_ANNOTATION, INGRESS, INGRESS_ROUTE_TCP, TLS_ROUTE
-from .spec import Route
+from .kinds import CLASS_ANNOTATION, INGRESS, INGRESS_ROUTE_TCP, OWNER_UID, TLS_ROUTE
+from .spec import Route, Spec
 
 _ANNOTATIONS = {"nginx": "nginx.ingress.kubernetes.io/ssl-passthrough", "haproxy": "haproxy.org/ssl-passthrough"}
+
+
+def manifest(spec: Spec, route: Route) -> Obj:
+    """The object that is wanted, without Berth's marks."""
+    annotations = dict(route.annotations)
+    metadata: Obj = {"labels": dict(route.labels), "annotations": annotations}
+    if route.passthrough in _ANNOTATIONS:
+        annotations[_ANNOTATIONS[route.passthrough]] = "true"
+    if spec.kind == INGRESS_ROUTE_TCP and route.class_name:  # A Traefik from before the field reads only this.
+        annotations[CLASS_ANNOTATION] = route.class_name
+    if spec.reference:
+        metadata["ownerReferences"] = [spec.reference]
+        annotations[OWNER_UID] = spec.reference["uid"]
+    return {"metadata": metadata, "spec": _BODIES[spec.kind](route)}
 
 
 def _ingress(route: Route) -> Obj:
     backend = {"service": {"name": route.service, "port": {"number": route.service_port}}}
     rule = {"host": route.host, "http": {"paths": [{"path": "/", "pathType": "Prefix", "backend": backend}]}}
-    return {"rules": [rule]} | ({"ingressClassName": route.class_name} if route.class_name else {})
+    return _present(rules=[rule], ingressClassName=route.class_name)
 
 
 def _ingress_route_tcp(route: Route) -> Obj:
     rule = {"match": f"HostSNI(`{route.host}`)", "services": [{"name": route.service, "port": route.service_port}]}
-    entry_points = {"entryPoints": list(route.entry_points)} if route.entry_points else {}
-    class_name = {"ingressClassName": route.class_name} if route.class_name else {}
-    return {"routes": [rule], "tls": {"passthrough": True}, **entry_points, **class_name}
+    return _present(
+        routes=[rule],
+        tls={"passthrough": True},
+        entryPoints=list(route.entry_points),
+        ingressClassName=route.class_name,
+    )
 
 
 def _tls_route(route: Route) -> Obj:
     parents = [
-        {"name": parent.gateway.name, "namespace": parent.gateway.namespace}
-        | ({"sectionName": parent.section} if parent.section else {})
-        | ({"port": parent.port} if parent.port else {})
-        for parent in route.parents
+        _present(name=each.gateway.name, namespace=each.gateway.namespace, sectionName=each.section, port=each.port)
+        for each in route.parents
     ]
     rule = {"backendRefs": [{"name": route.service, "port": route.service_port}]}
     return {"parentRefs": parents, "hostnames": [route.host], "rules": [rule]}
 
 
-_SPECS = {INGRESS: _ingress, INGRESS_ROUTE_TCP: _ingress_route_tcp, TLS_ROUTE: _tls_route}
+_BODIES = {INGRESS: _ingress, INGRESS_ROUTE_TCP: _ingress_route_tcp, TLS_ROUTE: _tls_route}
 
 
-def manifest(kind: Kind, route: Route) -> Obj:
-    annotations = dict(route.annotations)
-    if route.passthrough in _ANNOTATIONS:
-        annotations[_ANNOTATIONS[route.passthrough]] = "true"
-    if kind == INGRESS_ROUTE_TCP and route.class_name:  # A Traefik from before the field reads only this.
-        annotations[CLASS_ANNOTATION] = route.class_name
-    return {"metadata": {"labels": dict(route.labels), "annotations": annotations}, "spec": _SPECS[kind](route)}
+def _present(**fields: object) -> Obj:
+    return {key: value for key, value in fields.items() if value}
 
 
 def _listed(obj: Obj | None, key: str) -> list[object]:

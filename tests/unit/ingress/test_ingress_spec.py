@@ -4,10 +4,10 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import InvalidInput
 from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
-from ansible_collections.berth.infra.plugins.module_utils._ingress.cautions import about_write
+from ansible_collections.berth.infra.plugins.module_utils._ingress.options import OPTIONS, parse, split_hostname
 from ansible_collections.berth.infra.plugins.module_utils._ingress.plan import plan
-from ansible_collections.berth.infra.plugins.module_utils._ingress.spec import OPTIONS, parse, split_hostname
-from ansible_collections.berth.infra.plugins.module_utils._ingress.status import report
+from ansible_collections.berth.infra.plugins.module_utils._ingress.report import report
+from ansible_collections.berth.infra.plugins.module_utils._ingress.warnings import about_write
 from tests.support.ingress import ITEM
 
 
