@@ -68,6 +68,12 @@ _REASONS = {
 TOO_LARGE, TOO_SLOW = PAST_A_LIMIT = (Reason.REPLY_TOO_LARGE, Reason.REPLY_TOO_SLOW)
 
 
+def _reason_for(status: int) -> Reason:
+    if status >= 500:
+        return Reason.SERVER_ERROR
+    return _REASONS.get(status, Reason.REJECTED)
+
+
 class RequestFailed(BerthError):
     """A server refused a request, or gave no answer (``status`` 0).
 
@@ -85,7 +91,7 @@ class RequestFailed(BerthError):
     ) -> None:
         # urllib3 quotes memory addresses. With them, a status that holds this text would be rewritten on every try.
         msg = re.sub(" at 0x[0-9a-f]+", "", msg)
-        super().__init__(reason or _REASONS.get(status, Reason.SERVER_ERROR if status >= 500 else Reason.REJECTED), msg)
+        super().__init__(reason or _reason_for(status), msg)
         self.status = status
         self.retry_after = retry_after
         self.server_status = server_status
@@ -98,6 +104,6 @@ class RequestFailed(BerthError):
     @property
     def stale(self) -> bool:
         """Whether reading again and planning anew may get past this."""
-        return self.reason not in PAST_A_LIMIT and (
-            self.uncertain or self.reason in (Reason.CONFLICT, Reason.NOT_FOUND)
-        )
+        if self.reason in PAST_A_LIMIT:
+            return False
+        return self.uncertain or self.reason in (Reason.CONFLICT, Reason.NOT_FOUND)

@@ -1,16 +1,19 @@
-"""Turn an endpoint's credentials into a TLS context and request headers."""
+"""Turn an endpoint's credentials into a TLS context and request headers.
+
+The ``kubernetes`` package runs the login plugins. It is slow to import, so that is done only when there is one.
+"""
 
 from __future__ import annotations
 
 import base64
-import os
 import ssl
 import tempfile
 from dataclasses import replace
 
 from ..errors import BerthError, InvalidInput
-from ..kube.kubeconfig import Endpoint, read_file
 from ..reasons import Reason
+from ..text_files import read_file
+from .endpoint import Endpoint, LoginPlugin
 
 
 def refreshed(endpoint: Endpoint) -> Endpoint:
@@ -19,29 +22,43 @@ def refreshed(endpoint: Endpoint) -> Endpoint:
         return replace(endpoint, token=read_file(endpoint.token_file, "tokenFile").strip())
     if not endpoint.plugin or endpoint.token:
         return endpoint
-    from kubernetes.client import Configuration
-    from kubernetes.config.exec_provider import ExecProvider
-    from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader
-
-    user, cluster = endpoint.plugin["user"], endpoint.plugin["cluster"]
     try:
-        if "exec" in user:
-            status = ExecProvider(
-                ConfigNode("exec", user["exec"]), user["folder"], ConfigNode("cluster", cluster)
-            ).run()
-            pair = status.get("clientCertificateData", endpoint.cert), status.get("clientKeyData", endpoint.key)
-            return replace(endpoint, token=status.get("token"), cert=pair[0], key=pair[1])
-        configuration = Configuration()
-        document = {
-            "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
-            "clusters": [{"name": "only", "cluster": {"server": endpoint.server}}],
-            "users": [{"name": "only", "user": {"auth-provider": user["auth-provider"]}}],
-        }
-        KubeConfigLoader(document, "only").load_and_set(configuration)
-        return replace(endpoint, token=configuration.api_key["BearerToken"].removeprefix("Bearer "))
+        if "exec" in endpoint.plugin.user:
+            return _from_program(endpoint, endpoint.plugin)
+        return _from_provider(endpoint, endpoint.plugin)
     except Exception as error:  # A plugin can fail in any way, and what it printed may be a credential.
         advice = "Run kubectl with the same kubeconfig to see its output."
         raise BerthError(Reason.LOGIN_FAILED, f"The login plugin failed ({type(error).__name__}). {advice}") from None
+
+
+def _from_program(endpoint: Endpoint, plugin: LoginPlugin) -> Endpoint:
+    """Run an ``exec`` plugin. The loader around ``ExecProvider`` would log a failure and go on without a login."""
+    from kubernetes.config.exec_provider import ExecProvider
+    from kubernetes.config.kube_config import ConfigNode
+
+    program, cluster = ConfigNode("exec", plugin.user["exec"]), ConfigNode("cluster", plugin.cluster)
+    given = ExecProvider(program, plugin.user["folder"], cluster).run()
+    return replace(
+        endpoint,
+        token=given.get("token"),
+        cert=given.get("clientCertificateData", endpoint.cert),
+        key=given.get("clientKeyData", endpoint.key),
+    )
+
+
+def _from_provider(endpoint: Endpoint, plugin: LoginPlugin) -> Endpoint:
+    """Ask an ``auth-provider``. The loader gets nothing else of the kubeconfig, so it has no key to put in a file."""
+    from kubernetes.client import Configuration
+    from kubernetes.config import load_kube_config_from_dict
+
+    document = {
+        "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
+        "clusters": [{"name": "only", "cluster": {"server": endpoint.server}}],
+        "users": [{"name": "only", "user": {"auth-provider": plugin.user["auth-provider"]}}],
+    }
+    configuration = Configuration()
+    load_kube_config_from_dict(document, "only", configuration)
+    return replace(endpoint, token=configuration.api_key["BearerToken"].removeprefix("Bearer "))
 
 
 def headers(endpoint: Endpoint) -> list[tuple[str, str]]:
@@ -55,7 +72,8 @@ def headers(endpoint: Endpoint) -> list[tuple[str, str]]:
         result.append(("Authorization", f"Basic {pair}"))
     if endpoint.impersonate:
         user, groups = endpoint.impersonate
-        result += [("Impersonate-User", _utf8(user)), *(("Impersonate-Group", _utf8(group)) for group in groups)]
+        result.append(("Impersonate-User", _utf8(user)))
+        result += [("Impersonate-Group", _utf8(group)) for group in groups]
     return result
 
 
@@ -78,14 +96,16 @@ def tls_context(endpoint: Endpoint) -> ssl.SSLContext:
     except (ssl.SSLError, TypeError, ValueError):
         raise InvalidInput(f"The CA for {endpoint.server} is not a PEM certificate.") from None
     if endpoint.cert or endpoint.key:
-        # OpenSSL wants a path. A file without a name leaves no key behind, even after SIGKILL.
-        with tempfile.TemporaryFile("w+", encoding="utf-8") as file:
-            file.write(f"{endpoint.cert or ''}\n{endpoint.key or ''}\n")
-            file.seek(0)
-            try:
-                context.load_cert_chain(os.path.join("/dev/fd", str(file.fileno())), password="")
-            except ssl.SSLError:
-                raise InvalidInput(
-                    f"The client certificate and key for {endpoint.server} are not a PEM pair."
-                ) from None
+        _load_client_pair(context, endpoint)
     return context
+
+
+def _load_client_pair(context: ssl.SSLContext, endpoint: Endpoint) -> None:
+    """OpenSSL wants a path. A file without a name leaves no key behind, even after SIGKILL."""
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as file:
+        file.write(f"{endpoint.cert or ''}\n{endpoint.key or ''}\n")
+        file.seek(0)
+        try:
+            context.load_cert_chain(f"/dev/fd/{file.fileno()}", password="")
+        except ssl.SSLError:
+            raise InvalidInput(f"The client certificate and key for {endpoint.server} are not a PEM pair.") from None

@@ -7,11 +7,11 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from ..errors import InvalidInput
-from ..kube.kubeconfig import Endpoint
 from ..libraries import optional
 from ..task.options import from_environment
 from ..task.redaction import Secrets
 from . import deadline, login
+from .endpoint import Endpoint
 
 with optional():
     import urllib3

@@ -21,6 +21,7 @@ def back_off(attempt: int) -> float:
 
 
 def _asked_pause(header: str | None) -> float:
+    """The seconds that a Retry-After header asks for, as a number or as a date."""
     if not header:
         return 0.0
     try:
@@ -43,7 +44,13 @@ def retrying(send: Callable[[], T], *, is_read: bool, timeout: float) -> T:
         except RequestFailed as error:
             pause = max(back_off(attempt), _asked_pause(error.retry_after))
             attempt += 1
-            passing = error.status == 429 or (is_read and error.reason in (Reason.UNREACHABLE, Reason.SERVER_ERROR))
-            if not passing or attempt == _TRIES or time.monotonic() + pause > deadline:
+            is_last = attempt == _TRIES or time.monotonic() + pause > deadline
+            if is_last or not _may_repeat(error, is_read=is_read):
                 raise
             time.sleep(pause)
+
+
+def _may_repeat(error: RequestFailed, *, is_read: bool) -> bool:
+    if error.status == 429:
+        return True
+    return is_read and error.reason in (Reason.UNREACHABLE, Reason.SERVER_ERROR)

@@ -13,11 +13,11 @@ from urllib.parse import urlencode
 from ..clock import ServerClock
 from ..engine import write_log
 from ..errors import RequestFailed
-from ..kube.kubeconfig import Endpoint
 from ..libraries import optional, require
 from ..task.redaction import Secrets
 from . import login, pools, replies
 from .deadline import TIMEOUTS_PER_REQUEST, Deadline
+from .endpoint import Endpoint
 from .replies import Allowance
 from .retry import retrying
 from .server import Request, Server, Trace

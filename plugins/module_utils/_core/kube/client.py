@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from ..engine import write_log
-from ..errors import TOO_LARGE, RequestFailed, Waiting
+from ..errors import RequestFailed, Waiting
 from ..http.transport import JSON, Transport
 from ..reasons import Reason
 from .discovery import Discovery
@@ -81,14 +81,19 @@ class Kube:
             except RequestFailed as error:
                 if error.status != 404:
                     raise
-                if _names_missing(error, name) or self._discovery.lacks(kind):
+                if self._is_absent(error, kind, name):
                     raise _Absent from None
             else:
                 self._discovery.saw(kind)
                 return answer
         raise self.transport.wrong_server(f"GET {path}")
 
+    def _is_absent(self, error: RequestFailed, kind: Kind, name: str) -> bool:
+        """Whether a 404 is the server's own word that the object, or its whole kind, is not there."""
+        return _names_missing(error, name) or self._discovery.lacks(kind)
+
     def _object(self, answer: Any, ref: Ref, request: str) -> Obj:
+        """The answer, if it is the object that was asked for."""
         if dig(answer, "metadata", "name") != ref.name:
             raise self.transport.wrong_server(request)
         obj: Obj = answer
@@ -104,7 +109,7 @@ class Kube:
         fields: str | None = None,
         metadata_only: bool = False,
     ) -> Iterator[Obj]:
-        """The pages of one snapshot; none if the kind is not installed."""
+        """The pages of one consistent list; none if the kind is not installed."""
         query: dict[str, Any] = {"limit": PAGE, "labelSelector": selector, "fieldSelector": fields}
         path, accept = kind.path(namespace), _METADATA if metadata_only else JSON
         most = _MAX_TENANT_PAGES if self.transport.endpoint.of_tenant else _MAX_PAGES
@@ -122,10 +127,12 @@ class Kube:
         raise self.transport.too_large(f"GET {path}", f"a list of more than {most} pages")
 
     def _page(self, kind: Kind, path: str, query: dict[str, Any], accept: str) -> Obj:
+        """One page. If it is too large, ``query`` gets a smaller limit, for the later pages too."""
         try:
             page: Obj = self._read(kind, path, query=query, accept=accept)
         except RequestFailed as error:
-            if error.reason != TOO_LARGE or self.transport.endpoint.of_tenant or query["limit"] <= _SMALL_PAGE:
+            may_shrink = query["limit"] > _SMALL_PAGE and not self.transport.endpoint.of_tenant
+            if error.reason != Reason.REPLY_TOO_LARGE or not may_shrink:
                 raise
             query["limit"] = _SMALL_PAGE  # One tenant's huge objects must not close the list to all.
             return self._page(kind, path, query, accept)
@@ -151,7 +158,11 @@ class Kube:
     def watch(
         self, kind: Kind, namespace: str | None, since: str, seconds: int, *, selector: str | None = None
     ) -> Iterator[tuple[str, Obj]]:
-        """The type and the metadata of each event after the version ``since``. Raises 410 if that is too old."""
+        """The type and the metadata of each event after the version ``since``. Raises 410 if that is too old.
+
+        ``kubernetes.watch.Watch`` is not used: it buffers a line of any length, one deeply nested object ends it, and
+        it takes a gateway's page for a watch without events.
+        """
         query = {
             "watch": "true",
             "allowWatchBookmarks": "true",
@@ -195,16 +206,23 @@ class Kube:
             by_kind[ref.kind].add(ref)
         found: dict[Ref, Obj] = {}
         for kind, wanted in by_kind.items():
-            if len(wanted) > _FEW:
-                found |= (listed := self._pick(kind, wanted, selector=likely))
-                wanted = wanted - listed.keys() if likely else set()
-            if len(wanted) > _FEW:
-                wanted = set(self._pick(kind, wanted, metadata_only=True))
-            if len(wanted) > _FEW:
-                found |= self._pick(kind, wanted)
-            else:
-                found |= {ref: obj for ref in wanted if (obj := self.get(ref))}
+            found |= self._find_of_kind(kind, wanted, likely)
         return found
+
+    def _find_of_kind(self, kind: Kind, wanted: set[Ref], likely: str | None) -> dict[Ref, Obj]:
+        if len(wanted) <= _FEW or not likely:
+            return self._fetch(kind, wanted)
+        found = self._pick(kind, wanted, selector=likely)
+        others = wanted - found.keys()
+        if len(others) > _FEW:  # Mostly none of them exists, which their metadata is enough to show.
+            others = set(self._pick(kind, others, metadata_only=True))
+        return found | self._fetch(kind, others)
+
+    def _fetch(self, kind: Kind, wanted: set[Ref]) -> dict[Ref, Obj]:
+        """A few objects by name, or many from a list."""
+        if len(wanted) > _FEW:
+            return self._pick(kind, wanted)
+        return {ref: obj for ref in wanted if (obj := self.get(ref))}
 
     def _pick(
         self, kind: Kind, wanted: set[Ref], *, selector: str | None = None, metadata_only: bool = False
@@ -214,8 +232,10 @@ class Kube:
 
     def create(self, ref: Ref, body: Obj) -> Obj:
         kind = ref.kind
-        place = {"name": ref.name} | ({"namespace": ref.namespace} if ref.namespace else {})
-        body = {**body, "apiVersion": kind.api_version, "kind": kind.name, "metadata": body.get("metadata", {}) | place}
+        metadata = body.get("metadata", {}) | {"name": ref.name}
+        if ref.namespace:
+            metadata["namespace"] = ref.namespace
+        body = {**body, "apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata}
         path = kind.path(ref.namespace)
         try:
             answer = self._write("POST", ref, path, body, body)
@@ -226,14 +246,19 @@ class Kube:
                 ) from None
             if error.status != 404:
                 raise
-            if _names_missing(error, ref.namespace):
-                msg = f"Namespace {ref.namespace} does not exist. Create it first."
-                raise RequestFailed(404, msg, reason=Reason.NAMESPACE_MISSING) from None
-            if not self._discovery.lacks(kind):
-                raise self.transport.wrong_server(f"POST {path}") from None
-            msg = f"The cluster has no {kind.name} in {kind.api_version}. Install its definition (berth.infra.setup)."
-            raise RequestFailed(404, msg, reason=Reason.KIND_NOT_INSTALLED) from None
+            raise self._what_is_missing(error, ref, path) from None
         return self._object(answer, ref, f"POST {path}")
+
+    def _what_is_missing(self, error: RequestFailed, ref: Ref, path: str) -> RequestFailed:
+        """The explanation of a 404 to a create."""
+        kind = ref.kind
+        if _names_missing(error, ref.namespace):
+            msg = f"Namespace {ref.namespace} does not exist. Create it first."
+            return RequestFailed(404, msg, reason=Reason.NAMESPACE_MISSING)
+        if self._discovery.lacks(kind):
+            msg = f"The cluster has no {kind.name} in {kind.api_version}. Install its definition (berth.infra.setup)."
+            return RequestFailed(404, msg, reason=Reason.KIND_NOT_INSTALLED)
+        return self.transport.wrong_server(f"POST {path}")
 
     def patch(self, ref: Ref, seen: Obj, patch: Obj, *, subresource: str = "") -> Obj:
         """Merge-patch the version ``seen``; if the object has changed since, the answer is 409."""
@@ -253,6 +278,7 @@ class Kube:
         return obj if obj["metadata"].get("finalizers") else None
 
     def _preconditions(self, ref: Ref, seen: Obj, *keys: str) -> Obj:
+        """The metadata by which a write names the version ``seen``."""
         if not all(seen["metadata"].get(key) for key in keys):
             raise self.transport.wrong_server(f"GET {ref.path}")
         return {key: seen["metadata"][key] for key in keys}
@@ -262,7 +288,7 @@ class Kube:
         try:
             return self._write(method, ref, path, body, seen)
         except RequestFailed as error:
-            if error.status == 404 and not (_names_missing(error, ref.name) or self._discovery.lacks(ref.kind)):
+            if error.status == 404 and not self._is_absent(error, ref.kind, ref.name):
                 raise self.transport.wrong_server(f"{method} {path}") from None
             raise
 

@@ -33,8 +33,7 @@ class Discovery:
         for api_version in ("v1", *self._read_versions("/apis")):
             group, _, version = api_version.rpartition("/")
             for resource in self._read_resources(Kind(group, version, "", "")):
-                stored = resource["namespaced"] and {"list", "delete"} <= set(resource.get("verbs") or ())
-                if stored and (group, resource["name"]) not in seen:
+                if _goes_with_namespace(resource) and (group, resource["name"]) not in seen:
                     seen.add((group, resource["name"]))
                     yield Kind(group, version, resource["name"], resource["kind"])
 
@@ -69,6 +68,7 @@ class Discovery:
         return resources
 
     def _lacks_version(self, kind: Kind) -> bool:
+        """Whether the cluster lacks the kind's group version. One that was seen is looked up anew."""
         index = _index(kind)
         versions = self._versions.get(index)
         if versions is None or kind.api_version in versions:
@@ -91,14 +91,19 @@ def _index(kind: Kind) -> str:
     return "/apis" if kind.group else "/api"
 
 
+def _goes_with_namespace(resource: Obj) -> bool:
+    return bool(resource["namespaced"]) and {"list", "delete"} <= set(resource.get("verbs") or ())
+
+
 def _has(resources: list[Obj], kind: Kind) -> bool:
     return any(resource["name"] == kind.plural for resource in resources)
 
 
 def _all_have(entries: Any, **fields: type) -> bool:
+    """Whether it is a list whose entries all have these fields, of these types."""
     if not isinstance(entries, list):
         return False
-    return all(isinstance(dig(entry, name), kind) for entry in entries for name, kind in fields.items())
+    return all(isinstance(dig(entry, name), wanted) for entry in entries for name, wanted in fields.items())
 
 
 def _versions_in(index: Any) -> list[Any]:

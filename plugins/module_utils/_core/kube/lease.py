@@ -19,18 +19,21 @@ from .client import Kube
 from .kinds import Obj, Ref, dig
 
 _MOST_SKEW = 300  # Seconds by which a holder's clock may lead the server's.
-_LONGEST = 3600
+_LONGEST_DURATION = 3600
+_LONGEST_NAME = 200
 
 
 def holder_of(lease: Obj | None, now: datetime) -> str | None:
     """Who holds the Lease, unless it is free or has run out."""
     holder = dig(lease, "spec", "holderIdentity")
-    return str(holder)[:200] if holder and _age(lease, now) < _duration(lease) else None
+    if not holder or _age(lease, now) >= _duration(lease):
+        return None
+    return str(holder)[:_LONGEST_NAME]
 
 
 def is_plausible(lease: Obj | None, now: datetime) -> bool:
     """Whether a real holder could have written its times. Others would keep it held long after anyone renews it."""
-    return _age(lease, now) >= -_MOST_SKEW and _duration(lease) <= _LONGEST
+    return _age(lease, now) >= -_MOST_SKEW and _duration(lease) <= _LONGEST_DURATION
 
 
 def _age(lease: Obj | None, now: datetime) -> float:
@@ -45,19 +48,23 @@ def _duration(lease: Obj | None) -> int:
     return dig(lease, "spec", "leaseDurationSeconds") or 0
 
 
-class _Turn:
+class _Candidate:
+    """One wish to hold a Lease, under an identity of its own."""
+
     def __init__(self, kube: Kube, ref: Ref, seconds: int, metadata: Obj | None = None) -> None:
         self.kube, self.ref, self.seconds, self.metadata = kube, ref, seconds, metadata or {}
         self.identity = f"berth-{os.getpid()}-{uuid.uuid4().hex[:12]}"
-        self.over = threading.Event()
+        self.done = threading.Event()
 
-    def take(self, wait: float) -> None:
+    def acquire(self, wait: float) -> None:
         deadline = time.monotonic() + wait
         while True:
             lease = self.kube.get(self.ref)
             now = self.kube.transport.clock.now()
             holder = holder_of(lease, now) if is_plausible(lease, now) else None
-            if holder == self.identity or (holder is None and self._claim(lease)):
+            if holder == self.identity:  # An earlier write was made, and its reply lost.
+                return
+            if holder is None and self._try_to_acquire(lease):
                 return
             if time.monotonic() >= deadline:
                 raise BerthError(
@@ -68,7 +75,7 @@ class _Turn:
     def stamp(self) -> str:
         return clock.stamp(self.kube.transport.clock.now(), micro=True)
 
-    def _claim(self, lease: Obj | None) -> bool:
+    def _try_to_acquire(self, lease: Obj | None) -> bool:
         now = self.stamp()
         spec = {
             "holderIdentity": self.identity,
@@ -98,7 +105,7 @@ class _Turn:
                 return
 
     def renew(self) -> None:
-        while not self.over.wait(self.seconds / 3):
+        while not self.done.wait(self.seconds / 3):
             self.update()
 
 
@@ -108,13 +115,13 @@ def held(kube: Kube, ref: Ref, *, seconds: int, wait: float, metadata: Obj | Non
 
     ``metadata`` goes on a Lease that has to be created.
     """
-    turn = _Turn(kube, ref, seconds, metadata)
-    turn.take(wait)
-    renewer = threading.Thread(target=turn.renew, daemon=True)
+    candidate = _Candidate(kube, ref, seconds, metadata)
+    candidate.acquire(wait)
+    renewer = threading.Thread(target=candidate.renew, daemon=True)
     renewer.start()
     try:
         yield
     finally:
-        turn.over.set()
+        candidate.done.set()
         renewer.join()
-        turn.update(holderIdentity="", leaseDurationSeconds=1, acquireTime=turn.stamp())
+        candidate.update(holderIdentity="", leaseDurationSeconds=1, acquireTime=candidate.stamp())

@@ -159,5 +159,5 @@ class NetBox:
 
 
 def _as_row(values: Row, api: object, endpoint: object) -> Row:
-    """In place of pynetbox's ``Record``, which is slow to build and sends a request for any field that it lacks."""
+    """Keeps a row a dict. pynetbox's ``Record`` parses its URLs, and fails behind a gateway that adds a path."""
     return values

@@ -13,10 +13,10 @@ from typing import Any, TypeVar, cast
 from ..engine import write_log
 from ..engine.outcome import Outcome
 from ..errors import InvalidInput
+from ..http.endpoint import Endpoint
 from ..http.transport import Transport
 from ..kube import connection, names
 from ..kube.client import Kube
-from ..kube.kubeconfig import Endpoint
 from .options import Options, Params, from_environment
 from .redaction import Secrets
 
