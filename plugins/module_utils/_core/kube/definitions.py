@@ -14,7 +14,7 @@ _ANY_FIELDS = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 
 
 def is_compact(stored: Obj) -> bool:
-    """Only the schema tells, as Berth's label outlasts an upstream definition that is applied over this one."""
+    """Whether a definition is one of these. Only the schema tells: Berth's label outlasts an upstream one's apply."""
     return all(dig(version, "schema", "openAPIV3Schema") == _ANY_FIELDS for version in stored["spec"]["versions"])
 
 
@@ -26,7 +26,7 @@ def definition(
     columns: Mapping[str, str] | None = None,
     labels: Mapping[str, str] | None = None,
 ) -> Obj:
-    """``columns`` maps a heading of ``kubectl get`` to a JSONPath."""
+    """The definition of a kind. ``columns`` maps a heading of ``kubectl get`` to a JSONPath."""
     printed = [{"name": name, "type": "string", "jsonPath": path} for name, path in (columns or {}).items()]
     version = {
         "served": True,

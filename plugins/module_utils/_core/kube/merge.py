@@ -50,18 +50,23 @@ def shape(value: Any) -> Any:
 
 
 def compact(value: Any) -> str:
+    """JSON that is the same text for the same value."""
     return json.dumps(value, sort_keys=True, separators=(",", ":"))
 
 
 def covers(live: Any, wanted: Any) -> bool:
     """Whether ``live`` has all that is wanted. Servers leave out most empty collections, zeros and falses."""
     if isinstance(wanted, dict):
-        holder = {} if live is None else live
-        return isinstance(holder, dict) and all(_has(holder, key, entry) for key, entry in wanted.items())
+        fields = {} if live is None else live
+        return isinstance(fields, dict) and all(_has(fields, key, entry) for key, entry in wanted.items())
     if isinstance(wanted, list):
         entries = [] if live is None else live
-        return isinstance(entries, list) and len(entries) == len(wanted) and all(map(covers, entries, wanted))
-    return bool(live == wanted or (live is None and wanted in (None, 0)))
+        if not isinstance(entries, list) or len(entries) != len(wanted):
+            return False
+        return all(map(covers, entries, wanted))
+    if live is None:
+        return wanted in (None, 0)  # False equals 0.
+    return bool(live == wanted)
 
 
 def _has(live: Obj, key: str, wanted: Any) -> bool:
@@ -74,21 +79,26 @@ def difference(live: Obj, wanted: Obj, last_shape: Any = None) -> Obj:
     """The merge patch that leads to ``wanted``, where None means that a field must not be there."""
     last = last_shape if isinstance(last_shape, dict) else {}
     patch: Obj = {}
-    for key in (*wanted, *(last.keys() - wanted.keys())):
-        have, want = live.get(key), wanted.get(key)
-        if key not in wanted:
-            if have is not None:
-                patch |= _dropped(key, have, last[key])
-        elif isinstance(want, dict) and isinstance(have, dict):
+    for key, want in wanted.items():
+        have = live.get(key)
+        if isinstance(want, dict) and isinstance(have, dict):
             if inner := difference(have, want, last.get(key)):
                 patch[key] = inner
-        elif not _has(live, key, want) or (isinstance(want, list) and key in last and last[key] != shape(want)):
+        elif not _has(live, key, want) or _is_reshaped_list(key, want, last):
             patch[key] = without_nulls(want)
+    for key in last.keys() - wanted.keys():
+        if live.get(key) is not None:
+            patch |= _dropped(key, live[key], last[key])
     return patch
 
 
+def _is_reshaped_list(key: str, wanted: Any, last: Obj) -> bool:
+    """Whether a list's entries have other keys than last time. The stored list may then have one that must go."""
+    return isinstance(wanted, list) and key in last and last[key] != shape(wanted)
+
+
 def _dropped(key: str, have: Any, last: Any) -> Obj:
-    """Remove a field that is no longer wanted, but not what others have put inside it."""
+    """The patch that removes a field which is no longer wanted, but not what others have put inside it."""
     if not (isinstance(have, dict) and isinstance(last, dict)):
         return {key: None}
     inner = difference(have, {}, last)
@@ -113,4 +123,6 @@ def merged(live: Any, patch: Any) -> Any:
 def without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: without_nulls(entry) for key, entry in value.items() if entry is not None}
-    return [without_nulls(entry) for entry in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [without_nulls(entry) for entry in value]
+    return value

@@ -33,7 +33,7 @@ def dns_label(value: str, field: str, longest: int = 63) -> str:
 
 
 def possible_namespaces(names: Iterable[str]) -> set[str]:
-    """Without the names that no namespace can have, about which a server would refuse to be asked."""
+    """Those names that a namespace can have. A server would refuse to be asked about the others."""
     return {name for name in names if len(name) <= 63 and re.fullmatch(_LABEL, name)}
 
 
@@ -54,10 +54,18 @@ def annotation_map(raw: Mapping[str, Any] | None, field: str) -> dict[str, str]:
             raise InvalidInput(f"{field} key {quoted(key)} is not valid; write it like tier or example.com/tier.")
         if key.startswith(PREFIX):
             raise InvalidInput(f"{field} key {quoted(key)} is reserved for Berth's own marks; use another prefix.")
-        text = str(value).lower() if isinstance(value, bool) else "" if value is None else value
-        result[key] = as_text(text, f"{field}.{key}")
+        result[key] = _text(value, f"{field}.{key}")
     return result
 
 
+def _text(value: Any, field: str) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return as_text(value, field)
+
+
 def label_map(raw: Mapping[str, Any] | None, field: str) -> dict[str, str]:
+    """Like ``annotation_map``, where each value is empty or valid in a label."""
     return {key: value and label_value(value, f"{field}.{key}") for key, value in annotation_map(raw, field).items()}

@@ -32,6 +32,7 @@ class Owner:
 
     @classmethod
     def of(cls, obj: Obj) -> Owner | None:
+        """The owner that the object's marks name."""
         labels = obj["metadata"].get("labels") or {}
         if INSTALLATION not in labels:
             return None
@@ -48,9 +49,11 @@ class Owner:
         return {ITEM: self.item}
 
     def owns(self, obj: Obj) -> bool:
-        """A task that names no tenant may work on a tenant's object; one that names another may not."""
+        """Whether the object has this item's marks. A task that names no tenant may work on any tenant's."""
         other = Owner.of(obj)
-        if other is None or (self.tenant and other.tenant and self.tenant != other.tenant):
+        if other is None:
+            return False
+        if self.tenant and other.tenant and self.tenant != other.tenant:
             return False
         return (other.installation, other.component, other.item) == (self.installation, self.component, self.item)
 
@@ -60,6 +63,7 @@ class Owner:
 
 
 def selector(installation: str, component: str) -> str:
+    """The label selector for one capability's objects."""
     return f"{INSTALLATION}={installation},{COMPONENT}={component}"
 
 
@@ -84,4 +88,6 @@ def reference_to(kind: Kind, obj: Obj, *, controller: bool = True) -> Obj:
 
 
 def controller_of(obj: Obj) -> Obj | None:
-    return next((ref for ref in dig(obj, "metadata", "ownerReferences") or () if ref.get("controller")), None)
+    """The owner reference that names the object's controller."""
+    references = dig(obj, "metadata", "ownerReferences") or ()
+    return next((reference for reference in references if reference.get("controller")), None)

@@ -23,28 +23,29 @@ CONDITIONS = [{"type": Required(str), "status": Required(str), "message": str}]
 
 def check_shape(obj: object, shape: Any, what: object) -> None:
     """Raise ``Malformed`` for the first field that has another shape. The message quotes no value."""
-    if (path := next(_misfits(obj, shape, ""), None)) is not None:
-        field = path.removeprefix(".") or "content"
-        raise BerthError(
-            Reason.MALFORMED, f"{what} has a missing or invalid {field}. Correct it, or whatever wrote it."
-        )
+    path = next(_mismatches(obj, shape, ""), None)
+    if path is None:
+        return
+    field = path.removeprefix(".") or "content"
+    raise BerthError(Reason.MALFORMED, f"{what} has a missing or invalid {field}. Correct it, or whatever wrote it.")
 
 
-def _misfits(value: Any, shape: Any, path: str) -> Iterator[str]:
+def _mismatches(value: Any, shape: Any, path: str) -> Iterator[str]:
+    """The paths of the fields that have another shape. A map's keys are left out, as they are values too."""
     if not _has_type(value, shape):
         yield path
     elif isinstance(shape, list):
         for index, entry in enumerate(value):
-            yield from _misfits(entry, shape[0], f"{path}[{index}]")
+            yield from _mismatches(entry, shape[0], f"{path}[{index}]")
     elif isinstance(shape, dict) and str in shape:
         for entry in value.values():
-            yield from _misfits(entry, shape[str], path)
+            yield from _mismatches(entry, shape[str], path)
     elif isinstance(shape, dict):
         for key, field in shape.items():
             if isinstance(field, Required):
-                yield from _misfits(value.get(key), field.shape, f"{path}.{key}")
+                yield from _mismatches(value.get(key), field.shape, f"{path}.{key}")
             elif value.get(key) is not None:
-                yield from _misfits(value[key], field, f"{path}.{key}")
+                yield from _mismatches(value[key], field, f"{path}.{key}")
 
 
 def _has_type(value: object, shape: Any) -> bool:
