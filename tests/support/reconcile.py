@@ -35,8 +35,8 @@ def watching(kubeconfig, **args):
     """A watch whose duration runs out when the block ends. Gives a dict that then holds its result."""
     watches, result = [], {}
 
-    def remembered(run):
-        watches.append(Watch(run))
+    def remembered(reconciler):
+        watches.append(Watch(reconciler))
         return watches[0]
 
     with mock.patch.object(api, "Watch", remembered), ThreadPoolExecutor(1) as thread:

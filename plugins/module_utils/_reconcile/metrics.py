@@ -4,35 +4,38 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from http.client import HTTPException
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from .._core import clock
-from .._core.engine.outcome import Outcome
+from .._core.engine.outcome import Outcome, Status
 from .._core.libraries import optional, require
 from .._core.task.context import Context
-from .ledger import Ledger
 from .spec import Spec
+from .tally import Tally
 
 with optional():
     import prometheus_client as prometheus
     from prometheus_client.core import GaugeMetricFamily
     from prometheus_client.exposition import basic_auth_handler
 
-# Those of Kamaji's handler histogram, so that its dashboards carry over. In milliseconds.
-_STEPS = (range(50, 501, 50), range(600, 1001, 100), range(1250, 2001, 250), range(2500, 5001, 500))
-_LONG = (6, 7, 8, 9, 10, 15, 20, 25, 30, 40, 50, 60)
-BUCKETS = (0.005, 0.01, 0.025, *(ms / 1000 for step in _STEPS for ms in step), *_LONG)
+# Those of Kamaji's handler histogram, so that its dashboards carry over.
+_SHORT_MS = (range(50, 501, 50), range(600, 1001, 100), range(1250, 2001, 250), range(2500, 5001, 500))
+_LONG_SECONDS = (6, 7, 8, 9, 10, 15, 20, 25, 30, 40, 50, 60)
+BUCKETS = (0.005, 0.01, 0.025, *(ms / 1000 for span in _SHORT_MS for ms in span), *_LONG_SECONDS)
 _PREFIX = "berth_reconcile_"
 
 
 class Metrics:
     """Does nothing in check mode or without a place to publish to."""
 
-    def __init__(self, context: Context, spec: Spec, ledger: Ledger) -> None:
-        self._context, self._spec, self._ledger = context, spec, ledger
+    def __init__(self, context: Context, spec: Spec, tally: Tally) -> None:
+        self._context = context
+        self._spec = spec
+        self._tally = tally
         self._enabled = bool(spec.metrics_file or spec.metrics_gateway) and not context.check
         self._publishing = threading.Lock()
         if not self._enabled:
@@ -60,35 +63,39 @@ class Metrics:
     def collect(self) -> Iterator[Any]:
         """The present state, read when the metrics are published."""
         resources = GaugeMetricFamily(f"{_PREFIX}resources", "Resources by latest status.", labels=["kind", "status"])
-        for kind, counts in self._ledger.counts().items():
-            for status in ("ready", "waiting", "failed"):
-                resources.add_metric([kind, status], counts[status])
+        for kind, counts in self._tally.counts().items():
+            for status in (Status.READY, Status.WAITING, Status.FAILED):
+                resources.add_metric([kind, str(status)], counts[status])
         labels = ["kind", "namespace", "pool", "state"]
         pools = GaugeMetricFamily(f"{_PREFIX}pool_addresses", "Addresses in a pool.", labels=labels)
-        for ref, usage in self._ledger.usage().items():
+        for ref, usage in self._tally.usage().items():
             for state, count in usage.items():
                 pools.add_metric([ref.kind.name, ref.namespace, ref.name, state], count)
         skipped = GaugeMetricFamily(f"{_PREFIX}kind_skipped", "A kind that is not served.", labels=["kind", "reason"])
-        unread = {kind: error.reason for kind, error in self._ledger.unread().items()}
-        for kind, reason in (unread | {entry.kind: entry.reason for entry in self._ledger.skipped}).items():
-            skipped.add_metric([kind, reason], 1)
+        reasons = {each.kind: each.reason for each in (*self._tally.unread(), *self._tally.skipped)}
+        for kind, reason in reasons.items():
+            skipped.add_metric([kind, str(reason)], 1)
         yield from (resources, pools, skipped)
         yield GaugeMetricFamily(f"{_PREFIX}timestamp_seconds", "When these were written.", clock.now().timestamp())
 
     def publish(self) -> None:
-        """A monitoring system that is down gives a warning: the resources were served all the same."""
+        """Write and push the metrics. A failure is only a warning, as the resources were served all the same."""
         if not self._enabled:
             return
         with self._publishing:
-            for option, write in (("metrics_file", self._write), ("metrics_gateway", self._push)):
-                try:
-                    if place := getattr(self._spec, option):
-                        write(place)
-                except (OSError, HTTPException) as error:
-                    self._ledger.warn(f"The metrics did not reach {option} {place}: {error}")
+            if path := self._spec.metrics_file:
+                with self._warning_of_failure(f"metrics_file {path}"):
+                    prometheus.write_to_textfile(path, self._registry)  # Renames a finished file into place.
+            if url := self._spec.metrics_gateway:
+                with self._warning_of_failure(f"metrics_gateway {url}"):
+                    self._push(url)
 
-    def _write(self, path: str) -> None:
-        prometheus.write_to_textfile(path, self._registry)  # Renames a finished file into place.
+    @contextmanager
+    def _warning_of_failure(self, place: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, HTTPException) as error:
+            self._tally.warn(f"The metrics did not reach {place}: {error}")
 
     def _push(self, url: str) -> None:
         parts = urlsplit(url)

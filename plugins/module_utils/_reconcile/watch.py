@@ -1,4 +1,8 @@
-"""Keep serving for a while. Threads read and serve; one loop, fed through an inbox, does all the scheduling."""
+"""A run with ``duration``: keep serving for a while.
+
+Informers and passes run in threads of their own, and post what they have to tell to an inbox. One loop empties it and
+starts the passes that are due. Only that loop touches the workqueues, so they need no lock.
+"""
 
 from __future__ import annotations
 
@@ -13,12 +17,12 @@ from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError, Bug
 from .._core.kube.kinds import Kind, Obj, Ref
 from .._core.reasons import Reason
-from .agenda import Agenda, Batch
-from .feed import Event, Feed
-from .passes import Run
-from .survey import Survey, Target, installed, survey, try_list
+from .informer import Event, Informer
+from .reconciler import Reconciler
+from .selection import Selection, ServedKind, installed, select_kinds, try_list
+from .workqueue import Batch, WorkQueue
 
-SURVEY_EVERY = 5.0
+SELECT_EVERY = 5.0
 PUBLISH_EVERY = 15.0
 _TICK = 0.1
 _OWN_WATCHES = 4  # Up to this many namespaces are each watched; more share one watch where that is allowed.
@@ -26,136 +30,179 @@ _READ_BY_NAME = 16
 
 
 class Watch:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._until = time.monotonic() + run.spec.duration
+    def __init__(self, reconciler: Reconciler) -> None:
+        self._reconciler = reconciler
+        self._context = reconciler.context
+        self._spec = reconciler.spec
+        self._tally = reconciler.tally
+        self._until = time.monotonic() + reconciler.spec.duration
         self._over = threading.Event()
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._agendas: dict[Kind, Agenda] = {}
-        self._active: tuple[Target, ...] = ()
+        self._queues: dict[Kind, WorkQueue] = {}
+        self._served: tuple[ServedKind, ...] = ()
         self._followed: set[Kind] = set()
-        self._unlisted: set[Feed] = set()
+        self._unsynced: set[Informer] = set()
+        """Informers of served kinds whose first list has yet to come."""
 
-    def run(self, first: Survey) -> None:
-        """Ends after ``duration``, once all that was seen until then has had a pass."""
+    def run(self, first: Selection) -> None:
+        """Serve until ``duration`` is over, and all that was seen until then has had a pass."""
         try:
             self._follow(first)
-            self._spawn(partial(self._every, SURVEY_EVERY, self._survey))
-            self._spawn(partial(self._every, PUBLISH_EVERY, self._run.metrics.publish))
-            while self._step():
-                self._run.context.progress(f"watching for {max(0, self._until - time.monotonic()):.0f} s more")
+            self._spawn(self._every, SELECT_EVERY, self._select_again)
+            self._spawn(self._every, PUBLISH_EVERY, self._reconciler.metrics.publish)
+            while True:
+                self._empty_inbox()
+                self._start_due_passes()
+                if self._is_finished():
+                    return
+                self._context.progress(f"watching for {max(0, self._until - time.monotonic()):.0f} s more")
         finally:
             self._over.set()
 
-    def _step(self) -> bool:
-        with suppress(Empty):
-            self._inbox.get(timeout=_TICK)()
-            for _ in range(self._inbox.qsize()):
-                self._inbox.get_nowait()()
-        now = time.monotonic()
-        if now >= self._until:
-            self._over.set()
-        for target in self._active:
-            for batch in self._agendas[target.kind].take(now, only_new=self._over.is_set()):
-                self._spawn(partial(self._serve, target, batch))
-        return not self._over.is_set() or bool(self._unlisted) or any(a.batches for a in self._agendas.values())
+    def _post(self, handle: Callable[..., None], *arguments: object) -> None:
+        """Have the loop make this call."""
+        self._inbox.put(partial(handle, *arguments))
 
-    def _spawn(self, work: Callable[[], None]) -> None:
-        """A thread that dies ends the run, which would otherwise go on blind."""
+    def _spawn(self, work: Callable[..., None], *arguments: object) -> None:
+        """Make this call in a new thread. One that dies ends the run, which would otherwise go on blind."""
 
         def rethrow(error: Exception) -> None:
             raise error
 
         def guarded() -> None:
             try:
-                work()
+                work(*arguments)
             except Exception as error:
-                self._inbox.put(partial(rethrow, error))
+                self._post(rethrow, error)
 
         threading.Thread(target=guarded, daemon=True).start()
+
+    # In the loop.
+
+    def _empty_inbox(self) -> None:
+        """Wait a moment for the first call, then make those that have gathered."""
+        with suppress(Empty):
+            call = self._inbox.get(timeout=_TICK)
+            call()
+            for _ in range(self._inbox.qsize()):
+                call = self._inbox.get_nowait()
+                call()
+
+    def _start_due_passes(self) -> None:
+        now = time.monotonic()
+        if now >= self._until:
+            self._over.set()
+        for served in self._served:
+            for batch in self._queues[served.kind].take(now, only_new=self._over.is_set()):
+                self._spawn(self._serve, served, batch)
+
+    def _is_finished(self) -> bool:
+        if not self._over.is_set() or self._unsynced:
+            return False
+        return not any(queue.batches for queue in self._queues.values())
+
+    def _on_selection(self, selection: Selection) -> None:
+        self._tally.note_selection(selection)
+        for served in selection.served:
+            controller = served.controller
+            if served.kind not in self._queues:
+                self._queues[served.kind] = WorkQueue(controller.retry_after, independent=controller.independent)
+            if served not in self._served:
+                self._queues[served.kind].wake_all()
+        self._served = selection.served
+
+    def _start_informers(self, kind: Kind, own: Sequence[Informer], related: Sequence[Informer]) -> None:
+        self._unsynced.update(own)
+        for informers, handle in ((own, self._on_own_events), (related, self._on_related_events)):
+            for informer in informers:
+                post = partial(self._post, handle, self._queues[kind], informer)
+                self._spawn(informer.run, post, self._over, self._until)
+
+    def _on_own_events(
+        self, queue: WorkQueue, informer: Informer, events: list[Event], error: BerthError | None
+    ) -> None:
+        is_first_list = informer in self._unsynced
+        self._unsynced.discard(informer)
+        self._tally.note_list(informer.kind.name, informer.namespace, error)
+        namespaces = self._spec.namespaces if informer.kind.namespaced else None
+        for event_type, meta in events:
+            if namespaces and meta.ref.namespace not in namespaces:
+                continue
+            queue.saw(event_type, meta, backlog=is_first_list)
+            if not queue.knows(meta.ref):
+                self._tally.forget(meta.ref)
+
+    def _on_related_events(
+        self, queue: WorkQueue, informer: Informer, events: list[Event], error: BerthError | None
+    ) -> None:
+        if error and error.reason == Reason.FORBIDDEN:
+            self._tally.warn(f"This account may not watch {informer.kind.name}, so changes to one are noticed late.")
+        for event_type, meta in events:
+            queue.saw_related(event_type, meta)
+
+    def _on_pass_done(self, kind: Kind, batch: Batch, outcomes: dict[Ref, Outcome]) -> None:
+        queue = self._queues[kind]
+        queue.done(batch, outcomes, time.monotonic())
+        for ref in batch.refs:
+            if not queue.knows(ref):
+                self._tally.forget(ref)
+
+    # Outside the loop, as these wait for servers.
 
     def _every(self, seconds: float, work: Callable[[], None]) -> None:
         while not self._over.wait(seconds):
             try:
                 work()
             except Exception as error:
-                self._run.ledger.note_bug(Bug(error))
+                self._tally.note_bug(Bug(error))
 
-    def _survey(self) -> None:
-        with suppress(BerthError):  # The feeds tell of a cluster that does not answer.
-            self._follow(survey(self._run.context.fresh().kube, self._run.spec))
+    def _select_again(self) -> None:
+        with suppress(BerthError):  # The informers tell of a cluster that does not answer.
+            self._follow(select_kinds(self._context.fresh().kube, self._spec))
 
-    def _follow(self, found: Survey) -> None:
-        """Prepare feeds for the kinds that have none yet. It asks the server, so it leaves the rest to the loop."""
-        kube, selector = self._run.context.fresh().kube, self._run.spec.selector
-        feeds = []
-        for target in found.targets:
-            if target.kind not in self._followed:
-                feeds += [(target, feed, True) for feed in self._feeds(target.kind, selector)]
-                related = installed(kube, target.controller.wakes_on)
-                feeds += [(target, feed, False) for kind in related for feed in self._feeds(kind, None)]
-        self._followed.update(target.kind for target in found.targets)
-        self._inbox.put(partial(self._surveyed, found, feeds))
+    def _follow(self, selection: Selection) -> None:
+        """Prepare informers for the kinds that have none yet, and hand them to the loop with the selection."""
+        kube = self._context.fresh().kube
+        prepared = []
+        for served in selection.served:
+            if served.kind in self._followed:
+                continue
+            own = self._informers(served.kind, self._spec.selector)
+            related = []
+            for kind in installed(kube, served.controller.wakes_on):
+                related += self._informers(kind, None)
+            prepared.append((served.kind, own, related))
+        self._followed.update(served.kind for served in selection.served)
 
-    def _feeds(self, kind: Kind, selector: str | None) -> list[Feed]:
-        kube, namespaces = self._run.context.kube, self._run.spec.namespaces
-        if not (kind.namespaced and namespaces) or (len(namespaces) > _OWN_WATCHES and not try_list(kube, kind, None)):
-            return [Feed(kube, kind, None, selector)]
-        return [Feed(kube, kind, namespace, selector) for namespace in sorted(namespaces)]
+        def take_over() -> None:
+            self._on_selection(selection)
+            for kind, own, related in prepared:
+                self._start_informers(kind, own, related)
 
-    def _surveyed(self, found: Survey, feeds: Sequence[tuple[Target, Feed, bool]]) -> None:
-        self._run.ledger.surveyed(found)
-        for target in found.targets:
-            fresh = Agenda(target.controller.retry_after, independent=target.controller.independent)
-            agenda = self._agendas.setdefault(target.kind, fresh)
-            if target not in self._active:
-                agenda.wake_all()
-        self._active = found.targets
-        for target, feed, own in feeds:
-            if own:
-                self._unlisted.add(feed)
-            handle = partial(self._saw_own if own else self._saw_related, self._agendas[target.kind], feed)
-            self._spawn(partial(feed.follow, partial(self._post, handle), self._over, self._until))
+        self._post(take_over)
 
-    def _post(self, handle: Callable[..., None], *arguments: object) -> None:
-        self._inbox.put(partial(handle, *arguments))
+    def _informers(self, kind: Kind, selector: str | None) -> list[Informer]:
+        """One for the whole cluster, or one for each namespace."""
+        kube, namespaces = self._context.kube, self._spec.namespaces
+        cluster_wide = [Informer(kube, kind, None, selector)]
+        if not (kind.namespaced and namespaces):
+            return cluster_wide
+        if len(namespaces) > _OWN_WATCHES and try_list(kube, kind, None) is None:
+            return cluster_wide
+        return [Informer(kube, kind, namespace, selector) for namespace in sorted(namespaces)]
 
-    def _saw_own(self, agenda: Agenda, feed: Feed, events: list[Event], error: BerthError | None) -> None:
-        backlog = feed in self._unlisted
-        self._unlisted.discard(feed)
-        self._run.ledger.listed(feed.kind.name, feed.namespace, error)
-        namespaces = self._run.spec.namespaces if feed.kind.namespaced else None
-        for change, seen in events:
-            if not namespaces or seen.ref.namespace in namespaces:
-                agenda.saw(change, seen, backlog=backlog)
-                if not agenda.holds(seen.ref):
-                    self._run.ledger.forget(seen.ref)
-
-    def _saw_related(self, agenda: Agenda, feed: Feed, events: list[Event], error: BerthError | None) -> None:
-        if error and error.reason == Reason.FORBIDDEN:
-            self._run.ledger.warn(f"This account may not watch {feed.kind.name}, so changes to one are noticed late.")
-        for change, seen in events:
-            agenda.saw_related(change, seen)
-
-    def _serve(self, target: Target, batch: Batch) -> None:
+    def _serve(self, served: ServedKind, batch: Batch) -> None:
         try:
-            outcomes = self._run.serve(target, self._read(target.kind, batch.refs))
+            outcomes = self._reconciler.serve(served, self._read(served.kind, batch.refs))
         except Exception as error:
             outcomes = dict.fromkeys(batch.refs, Outcome.of(error))
             for ref, outcome in outcomes.items():
-                self._run.ledger.record(ref, outcome)
-        self._post(self._served, self._agendas[target.kind], batch, outcomes)
+                self._tally.note(ref, outcome)
+        self._post(self._on_pass_done, served.kind, batch, outcomes)
 
     def _read(self, kind: Kind, refs: Sequence[Ref]) -> list[Obj]:
-        """Resources are read just before their pass, so a controller never acts on an event's stale copy."""
-        context = self._run.context
+        """Read resources just before their pass, so that a controller never acts on an event's stale copy."""
         if len(refs) <= _READ_BY_NAME:
-            return [obj for obj in context.map(context.kube.get, refs) if obj]
+            return [obj for obj in self._context.map(self._context.kube.get, refs) if obj]
         wanted = set(refs)
-        return [obj for obj in self._run.selected(kind) if kind.ref_of(obj) in wanted]
-
-    def _served(self, agenda: Agenda, batch: Batch, outcomes: dict[Ref, Outcome]) -> None:
-        agenda.done(batch, outcomes, time.monotonic())
-        for ref in batch.refs:
-            if not agenda.holds(ref):
-                self._run.ledger.forget(ref)
+        return [obj for ref, obj in self._reconciler.resources(kind).items() if ref in wanted]

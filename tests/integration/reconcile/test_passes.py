@@ -7,7 +7,7 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.engine.outcome import Change, Outcome
 from ansible_collections.berth.infra.plugins.module_utils._ingress import controllers
-from ansible_collections.berth.infra.plugins.module_utils._reconcile import registry
+from ansible_collections.berth.infra.plugins.module_utils._reconcile import registry, watch
 from tests.support.ingress import control_plane, path
 from tests.support.playbook import run_playbook
 from tests.support.proxy import Proxy
@@ -63,6 +63,23 @@ def test_a_running_original_keeps_its_kind(account, scope, management, namespace
     assert management.writes(namespace=namespace) == []
     management.patch(lease, {"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}})
     assert reconcile(account, **scope)["changed"]
+
+
+@pytest.mark.parametrize("duration", [0, 1])
+def test_a_doubted_lease_stops_nothing_and_gives_one_warning(
+    account, scope, management, namespace, monkeypatch, duration
+):
+    monkeypatch.setattr(watch, "SELECT_EVERY", 0.1)
+    altered(monkeypatch, KIND, leader_leases=(namespace, f"{namespace}-too"))
+    control_plane(management, namespace)
+    for name in (namespace, f"{namespace}-too"):
+        hold_lease(management, namespace, name, seconds=2**31 - 1)
+    result = reconcile(account, **scope, duration=duration)
+    assert result["changed"] and result["skipped_kinds"] == []
+    assert [warning for warning in result["warnings"] if "Lease" in warning] == [
+        f"Lease {namespace}/{namespace} is not taken for Kamaji, as its renewal lies in the future, "
+        "or it lasts longer than any leader's. Find out who wrote it."
+    ]
 
 
 @pytest.mark.parametrize("duration", [0, 1])

@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.berth.infra.plugins.module_utils._core.engine.outcome import Outcome
 from ansible_collections.berth.infra.plugins.module_utils._ingress import controllers
 from ansible_collections.berth.infra.plugins.module_utils._ingress.kinds import TENANT_CONTROL_PLANE
-from ansible_collections.berth.infra.plugins.module_utils._reconcile import agenda, feed, watch
+from ansible_collections.berth.infra.plugins.module_utils._reconcile import informer, watch, workqueue
 from tests.support import eventually
 from tests.support.ingress import control_plane, define, give_service, path, plane_path, set_load_balancer
 from tests.support.proxy import Proxy
@@ -106,7 +106,7 @@ def test_a_resource_that_hangs_holds_up_no_other(arrive_beside):
 
 
 def test_an_arrival_is_served_while_the_first_pass_is_under_way(arrive_beside, monkeypatch):
-    monkeypatch.setattr(agenda, "_COMPETING", (1, 0))  # No second pass starts in one lane.
+    monkeypatch.setattr(workqueue, "_COMPETING", (1, 0))  # No second pass starts in one lane.
     result = arrive_beside("old", controllers.serve, independent=False)
     assert result["kinds"][KIND]["ready"] == 2
 
@@ -126,7 +126,7 @@ def test_a_failure_is_retried_and_forgotten_with_its_resource(
 
 @pytest.mark.parametrize(("fault", "lists"), [(410, 2), ("lose", 1), ("cut", 1), (503, 1)])
 def test_it_resumes_after_a_broken_watch(scope, management, add, monkeypatch, fault, lists):
-    monkeypatch.setattr(feed, "_WATCH_SECONDS", 1)
+    monkeypatch.setattr(informer, "_WATCH_SECONDS", 1)
     with Proxy(management) as proxy, watching(proxy.kubeconfig, **scope) as result:
         add("before")
         proxy.fail(1, fault, is_own_watch)
@@ -138,8 +138,8 @@ def test_it_resumes_after_a_broken_watch(scope, management, add, monkeypatch, fa
 
 def test_it_lists_again_when_the_server_has_forgotten_its_version(scope, management, add, monkeypatch):
     """The real server says 410 inside a watch that it has answered with 200."""
-    monkeypatch.setattr(feed, "_WATCH_SECONDS", 1)
-    real, aged = feed.Feed._list, []
+    monkeypatch.setattr(informer, "_WATCH_SECONDS", 1)
+    real, aged = informer.Informer._list, []
 
     def aged_once(self):
         events = real(self)
@@ -148,7 +148,7 @@ def test_it_lists_again_when_the_server_has_forgotten_its_version(scope, managem
             self._version = "1"
         return events
 
-    monkeypatch.setattr(feed.Feed, "_list", aged_once)
+    monkeypatch.setattr(informer.Informer, "_list", aged_once)
     with Proxy(management) as proxy, watching(proxy.kubeconfig, **scope) as result:
         eventually(lambda: len([request for request in proxy.requests if is_own_watch(request)]) > 1)
         add("acme")
@@ -158,7 +158,7 @@ def test_it_lists_again_when_the_server_has_forgotten_its_version(scope, managem
 
 
 def test_it_catches_up_after_an_outage(scope, management, namespace, add, monkeypatch):
-    monkeypatch.setattr(feed, "_WATCH_SECONDS", 1)
+    monkeypatch.setattr(informer, "_WATCH_SECONDS", 1)
     with Proxy(management) as proxy, watching(proxy.kubeconfig, **scope) as result:
         add("before")
         eventually(lambda: len(proxy.writes) == 2 and proxy.writes[1].status)
@@ -171,21 +171,21 @@ def test_it_catches_up_after_an_outage(scope, management, namespace, add, monkey
 
 
 def test_it_steps_aside_while_the_original_runs(scope, management, namespace, add, monkeypatch):
-    def surveys():
+    def selections():
         return len([request for request in proxy.requests if request.path.endswith("/leases")])
 
-    def two_more_surveys():
-        seen = surveys()
-        eventually(lambda: surveys() > seen + 2)
+    def two_more_selections():
+        seen = selections()
+        eventually(lambda: selections() > seen + 2)
 
-    monkeypatch.setattr(watch, "SURVEY_EVERY", 0.2)
+    monkeypatch.setattr(watch, "SELECT_EVERY", 0.2)
     altered(monkeypatch, KIND, leader_leases=(namespace,))
     with Proxy(management) as proxy, watching(proxy.kubeconfig, **scope):
         add("before")
         lease = hold_lease(management, namespace, namespace)
-        two_more_surveys()
+        two_more_selections()
         control_plane(management, namespace)
-        two_more_surveys()
+        two_more_selections()
         assert management.get(path(namespace)) is None
         management.delete(lease)
         eventually(lambda: management.get(path(namespace)))
@@ -194,7 +194,7 @@ def test_it_steps_aside_while_the_original_runs(scope, management, namespace, ad
 def test_a_kind_that_is_installed_later_is_picked_up(account, management, namespace, monkeypatch, unique):
     late = TENANT_CONTROL_PLANE._replace(group=f"{unique}.example.test")
     seen = threading.Event()
-    monkeypatch.setattr(watch, "SURVEY_EVERY", 0.2)
+    monkeypatch.setattr(watch, "SELECT_EVERY", 0.2)
     altered(monkeypatch, KIND, versions=(late,), serve=lambda *_: seen.set() or [Outcome.ready()])
     with watching(management.config(), kinds=[KIND], namespaces=[namespace]) as result:
         eventually(lambda: management.requests(late.group))
@@ -229,8 +229,8 @@ def test_a_watch_goes_on_after_a_bug_beside_its_passes_and_reports_it(account, s
         struck.set()
         raise ZeroDivisionError
 
-    monkeypatch.setattr(watch, "SURVEY_EVERY", 0.1)
-    monkeypatch.setattr(watch, "survey", broken)
+    monkeypatch.setattr(watch, "SELECT_EVERY", 0.1)
+    monkeypatch.setattr(watch, "select_kinds", broken)
     with watching(account, **scope) as result:
         assert struck.wait(120)
         add("acme")

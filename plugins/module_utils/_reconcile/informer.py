@@ -17,13 +17,14 @@ from .._core.kube.client import Kube
 from .._core.kube.kinds import Kind, Obj, Ref
 from .._core.kube.ownership import INSTALLATION
 
+ADDED, MODIFIED, DELETED, _BOOKMARK = "ADDED", "MODIFIED", "DELETED", "BOOKMARK"
 _WATCH_SECONDS = 60  # A connection that died without a word is noticed after this, plus the request timeout.
 _HEALTHY_AFTER = 5.0
 _REFUSED_PAUSE = 30.0
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class ObjectMeta:
     """The little that scheduling needs to know of an object."""
 
     ref: Ref
@@ -35,7 +36,7 @@ class Sighting:
     """Whether Berth made it."""
 
     @classmethod
-    def of(cls, kind: Kind, metadata: Obj) -> Sighting:
+    def of(cls, kind: Kind, metadata: Obj) -> ObjectMeta:
         return cls(
             kind.ref(metadata.get("namespace"), metadata["name"]),
             metadata["uid"],
@@ -46,19 +47,22 @@ class Sighting:
         )
 
 
-Event = tuple[str, Sighting]
+Event = tuple[str, ObjectMeta]
 """ADDED, MODIFIED or DELETED, and the object."""
 Post = Callable[[list[Event], BerthError | None], None]
 
 
-class Feed:
+class Informer:
     def __init__(self, kube: Kube, kind: Kind, namespace: str | None, selector: str | None) -> None:
-        self.kind, self.namespace = kind, namespace
-        self._kube, self._selector = kube, selector
-        self._known: dict[Ref, Sighting] = {}
+        self.kind = kind
+        self.namespace = namespace
+        self._kube = kube
+        self._selector = selector
+        self._known: dict[Ref, ObjectMeta] = {}
         self._version: str | None = None
+        """Where the watch resumes. None calls for a new list."""
 
-    def follow(self, post: Post, over: threading.Event, until: float) -> None:
+    def run(self, post: Post, over: threading.Event, until: float) -> None:
         """Post events, or the error that keeps them from coming. The first list is posted however late it is."""
         failures = 0
         while True:
@@ -68,19 +72,26 @@ class Feed:
                     post(self._list(), None)
                 self._watch(post, over, until)
             except Exception as error:
-                failures = 1 if time.monotonic() - started > _HEALTHY_AFTER else failures + 1
+                was_healthy = time.monotonic() - started > _HEALTHY_AFTER
+                failures = 1 if was_healthy else failures + 1
                 pause = self._after_failure(post, as_failure(error), failures)
             else:
-                failures, pause = 0, started + 1 - time.monotonic()
+                failures = 0
+                pause = started + 1 - time.monotonic()  # At most one watch a second.
             if over.wait(max(0.0, pause)):
                 return
 
     def _after_failure(self, post: Post, error: BerthError, failures: int) -> float:
-        """A dropped watch resumes where it was. Anything worse is told, and a new list shows when it is over."""
+        """Decide how to go on, and give the pause until then.
+
+        A dropped watch resumes where it was. Anything worse is told, and a new list shows when it is over.
+        """
         status = error.status if isinstance(error, RequestFailed) else None
-        if status in (404, 410):
+        is_expired = status in (404, 410)
+        is_dropped_watch = self._version is not None and status not in (403, None)
+        if is_expired:
             self._version = None
-        elif status in (403, None) or failures > 2 or self._version is None:
+        elif not is_dropped_watch or failures > 2:
             self._version = None
             post([], error)
         return _REFUSED_PAUSE if status == 403 else back_off(min(failures - 1, 8))
@@ -89,31 +100,34 @@ class Feed:
         if self._version is None or over.is_set():
             return
         seconds = max(1, min(_WATCH_SECONDS, math.ceil(until - time.monotonic())))
-        for change, metadata in self._kube.watch(
-            self.kind, self.namespace, self._version, seconds, selector=self._selector
-        ):
+        stream = self._kube.watch(self.kind, self.namespace, self._version, seconds, selector=self._selector)
+        for event_type, metadata in stream:
             if over.is_set():
                 return
             self._version = metadata["resourceVersion"]
-            if change != "BOOKMARK":
-                post(self._noted([(change, Sighting.of(self.kind, metadata))]), None)
+            if event_type == _BOOKMARK:
+                continue
+            meta = ObjectMeta.of(self.kind, metadata)
+            if event_type == DELETED:
+                self._known.pop(meta.ref, None)
+            else:
+                self._known[meta.ref] = meta
+            post([(event_type, meta)], None)
 
     def _list(self) -> list[Event]:
-        """The events that lead from what is known to what is there."""
-        found: dict[Ref, Sighting] = {}
+        """List the kind, and give the events that lead from what was known to what is there."""
+        found: dict[Ref, ObjectMeta] = {}
         version = None
         for page in self._kube.pages(self.kind, self.namespace, selector=self._selector, metadata_only=True):
             version = page["metadata"].get("resourceVersion")
-            found |= {seen.ref: seen for seen in (Sighting.of(self.kind, obj["metadata"]) for obj in page["items"])}
-        self._version = version
-        events = [("DELETED", seen) for ref, seen in self._known.items() if ref not in found]
-        changed = (seen for ref, seen in found.items() if seen != self._known.get(ref))
-        return self._noted([*events, *(("MODIFIED" if seen.ref in self._known else "ADDED", seen) for seen in changed)])
-
-    def _noted(self, events: list[Event]) -> list[Event]:
-        for change, seen in events:
-            if change == "DELETED":
-                self._known.pop(seen.ref, None)
-            else:
-                self._known[seen.ref] = seen
+            for obj in page["items"]:
+                meta = ObjectMeta.of(self.kind, obj["metadata"])
+                found[meta.ref] = meta
+        events = [(DELETED, meta) for ref, meta in self._known.items() if ref not in found]
+        for ref, meta in found.items():
+            if ref not in self._known:
+                events.append((ADDED, meta))
+            elif meta != self._known[ref]:
+                events.append((MODIFIED, meta))
+        self._known, self._version = found, version
         return events
