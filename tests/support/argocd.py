@@ -11,7 +11,7 @@ import pytest
 import requests
 
 from ansible_collections.berth.infra.plugins.module_utils._argocd.api import ARGOCD_OPTIONS, CLUSTERS
-from ansible_collections.berth.infra.plugins.module_utils._argocd.target import visit
+from ansible_collections.berth.infra.plugins.module_utils._argocd.target import steps
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.connection import KUBE_OPTIONS
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.definitions import definition
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import Kind
@@ -231,5 +231,5 @@ only_secrets = pytest.mark.parametrize("argo", ["secret"], indirect=True)
 @pytest.fixture
 def tenant(lab, monkeypatch):
     """On the cluster with a token controller, which on a busy machine may need more than its usual second."""
-    monkeypatch.setattr(visit, "FILL_WAIT", 60)
+    monkeypatch.setattr(steps, "FILL_WAIT", 60)
     return Tenant.on(lab.tenants["a"])

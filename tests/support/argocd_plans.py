@@ -3,12 +3,17 @@
 import json
 import re
 from base64 import b64decode, b64encode, urlsafe_b64decode, urlsafe_b64encode
+from dataclasses import replace
 from datetime import timedelta
+from itertools import count
 from types import SimpleNamespace
 from unittest.mock import patch
 
+from ansible_collections.berth.infra.plugins.module_utils._argocd import servers
 from ansible_collections.berth.infra.plugins.module_utils._argocd.api import CLUSTERS
-from ansible_collections.berth.infra.plugins.module_utils._argocd.target import visit
+from ansible_collections.berth.infra.plugins.module_utils._argocd.target import steps
+from ansible_collections.berth.infra.plugins.module_utils._core.engine import driver
+from ansible_collections.berth.infra.plugins.module_utils._core.errors import RequestFailed
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET, dig
 from tests.support.plan_tables import MemoryCluster, Scene, exists
 
@@ -53,6 +58,18 @@ def _without_holder(name):
 class _Target(MemoryCluster):
     has_token_controller = True
     accepts_tokens = True
+    writes_until_strike = 0
+
+    def strike(self, nth, *, is_made):
+        self.writes_until_strike, self._is_made = nth, is_made
+
+    def _write(self, *how):
+        self.writes_until_strike -= 1
+        if self.writes_until_strike != 0:
+            return super()._write(*how)
+        if self._is_made:
+            super()._write(*how)
+        raise RequestFailed(0 if self._is_made else 409, "Struck by the test.")
 
     def put(self, name, *parts):
         obj = super().put(name, *parts)
@@ -91,7 +108,7 @@ class _ArgoCD(Scene):
         return {"status": {"token": token, "expirationTimestamp": ends.isoformat()}}
 
     def run(self, task):
-        with patch.multiple(visit, TargetKube=lambda transport: self.target, FILL_WAIT=0):
+        with patch.object(servers, "TargetKube", lambda transport: self.target), patch.object(steps, "FILL_WAIT", 0):
             super().run(task)
 
     def describe(self, write):
@@ -138,6 +155,20 @@ class _ArgoCD(Scene):
 
 def check(row):
     _ArgoCD().check(row)
+
+
+def check_with_each_write_struck(row, *, is_made):
+    """The row must hold if any one write in the target is a conflict, or is made and loses its reply."""
+    for nth in count(1):
+        scene = _ArgoCD()
+        for event in row.given:
+            event(scene)
+        scene.target.strike(nth, is_made=is_made)
+        with patch.object(driver, "back_off", lambda attempt: 0):
+            scene.check(replace(row, given=()))
+        assert len(scene.outcome.changes) == len(row.writes)
+        if scene.target.writes_until_strike > 0:
+            return
 
 
 def foreign_entry(*parts, name="acme", server=SERVER, secret="by-hand", config=None, **data):

@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, datetime
 
-from ansible_collections.berth.infra.plugins.module_utils._argocd.record import Record
+from ansible_collections.berth.infra.plugins.module_utils._argocd.note import Note
 from ansible_collections.berth.infra.plugins.module_utils._core.kube import writes
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SERVICE
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import Owner
@@ -45,13 +45,13 @@ def test_kubernetes_marks():
 
 def test_argo_cds_record():
     fuzzer, found = Fuzzer(1), set()
-    sample = Record("abc", "kube-system", kubeconfig_secret=["a", "b", "c"], generation=1, renew_at="2026").dump()
+    sample = Note("abc", "kube-system", kubeconfig_secret=["a", "b", "c"], generation=1, renew_at="2026").dump()
     for _ in range(3000):
-        key, value = fuzzer.choice(list(vars(Record()))), fuzzer.choice([None, 1, True, "a", [1], ["a"], {}, [[]]])
+        key, value = fuzzer.choice(["holder", *vars(Note())]), fuzzer.choice([None, 1, True, "a", [1], ["a"], {}, [[]]])
         text = fuzzer.choice([fuzzer.stored(sample, "[]"), json.dumps(json.loads(sample) | {key: value})])
-        record = Record.load(text)
+        record = Note.load(text)
         found.add(record is not None)
         if record:
-            assert Record.load(record.dump()) == record and record.system_namespaces
+            assert Note.load(record.dump()) == record and record.system_namespaces
             assert record.is_due(datetime.now(UTC)) in (True, False) and (record.source is None or record.source.secret)
     assert found == {True, False}

@@ -11,45 +11,50 @@ from .._core.engine.capability import Capability, Owned
 from .._core.engine.outcome import Outcome, Status
 from .._core.errors import BerthError, InvalidInput
 from .._core.kube import ownership
-from .._core.kube.kinds import SECRET, dig
+from .._core.kube.kinds import SECRET
 from .._core.kube.kubeconfig import Endpoint
 from .._core.reasons import Reason
 from .._core.task.context import Context
-from . import plan, sources
-from .backends import rest as rest_store
-from .backends.rest import ARGOCD_OPTIONS, RestStore
-from .backends.secret import SecretStore, entry_of
-from .backends.store import Store
+from . import job, matching, sources
+from .backends import rest
+from .backends.base import Backend
+from .backends.rest import ARGOCD_OPTIONS, RestBackend
+from .backends.secret import SecretBackend, entry_of
 from .entry import Entry, values_of
-from .register import Registration
-from .remove import Removal
+from .register import plan_registration
+from .remove import plan_obstacles, plan_removal
+from .sources import Admin, server_of
 from .spec import COMPONENT, OPTIONS, Source, Spec, parse
 
-__all__ = ["ARGOCD_OPTIONS", "CLUSTERS", "open_store"]
+__all__ = ["ARGOCD_OPTIONS", "CLUSTERS", "open_backend"]
 
 
-class _Job(NamedTuple):
+class _Item(NamedTuple):
     spec: Spec
-    store: Store
-    admin: Endpoint | BerthError | None
+    argocd: Backend
+    admin: Admin
 
 
 def _namespace(context: Context, argocd_namespace: str | None) -> str | None:
     """None stands for the REST API."""
-    return argocd_namespace or (None if rest_store.url_of(context.params) else "argocd")
+    if argocd_namespace:
+        return argocd_namespace
+    return None if rest.url_of(context.params) else "argocd"
 
 
-def open_store(context: Context, argocd_namespace: str | None) -> Store:
-    namespace = _namespace(context, argocd_namespace)
-    return (SecretStore(context.kube, namespace) if namespace else RestStore(context.shared(rest_store.connect))).load()
+def open_backend(context: Context, argocd_namespace: str | None) -> Backend:
+    """An Argo CD, with its entries listed."""
+    if namespace := _namespace(context, argocd_namespace):
+        return SecretBackend(context.kube, namespace).load()
+    return RestBackend(context.shared(rest.connect)).load()
 
 
-def _stores(context: Context, specs: Sequence[Spec]) -> list[Store | BerthError]:
+def _backends(context: Context, specs: Sequence[Spec]) -> list[Backend | BerthError]:
     """Each spec's Argo CD, listed once. One that cannot be listed fails only its own specs."""
 
-    def attempt(namespace: str | None) -> Store | BerthError:
+    def attempt(namespace: str | None) -> Backend | BerthError:
         try:
-            return open_store(context, namespace)
+            return open_backend(context, namespace)
         except BerthError as error:
             return error
 
@@ -59,32 +64,30 @@ def _stores(context: Context, specs: Sequence[Spec]) -> list[Store | BerthError]
     return [opened[namespace] for namespace in namespaces]
 
 
-def _own_entries(spec: Spec, store: Store) -> list[Entry]:
-    return [entry for entry in store.related(spec, None) if plan.is_ours(spec, entry)]
+def _own_entries(spec: Spec, argocd: Backend) -> list[Entry]:
+    return [entry for entry in argocd.related(spec, None) if matching.is_ours(spec, entry)]
 
 
-def _source(spec: Spec, store: Store) -> Source | None:
+def _source(spec: Spec, argocd: Backend) -> Source | None:
     """A removal that names no kubeconfig uses the Secret that the registration did."""
     if spec.source:
         return spec.source
-    return next((entry.record.source for entry in _own_entries(spec, store) if entry.record), None)
+    return next((entry.note.source for entry in _own_entries(spec, argocd) if entry.note), None)
 
 
-def _refuse_rivals(jobs: dict[int, _Job]) -> dict[int, Outcome]:
+def _is_new(item: _Item) -> bool:
+    wanted = (item.spec.name, server_of(item.admin))
+    return not any((entry.name, entry.server) == wanted for entry in _own_entries(item.spec, item.argocd))
+
+
+def _refuse_rivals(items: dict[int, _Item]) -> dict[int, Outcome]:
     """Of the specs that want one name or one server, serve the one that has it, or else the first."""
-    wanting = {
-        i: (job, job.admin.server) for i, job in jobs.items() if job.spec.present and isinstance(job.admin, Endpoint)
-    }
-
-    def is_new(index: int) -> bool:
-        (spec, store, _), server = wanting[index]
-        return not any((entry.name, entry.server) == (spec.name, server) for entry in _own_entries(spec, store))
-
+    registering = [index for index, item in items.items() if item.spec.present and server_of(item.admin)]
     taken: dict[tuple[str, str], Spec] = {}
     refused = {}
-    for index in sorted(wanting, key=is_new):
-        (spec, store, _), server = wanting[index]
-        keys = [(store.place, f"server {server}"), (store.place, f"name {spec.name}")]
+    for index in sorted(registering, key=lambda index: _is_new(items[index])):
+        spec, argocd, admin = items[index]
+        keys = [(argocd.location, f"server {server_of(admin)}"), (argocd.location, f"name {spec.name}")]
         if clash := next((key for key in keys if key in taken), None):
             msg = f"The {clash[1]} is also that of {taken[clash].owner.item}, and Argo CD can hold it once. Keep one."
             refused[index] = Outcome(Status.FAILED, Reason.DUPLICATE, msg)
@@ -93,58 +96,64 @@ def _refuse_rivals(jobs: dict[int, _Job]) -> dict[int, Outcome]:
     return refused
 
 
-def _serve(context: Context, job: _Job) -> Outcome:
-    spec, store, admin = job
+def _serve(context: Context, item: _Item) -> Outcome:
+    spec, argocd, admin = item
+    values = {"backend": argocd.name}
     if not spec.present:
-        outcome = Removal(context, store, spec, admin).run()
+        outcome = job.run(context, argocd, spec, server_of(admin), partial(plan_removal, spec, admin))
     elif isinstance(admin, Endpoint):
-        outcome = Registration(context, store, spec, admin).run()
+        outcome = job.run(context, argocd, spec, admin.server, partial(plan_registration, spec, admin))
+        outcome = replace(outcome, values={"server": admin.server, **outcome.values})
     else:
         outcome = Outcome.of(admin or InvalidInput("No kubeconfig is given."))
-    known = {}
-    if outcome.status in (
-        Status.WAITING,
-        Status.FAILED,
-    ):  # A token that cannot be renewed is the one an audit must hear of.
-        known = next((values_of(entry) for entry in _own_entries(spec, store) if entry.listed), {})
-    return replace(outcome, values={"backend": store.backend, **known, **outcome.values})
+    if outcome.status in (Status.WAITING, Status.FAILED):
+        # A token that cannot be renewed is the one that an audit must hear of.
+        values |= next((values_of(entry) for entry in _own_entries(spec, argocd) if entry.listed), {})
+    return replace(outcome, values={**values, **outcome.values})
 
 
 def converge(context: Context, specs: Sequence[Spec]) -> list[Outcome]:
-    stores = _stores(context, specs)
-    outcomes = {index: Outcome.of(store) for index, store in enumerate(stores) if isinstance(store, BerthError)}
-    usable = {index: store for index, store in enumerate(stores) if isinstance(store, Store)}
-    admins = sources.load(context, [_source(specs[index], store) for index, store in usable.items()])
-    jobs = {index: _Job(specs[index], usable[index], admin) for index, admin in zip(usable, admins, strict=True)}
-    outcomes |= _refuse_rivals(jobs)
-    rest = [index for index in jobs if index not in outcomes]
-    outcomes.update(zip(rest, context.each(partial(_serve, context), [jobs[index] for index in rest]), strict=True))
+    backends = _backends(context, specs)
+    outcomes = {index: Outcome.of(argocd) for index, argocd in enumerate(backends) if isinstance(argocd, BerthError)}
+    usable = {index: argocd for index, argocd in enumerate(backends) if isinstance(argocd, Backend)}
+    admins = sources.load(context, [_source(specs[index], argocd) for index, argocd in usable.items()])
+    items = {index: _Item(specs[index], usable[index], admin) for index, admin in zip(usable, admins, strict=True)}
+    outcomes |= _refuse_rivals(items)
+    pending = {index: item for index, item in items.items() if index not in outcomes}
+    outcomes.update(zip(pending, context.each(partial(_serve, context), list(pending.values())), strict=True))
     return [outcomes[index] for index in range(len(specs))]
+
+
+def _identity(entry: Entry) -> tuple[str, str | None]:
+    """The same through both backends."""
+    return entry.server, entry.note.registration_id if entry.note else None
 
 
 def owned(context: Context) -> list[Owned[Spec]]:
     secrets = context.kube.list(SECRET, selector=ownership.selector(context.installation, COMPONENT))
     entries = [entry_of(secret) for secret in secrets]
-    if rest_store.url_of(context.params):  # It may show the same Secrets once more.
-        seen = {(entry.server, entry.record and entry.record.holder) for entry in entries}
-        listed = open_store(context, None).entries
-        entries += [entry for entry in listed if (entry.server, entry.record and entry.record.holder) not in seen]
+    if rest.url_of(context.params):  # It may show the same Secrets once more.
+        seen = {_identity(entry) for entry in entries}
+        entries += [entry for entry in open_backend(context, None).entries if _identity(entry) not in seen]
     found = {}
     for entry in entries:
-        owner, place = entry.owner, dig(entry.secret, "metadata", "namespace")
+        owner, argocd_namespace = entry.owner, entry.secret_namespace
         if owner and owner.tenant and (owner.installation, owner.component) == (context.installation, COMPONENT):
-            namespace = entry.record.namespace if entry.record else ""
-            removal = Spec(owner.item, owner, place)
-            found[place, owner] = Owned(owner.tenant, namespace, owner.item, removal, replace(removal, force=True))
+            namespace = entry.note.namespace if entry.note else ""
+            removal = Spec(owner.item, owner, argocd_namespace)
+            forced = replace(removal, force=True)
+            found[argocd_namespace, owner] = Owned(owner.tenant, namespace, owner.item, removal, forced)
     return list(found.values())
 
 
 def obstacles(context: Context, specs: Sequence[Spec]) -> list[Outcome]:
-    def look(pair: tuple[Spec, Store | BerthError]) -> Outcome:
-        spec, store = pair
-        return Outcome.of(store) if isinstance(store, BerthError) else Removal(context, store, spec, None).look()
+    def look(pair: tuple[Spec, Backend | BerthError]) -> Outcome:
+        spec, argocd = pair
+        if isinstance(argocd, BerthError):
+            return Outcome.of(argocd)
+        return job.run(context, argocd, spec, None, partial(plan_obstacles, spec))
 
-    return context.each(look, list(zip(specs, _stores(context, specs), strict=True)))
+    return context.each(look, list(zip(specs, _backends(context, specs), strict=True)))
 
 
 CLUSTERS = Capability(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
 from .._core.errors import BerthError
@@ -12,6 +13,14 @@ from .._core.reasons import Reason
 from .entry import Entry
 
 _NAMED = 5
+
+
+class Action(StrEnum):
+    """What Applications can stop."""
+
+    MOVE = "move"
+    RENAME = "rename"
+    REMOVE = "remove"
 
 
 class Application(NamedTuple):
@@ -31,8 +40,20 @@ class Application(NamedTuple):
         generated = (group, controller.get("kind")) == ("argoproj.io", "ApplicationSet")
         return cls(metadata.get("namespace"), metadata["name"], server or None, dig(destination, "name"), generated)
 
-    def targets(self, entry: Entry, *, by_name_only: bool) -> bool:
-        return self.cluster == entry.name or (self.server == entry.server and not by_name_only)
+    def is_affected(self, entry: Entry, action: Action) -> bool:
+        if self.cluster == entry.name:
+            return True
+        return self.server == entry.server and action != Action.RENAME
+
+
+class Usage(NamedTuple):
+    """The Applications that an action on an entry would affect."""
+
+    obstacles: Sequence[Application]
+    left_to_sets: Sequence[Application]
+    """They do not stop a removal, as their ApplicationSet makes them anew for as long as the entry is there."""
+    doubts: Sequence[str]
+    """Warnings about Applications that this account may not list."""
 
 
 def _names(applications: Iterable[Application]) -> str:
@@ -41,8 +62,8 @@ def _names(applications: Iterable[Application]) -> str:
     return ", ".join(names[:_NAMED]) + more
 
 
-def in_use(entry: Entry, applications: Iterable[Application], action: str) -> BerthError:
-    option = "force: true (in an offboarding, offboard_force: true)" if action == "remove" else "force: true"
+def in_use(entry: Entry, applications: Iterable[Application], action: Action) -> BerthError:
+    option = "force: true (in an offboarding, offboard_force: true)" if action == Action.REMOVE else "force: true"
     return BerthError(
         Reason.IN_USE,
         f"{entry} is the destination of the Applications {_names(applications)}. "

@@ -12,6 +12,7 @@ from .._core.kube import names, writes
 from .._core.kube.kinds import Kind, Obj, Ref, dig, is_terminating, rule
 from .._core.kube.ownership import Owner
 from .._core.kube.settle import amend
+from .._core.reasons import Reason
 from .._core.task.context import Context
 from .._core.task.options import as_text
 from .api import CLUSTERS
@@ -20,7 +21,7 @@ from .spec import COMPONENT, SecretKey, Source, Spec, cluster_name, secret_key
 
 FINALIZER = "clusterregistration.core.arlon.io"
 FORCE = "berth.infra/force"
-_PASSING = ("Unreachable", "ServerError", "Throttled", "Conflict")
+_PASSING = (Reason.UNREACHABLE, Reason.SERVER_ERROR, Reason.THROTTLED, Reason.CONFLICT)
 
 
 def spec_of(context: Context, obj: Obj) -> Spec:
@@ -76,11 +77,11 @@ class _Resource:
     def begin(self) -> None:
         """Set ``spec`` if there is work. The finalizer comes first, so that no entry outlives its resource."""
 
-        def hold(obj: Obj) -> list[writes.KubeWrite]:
+        def add_finalizer(obj: Obj) -> list[writes.KubeWrite]:
             spec_of(self.context, obj)  # An invalid resource gets no finalizer.
             return [] if is_terminating(obj) else writes.set_finalizer(self.ref, obj, FINALIZER, present=True)
 
-        if self._write(hold) and self.obj and FINALIZER in self.obj["metadata"].get("finalizers", ()):
+        if self._write(add_finalizer) and self.obj and FINALIZER in self.obj["metadata"].get("finalizers", ()):
             self.spec = spec_of(self.context, self.obj)
 
     def finish(self) -> Outcome:
@@ -98,12 +99,13 @@ class _Resource:
 
     def _undo_if_deleted(self) -> None:
         """Another pass may have let the resource go while this one was registering it."""
-        if self.spec and self.spec.present and self.outcome.changes and not self.context.check:
-            now = self.context.kube.get(self.ref)
-            self.obj = now if dig(now, "metadata", "uid") == dig(self.obj, "metadata", "uid") else None
-            if now is None or is_terminating(now):
-                (removed,) = CLUSTERS.serve(self.context, [replace(self.spec, present=False)])
-                self.outcome = removed.after(self.outcome.changes)
+        if self.context.check or not (self.spec and self.spec.present and self.outcome.changes):
+            return
+        now = self.context.kube.get(self.ref)
+        self.obj = now if dig(now, "metadata", "uid") == dig(self.obj, "metadata", "uid") else None
+        if now is None or is_terminating(now):
+            (removed,) = CLUSTERS.serve(self.context, [replace(self.spec, present=False)])
+            self.outcome = removed.after(self.outcome.changes)
 
 
 def serve(context: Context, kind: Kind, objects: Sequence[Obj]) -> list[Outcome]:

@@ -17,7 +17,7 @@ from .._core.kube.ownership import Owner
 from .._core.kube.shapes import check_shape
 from .._core.reasons import Reason
 from .._core.task.redaction import HIDDEN
-from .record import RECORD, Record
+from .note import NOTE, Note
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,19 @@ class Entry:
     config: Obj = field(default_factory=dict, repr=False)
     """Without empty values. From the REST API it lacks the credentials and the CA."""
     listed: bool = True
-    """False for a Secret that only reserves the place, and that Argo CD does not see."""
+    """False for a Secret that only reserves the name, and that Argo CD does not see."""
     secret: Obj | None = field(default=None, repr=False, compare=False)
     """The Secret behind the entry, if it was read as one."""
     connection_state: str | None = field(default=None, compare=False)
 
     @cached_property
-    def record(self) -> Record | None:
-        return Record.load(self.annotations.get(RECORD))
+    def note(self) -> Note | None:
+        return Note.load(self.annotations.get(NOTE))
+
+    @property
+    def noted_expiry(self) -> str | None:
+        """When the token that Berth stored ends, if it does."""
+        return (self.note.expires_at or None) if self.note else None
 
     @property
     def marks(self) -> Obj:
@@ -57,14 +62,24 @@ class Entry:
         return token if isinstance(token, str) and token.isascii() and token.isprintable() else None
 
     @property
+    def is_from_rest(self) -> bool:
+        """Whether it was read through the REST API, which shows no credentials."""
+        return self.secret is None
+
+    @property
     def secret_name(self) -> str | None:
         name: str | None = dig(self.secret, "metadata", "name")
         return name
 
+    @property
+    def secret_namespace(self) -> str | None:
+        namespace: str | None = dig(self.secret, "metadata", "namespace")
+        return namespace
+
     def check_not_terminating(self) -> None:
         if self.secret and is_terminating(self.secret):
-            held = ", ".join(self.secret["metadata"].get("finalizers", ()))
-            raise Waiting(Reason.TERMINATING, f"{self} is being deleted, and is held by {held}.")
+            finalizers = ", ".join(self.secret["metadata"].get("finalizers", ()))
+            raise Waiting(Reason.TERMINATING, f"{self} is being deleted, and is held by {finalizers}.")
 
     @property
     def settings(self) -> Obj:
@@ -77,14 +92,14 @@ class Entry:
             "namespaces": list(self.namespaces),
             "cluster_resources": self.cluster_resources,
             "labels": dict(self.labels),
-            "annotations": {key: value for key, value in self.annotations.items() if key != RECORD},
+            "annotations": {key: value for key, value in self.annotations.items() if key != NOTE},
         }
 
     def connects_like(self, endpoint: Endpoint) -> bool:
         """Whether Argo CD reaches the cluster as this kubeconfig does, with no credential but a token."""
         have = {key: value for key, value in self.config.items() if key != "bearerToken"}
-        if self.secret is None:
-            if not self.record or self.record.ca_digest != ca_digest(endpoint):
+        if self.is_from_rest:  # Only the note knows the CA.
+            if not self.note or self.note.ca_digest != ca_digest(endpoint):
                 return False
             have = pruned(have | {"tlsClientConfig": have.get("tlsClientConfig", {}) | _ca(endpoint)})
         return self.listed and self.server == endpoint.server and have == config_for(endpoint, None)
@@ -113,14 +128,13 @@ class Entry:
         )
 
     def __str__(self) -> str:
-        place = f" (Secret {dig(self.secret, 'metadata', 'namespace')}/{self.secret_name})" if self.secret else ""
-        return f"Argo CD's cluster {self.name} at {self.server}{place}"
+        title = f"Argo CD's cluster {self.name} at {self.server}"
+        return f"{title} (Secret {self.secret_namespace}/{self.secret_name})" if self.secret else title
 
 
 def values_of(entry: Entry) -> Obj:
     """What an item reports of its entry."""
-    expiry = entry.record.expires_at if entry.record else None
-    return {"server": entry.server, "secret": entry.secret_name, "token_expires_at": expiry or None}
+    return {"server": entry.server, "secret": entry.secret_name, "token_expires_at": entry.noted_expiry}
 
 
 def pruned(config: Any) -> Obj:
@@ -157,13 +171,16 @@ def stored_config(entry: Entry) -> Obj:
 
 
 def change(old: Entry | None, new: Entry | None) -> Change:
-    def shown(entry: Entry | None) -> Obj | None:
-        if entry is None:
-            return None
-        if not entry.listed:
-            return {"reserved_for": entry.server}
-        is_new = entry is new and (old is None or old.config != entry.config)
-        record = entry.annotations.get(RECORD)
-        return pruned(entry.settings) | pruned({"record": record}) | {"config": f"{HIDDEN} (new)" if is_new else HIDDEN}
+    """What ``--diff`` shows of a write. Of the config it says only whether it is new."""
+    name = next(entry.name for entry in (new, old) if entry)
+    same_config = old and new and old.config == new.config
+    after = _shown(new, HIDDEN if same_config else f"{HIDDEN} (new)")
+    return Change(f"Argo CD cluster {name}", _shown(old, HIDDEN), after)
 
-    return Change(f"Argo CD cluster {next(entry.name for entry in (new, old) if entry)}", shown(old), shown(new))
+
+def _shown(entry: Entry | None, config: str) -> Obj | None:
+    if entry is None:
+        return None
+    if not entry.listed:
+        return {"reserved_for": entry.server}
+    return pruned(entry.settings | {"record": entry.annotations.get(NOTE), "config": config})

@@ -6,7 +6,7 @@ from .._core.kube import kubeconfig, names
 from .._core.task.context import Context
 from .._core.task.options import Options
 from .._core.task.report import Result
-from .api import open_store
+from .api import open_backend
 from .entry import Entry
 from .target import tokens
 
@@ -18,14 +18,18 @@ OPTIONS: Options = {
 }
 
 
+def _expiry(entry: Entry) -> str | None:
+    """By the token's own word where Argo CD shows it, as someone may have replaced it."""
+    return entry.noted_expiry if entry.is_from_rest else tokens.expiry_of(entry.token)
+
+
 def _describe(entry: Entry, installation: str) -> Result:
     owner = entry.owner
-    noted = entry.record.expires_at if entry.record else None
     return entry.settings | {
         "secret": entry.secret_name,
         "managed": bool(owner and owner.installation == installation),
         "part_of": owner and owner.tenant,
-        "token_expires_at": tokens.expiry_of(entry.token) if entry.secret else noted or None,
+        "token_expires_at": _expiry(entry),
         "connection_state": entry.connection_state,
     }
 
@@ -36,8 +40,8 @@ def run(context: Context) -> Result:
     filters = {key: params[key].strip() for key in ("name", "part_of") if params[key]}
     if params["server"]:
         filters["server"] = kubeconfig.server_url(params["server"], "server")
-    store = open_store(context, namespace)
-    described = (_describe(entry, context.installation) for entry in store.entries if entry.listed)
+    argocd = open_backend(context, namespace)
+    described = (_describe(entry, context.installation) for entry in argocd.entries if entry.listed)
     clusters = [cluster for cluster in described if all(cluster[key] == value for key, value in filters.items())]
     clusters.sort(key=lambda cluster: (cluster["name"], cluster["server"]))
-    return {"changed": False, "backend": store.backend, "clusters": clusters}
+    return {"changed": False, "backend": argocd.name, "clusters": clusters}

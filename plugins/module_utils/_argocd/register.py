@@ -1,307 +1,193 @@
-"""Bring one cluster into Argo CD: prepare the target, store the entry, then withdraw what it replaced."""
+"""Plan a cluster's registration: prepare the target, store the entry, then withdraw what it replaced. Pure."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 
-from .._core import clock
 from .._core.engine.outcome import Outcome
-from .._core.errors import BerthError, RequestFailed
-from .._core.kube.kinds import Obj, dig
+from .._core.engine.plan import Plan, Steps, Warn
+from .._core.kube.kinds import Obj
 from .._core.kube.kubeconfig import Endpoint
-from .._core.reasons import Reason
-from .._core.task.context import Context
-from . import adoption, plan
-from .backends.store import Store
-from .entry import Entry, ca_digest, config_for, values_of
-from .journal import Again, Journal
-from .reasons import ArgoCDReason
-from .record import RECORD, Record
-from .remove import clean_as_manager, warn_of_remains
+from . import adoption, matching
+from .applications import Action
+from .backends.steps import EntryWrite, ExpectNamespace, refuse_if_in_use
+from .credentials import Credentials, Health
+from .entry import Entry, values_of
+from .matching import is_ours
+from .note import NOTE, Note
+from .remove import clean_with_own_token
+from .snapshot import Progress, Snapshot
 from .spec import EVERYWHERE, Spec, scopes_of
-from .target import tokens
-from .target.account import ACCOUNT, Manager, binding_ref, grant_refs, is_marked, role_ref, role_reference, rules
-from .target.tokens import Token, TokenSecret
-from .target.visit import Target
+from .target import rights, tokens
+from .target.account import Manager, grant_refs
+from .target.steps import ConfirmReplaced, ExpectNamespaces
+from .target.tokens import TokenSecret
 
 
-class Registration:
-    """One spec's run. ``entry``, ``record`` and ``manager`` are those of the attempt under way."""
+def plan_registration(spec: Spec, admin: Endpoint, snapshot: Snapshot, progress: Progress) -> Plan:
+    """Yield the steps that leave Argo CD with one entry for the cluster, and that entry with a working token."""
+    return (yield from _Registration(spec, admin, snapshot, progress).plan())
 
-    entry: Entry | None
-    record: Record
-    manager: Manager
 
-    def __init__(self, context: Context, store: Store, spec: Spec, admin: Endpoint) -> None:
-        self.context, self.store, self.spec, self.admin = context, store, spec, admin
-        self.scopes = scopes_of(spec.namespaces)
-        self.known = store.related(spec, admin.server)
-        self.journal = Journal.begin(spec, self.known)
-        self.floor = 0
-        """The oldest generation of token that will do. Fixed once, so that starting over does not rotate twice."""
-        self.rotate = spec.rotate_token
-        self.refused = False
+class _Registration:
+    """``old`` is the cluster's entry as it was read, and ``entry`` what the plan has made of it so far."""
 
-    def run(self) -> Outcome:
-        return self.journal.run(self._attempt, self._reread, server=self.admin.server)
-
-    def _reread(self) -> None:
-        self.known = self.store.reread(self.known, self.admin.server)
-
-    def _attempt(self) -> Outcome:
-        spec, server = self.spec, self.admin.server
-        self.entry, extras, adopt = plan.match(spec, server, self.known)
-        if self.entry:
-            self.entry.check_not_terminating()
-        self._guard(extras)
-        holder = plan.holder_for(spec, self.store.place, self.entry)
-        self.record = (self.entry and self.entry.record) or Record(holder, spec.system_namespace)
-        self.manager = Manager(spec.system_namespace, holder, adopt)
-        if self.rotate and self.entry and self.entry.listed:
-            self.floor = self.record.generation + 1
-        self.rotate = False
-        works, intact = self._probe()
-        if intact and self.entry and not self.journal.changes:  # An overtaken attempt may have left a token behind.
-            self._store(self.record, self.entry.config)
-        else:
-            with Target(self.context, self.admin, self.journal) as target:
-                self._repair(target, works=works)
-        for extra in extras:
-            self.store.write(extra, None, self.journal)
-            if not plan.is_ours(spec, extra):
-                self.journal.warnings.append(f"{extra} is deleted, as it was a second entry for this cluster.")
-        if self.entry and self.entry.connection_state == "Failed" and not self.journal.changes:
-            self.journal.warnings.append(f"{self.entry} is in order, but Argo CD's last connection to it failed.")
-        return Outcome.ready(**values_of(self.entry) if self.entry else {})
-
-    def _guard(self, extras: Sequence[Entry]) -> None:
-        for entry in filter(None, (self.entry, *extras)):
-            if entry.server != self.admin.server:
-                self.store.guard(self.spec, entry, "move", self.journal)
-            elif entry.name != self.spec.name:
-                self.store.guard(self.spec, entry, "rename", self.journal)
-
-    def _store(self, record: Record, config: Obj, *, listed: bool = True) -> None:
-        wanted = replace(plan.wanted(self.spec, self.admin.server, self.entry, record, config), listed=listed)
-        self._write(wanted, record)
-
-    def _write(self, wanted: Entry, record: Record) -> None:
-        if self.entry and not plan.is_ours(self.spec, self.entry) and plan.is_ours(self.spec, wanted):
-            self.journal.warnings += adoption.losses(self.entry, wanted)
-        stored = self.store.write(self.entry, wanted, self.journal)
-        self.known = [*(entry for entry in self.known if entry is not self.entry), *filter(None, [stored])]
-        self.entry, self.record = stored, record
+    def __init__(self, spec: Spec, admin: Endpoint, snapshot: Snapshot, progress: Progress) -> None:
+        self.spec, self.admin, self.snapshot, self.progress = spec, admin, snapshot, progress
+        self.old, self.extras, adopt = matching.match(spec, admin.server, snapshot.entries)
+        registration_id = matching.registration_id(spec, snapshot.location, self.old)
+        self.manager = Manager(spec.system_namespace, registration_id, adopt)
+        self.target = snapshot.target(admin)
 
     @property
-    def _token_is_current(self) -> bool:
-        """Whether the stored token is the one wanted, as far as the entry can tell."""
-        record = self.record
-        return bool(
-            self.entry
-            and record.account_uid
-            and self.entry.connects_like(self.admin)
-            and (record.system_namespace, record.lifetime)
-            == (self.spec.system_namespace, self.spec.token_lifetime or 0)
-            and record.generation >= self.floor
-            and not record.is_due(clock.now())
+    def entry(self) -> Entry | None:
+        return self.snapshot.stored or self.old
+
+    @property
+    def note(self) -> Note:
+        if self.entry and self.entry.note:
+            return self.entry.note
+        return Note(self.manager.registration_id, self.spec.system_namespace)
+
+    def plan(self) -> Plan:
+        yield from self._refuse_obstacles()
+        if self.progress.oldest_generation is None:
+            self.progress.oldest_generation = self._oldest_generation()
+        credentials = Credentials(
+            self.spec, self.admin, self.manager, self.entry, self.note, self.snapshot, self.progress
         )
+        health = yield from credentials.probe()
+        if self.entry and health == Health.INTACT and not self._has_work_in_target(self.entry):
+            yield from self._store(self.note, self.entry.config)
+        else:
+            yield from self._repair(credentials, health)
+        yield from self._delete_extras()
+        return (yield from self._report())
 
-    def _probe(self) -> tuple[bool, bool]:
-        """Whether Argo CD's token works, and whether the target needs nothing.
+    def _refuse_obstacles(self) -> Steps[None]:
+        if self.old is None:
+            return
+        self.old.check_not_terminating()
+        for entry in (self.old, *self.extras):
+            if entry.server != self.admin.server:
+                yield from refuse_if_in_use(self.spec, entry, Action.MOVE)
+            elif entry.name != self.spec.name:
+                yield from refuse_if_in_use(self.spec, entry, Action.RENAME)
 
-        Reading its own role with that token shows token, binding and rules in one request. The token
-        goes only where it has been going: an edited kubeconfig must not be a way to collect it.
-        """
-        entry = self.entry
-        if not (entry and entry.endpoint and self._token_is_current):
-            return False, False
-        secret = tokens.secret_of(entry.token)
-        with Target(self.context, entry.endpoint, self.journal) as target:
-            try:
-                for scope in sorted(self.scopes):
-                    role = target.get(role_ref(scope))
-                    if dig(role, "rules") != rules(scope) or (self.manager.adopt and not is_marked(role)):
-                        return True, False
-                # A revoked token is honoured for some seconds more, so look at its Secret where that is allowed.
-                if not secret or (self.scopes & {EVERYWHERE, secret.namespace} and not target.get(secret)):
-                    return False, False
-            except RequestFailed as error:
-                if error.status not in (401, 403):
-                    raise
-                return error.status == 403 and target.accepts(Token(entry.token or "")), False
-        return True, entry.namespaces == self.spec.namespaces and not self.record.unfinished
+    def _oldest_generation(self) -> int:
+        if self.spec.rotate_token and self.old and self.old.listed:
+            return self.note.generation + 1
+        return 0
 
-    def _repair(self, target: Target, *, works: bool) -> None:
-        old, before, manager = self.entry, self.record, self.manager
-        target.read([manager.ref, *grant_refs(self.scopes)])
-        secrets = target.token_secrets(manager)
-        if self.context.check and self.context.mode.exact:
-            self._check_namespaces(target)
-        if self.store.can_reserve:
-            self._announce(new_token=not works)
-        granted = self.scopes | self._earlier_scopes(target)
-        target.apply(lambda live: manager.note(granted | manager.held(live), live))
-        secret, secrets = self._token_secret(target, secrets)
-        self._warn_of_reset_rules(target)
-        for scope in sorted(self.scopes):
-            target.apply_in(scope, manager.grant)
-        self._warn_of_borrowed_rights(target)
-        record, config = self._credentials(target, secret, works=works)
+    def _has_work_in_target(self, entry: Entry) -> bool:
+        """Whether there may be something that the probe cannot see, such as a token from an overtaken round."""
+        return entry.namespaces != self.spec.namespaces or bool(self.note.unfinished) or self.progress.has_written
 
-        retired = [each for each in tokens.held_by(manager, secrets) if each.generation < secret.generation]
-        surplus = manager.held(target.live) - self.scopes
-        former = before.system_namespaces - {manager.system_namespace}
-        unfinished = sorted(former | ({manager.system_namespace} if retired or surplus else set()))
-        self._store(replace(record, unfinished=unfinished), config)
+    def _repair(self, credentials: Credentials, health: Health) -> Steps[None]:
+        """Add to the target before Argo CD changes, and take away only afterwards, so that Argo CD is never cut off."""
+        target, manager = self.target, self.manager
+        yield from self._read_target()
+        if self.snapshot.can_reserve:
+            yield from self._announce(health)
+
+        yield from target.apply(manager.set_scopes(self.spec.scopes | self._earlier_scopes(), target.live))
+        secret = yield from credentials.choose_secret(target)
+        yield from rights.grant(target, manager, self.spec)
+        note, config = yield from credentials.provide(target, secret, health)
+
+        unfinished = self._namespaces_to_tidy(secret)
+        yield from self._store(replace(note, unfinished=unfinished), config)
         if unfinished:
-            target.delete(retired)
-            self._warn_of_withdrawn_rights(target, surplus)
-            target.revoke(manager, surplus)
-            target.apply(partial(manager.note, self.scopes))
-            for namespace in sorted(former):
-                target.release(Manager(namespace, manager.holder), ())
-            self._store(replace(record, unfinished=[]), config)
-        if old and old != self.entry and not self.context.check:
-            self._after_replacing(target, old, secret)
+            yield from self._withdraw(secret)
+            yield from self._store(replace(note, unfinished=[]), config)
+        yield from self._leave_old_cluster(secret)
 
-    def _check_namespaces(self, target: Target) -> None:
-        """Only a write finds a namespace missing, and check mode sends none."""
-        place = self.store.place
-        if self.entry is None and place != self.spec.namespace and self.store.is_missing:
-            raise BerthError(Reason.NAMESPACE_MISSING, f"Namespace {place} does not exist. Create it first.")
-        unseen = {ref.namespace for ref, obj in target.live.items() if obj is None}
-        target.check_namespaces(unseen - {""})
+    def _read_target(self) -> Steps[None]:
+        yield from self.target.read([self.manager.ref, *grant_refs(self.spec.scopes)])
+        yield from self.target.read_secrets(self.manager.system_namespace)
+        if self.entry is None and self.snapshot.location != self.spec.namespace:
+            yield ExpectNamespace()
+        unseen = {ref.namespace for ref, obj in self.target.live.items() if obj is None}
+        yield ExpectNamespaces(self.admin, sorted(unseen - {""}))
 
-    def _announce(self, *, new_token: bool) -> None:
+    def _announce(self, health: Health) -> Steps[None]:
         """Note on the entry that the target is about to gain something, so that later runs find it if this one dies."""
         entry = self.entry
         if entry is None:
-            self._store(self.record, {}, listed=False)
-        elif entry.listed and entry.record and (new_token or entry.namespaces != self.spec.namespaces):
-            record = replace(self.record, unfinished=sorted({*self.record.unfinished, self.spec.system_namespace}))
-            self._write(replace(entry, annotations={**entry.annotations, RECORD: record.dump()}), record)
+            yield from self._store(self.note, {}, listed=False)
+            return
+        gains = health == Health.NO_TOKEN or entry.namespaces != self.spec.namespaces
+        if gains and entry.listed and entry.note:
+            note = replace(entry.note, unfinished=sorted({*entry.note.unfinished, self.spec.system_namespace}))
+            yield from self._write(replace(entry, annotations={**entry.annotations, NOTE: note.dump()}))
 
-    def _earlier_scopes(self, target: Target) -> frozenset[str]:
-        """Where grants from before may be, if the account has no note of them."""
-        if self.manager.held(target.live):
-            return frozenset()
-        listed = scopes_of(self.entry.namespaces) if self.entry and self.entry.listed else frozenset()
-        return listed | {EVERYWHERE} if self.manager.adopt and target.live[self.manager.ref] else listed
+    def _earlier_scopes(self) -> set[str]:
+        """Where the registration may have grants from before. The account says, or failing that the entry."""
+        live = self.target.live
+        if scopes := self.manager.scopes(live):
+            return scopes
+        if self.entry and self.entry.listed:
+            scopes |= scopes_of(self.entry.namespaces)
+        if self.manager.adopt and live[self.manager.ref]:
+            scopes.add(EVERYWHERE)
+        return scopes
 
-    def _preferred(self, target: Target) -> list[str]:
-        """Names of the Secrets that Argo CD's token may be from. After its own rotation the account lists it."""
-        named = tokens.secret_of(self.entry.token) if self.entry else None
-        if named:
-            return [named.name] if named.namespace == self.manager.system_namespace else []
-        listed = dig(target.live[self.manager.ref], "secrets") or ()
-        return [self.record.token_secret, *(each.get("name", "") for each in listed)]
+    def _retired_secrets(self, current: TokenSecret) -> list[TokenSecret]:
+        own = tokens.belonging_to(self.manager, self.target.secrets(self.manager.system_namespace))
+        return [secret for secret in own if secret.generation < current.generation]
 
-    def _token_secret(self, target: Target, secrets: list[TokenSecret]) -> tuple[TokenSecret, list[TokenSecret]]:
-        """The Secret to take the token from, made if need be, and all Secrets as they then are."""
-        manager, preferred = self.manager, self._preferred(target)
-        if manager.adopt and not self.record.account_uid and not tokens.held_by(manager, secrets):
-            unheld = (secret for secret in secrets if secret.long_lived and not secret.holder)
-            if found := tokens.newest(unheld, preferred):
-                secrets = [
-                    *(secret for secret in secrets if secret is not found),
-                    target.put(tokens.adopt(manager, found)),
-                ]
-        long_lived = self.spec.token_lifetime is None
-        last = tokens.newest(tokens.held_by(manager, secrets), preferred)
-        if last and last.generation >= max(self.floor, self.record.generation) and last.long_lived == long_lived:
-            return last, secrets
-        generation = max(self.floor, self.record.generation + 1, last.generation + 1 if last else 0)
-        return target.put(tokens.create(manager, secrets, generation, long_lived=long_lived)), secrets
+    def _namespaces_to_tidy(self, current: TokenSecret) -> list[str]:
+        """The system namespaces in which an account has tokens or grants that Argo CD is about to stop using."""
+        here = self.manager.system_namespace
+        namespaces = self.note.system_namespaces - {here}
+        if self._retired_secrets(current) or self.manager.scopes(self.target.live) - self.spec.scopes:
+            namespaces.add(here)
+        return sorted(namespaces)
 
-    def _credentials(self, target: Target, secret: TokenSecret, *, works: bool) -> tuple[Record, Obj]:
-        """The record and config to store: those of the entry as long as its token is good."""
-        entry, record = self.entry, self.record
-        uid = dig(target.live[self.manager.ref], "metadata", "uid") or "pending"
-        same = (record.account_uid, record.generation) == (uid, secret.generation)
-        held = same and self._token_is_current and secret.ref.name in self._preferred(target)
-        if entry and held and (works or (entry.secret is None and self._hidden_token_works(target, secret))):
-            return record, entry.config
-        token = Token("pending") if self.context.check else self._issue(target, secret)
-        record = replace(
-            record,
-            system_namespace=self.manager.system_namespace,
-            account_uid=uid,
-            ca_digest=ca_digest(self.admin),
-            token_secret=secret.ref.name,
-            generation=secret.generation,
-            lifetime=self.spec.token_lifetime or 0,
-            expires_at=token.expires_at,
-            renew_at=token.renew_at,
-        )
-        return record, config_for(self.admin, token.value)
+    def _withdraw(self, current: TokenSecret) -> Steps[None]:
+        yield from self.target.delete_secrets(self._retired_secrets(current))
+        yield from rights.narrow(self.target, self.manager, self.spec)
+        yield from rights.release_former_accounts(self.target, self.manager, self.note)
 
-    def _hidden_token_works(self, target: Target, secret: TokenSecret) -> bool:
-        """The REST API keeps its token to itself, but a long-lived one can be read from its Secret."""
-        if self.record.expires_at:
-            return True
-        token = target.stored_token(secret, wait=False)
-        return bool(token and target.accepts(token))
+    def _leave_old_cluster(self, current: TokenSecret) -> Steps[None]:
+        """If the entry now leads to another cluster, clean the one that it led to."""
+        old = self.old
+        if old is None or old == self.entry:
+            return
+        is_replaced = yield ConfirmReplaced(self.admin, old, current)
+        if is_replaced and old.note and self._is_another_cluster(old, old.note):
+            manager = Manager(old.note.system_namespace, old.note.registration_id)
+            yield from clean_with_own_token(self.spec, old, manager, self.snapshot)
 
-    def _issue(self, target: Target, secret: TokenSecret) -> Token:
-        """A token that the cluster has been seen to accept."""
-        token = target.stored_token(secret, wait=True) if secret.long_lived else None
-        token = token or target.request_token(
-            self.manager, secret, self.spec.token_lifetime or tokens.FALLBACK_LIFETIME
-        )
-        if target.accepts(token):
-            return token
-        error = BerthError(
-            ArgoCDReason.TOKEN_REJECTED,
-            f"{self.admin.server} does not accept the tokens of its own service account {ACCOUNT}. "
-            "Use a kubeconfig that leads to the API server itself, not to a proxy with logins of its own.",
-        )
-        if self.refused:  # Also a brand-new token fails, so Argo CD keeps what it has.
-            target.delete([secret])
-            raise error
-        self.refused, self.floor = True, secret.generation + 1
-        raise Again(error)
+    def _is_another_cluster(self, old: Entry, was: Note) -> bool:
+        """A new address alone may lead to the same cluster."""
+        if not old.listed or old.server == self.admin.server:
+            return False
+        return was.account_uid != self.note.account_uid and was.ca_digest != self.note.ca_digest
 
-    def _warn_of_reset_rules(self, target: Target) -> None:
-        for scope in sorted(self.scopes):
-            role = target.live[role_ref(scope)]
-            if self.manager.adopt and role and not is_marked(role) and role.get("rules") != rules(scope):
-                self.journal.warnings.append(
-                    f"{self.spec.name}: adopting {role_ref(scope)} in the target cluster replaces its own rules "
-                    "with the right to do anything."
-                )
+    def _delete_extras(self) -> Steps[None]:
+        for extra in self.extras:
+            yield EntryWrite(extra, None)
+            if not is_ours(self.spec, extra):
+                yield Warn(f"{extra} is deleted, as it was a second entry for this cluster.")
 
-    def _warn_of_withdrawn_rights(self, target: Target, scopes: Iterable[str]) -> None:
-        for scope in sorted(scopes):
-            target.read(grant_refs([scope]))
-            if not is_marked(target.live[binding_ref(scope)]) and self.manager.revoke(scope, target.live):
-                self.journal.warnings.append(
-                    f"{self.spec.name}: the adopted account loses its rights from {binding_ref(scope)} "
-                    "in the target cluster, which namespaces does not cover."
-                )
+    def _report(self) -> Steps[Outcome]:
+        entry = self.entry
+        if entry is None:
+            return Outcome.ready()
+        if entry.connection_state == "Failed" and not self.progress.has_written:
+            yield Warn(f"{entry} is in order, but Argo CD's last connection to it failed.")
+        return Outcome.ready(**values_of(entry))
 
-    def _warn_of_borrowed_rights(self, target: Target) -> None:
-        manager, live = self.manager, target.live
-        subject = f"{self.spec.name}: {manager.ref} in the target cluster"
-        if any(dig(live[role_ref(scope)], "rules") != rules(scope) for scope in self.scopes):
-            self.journal.warnings.append(f"{subject} has a role with rules of its own. adopt: true would reset them.")
-        if any(dig(live[binding_ref(scope)], "roleRef") != role_reference(scope) for scope in self.scopes):
-            self.journal.warnings.append(f"{subject} is bound to another role. Delete that binding to get Berth's.")
-        if self.spec.namespaces and (not manager.owns_account(live) or manager.held_by_others(live) - self.scopes):
-            self.journal.warnings.append(
-                f"{subject} is also used by others, so its token may reach beyond namespaces. "
-                "Choose another system_namespace."
-            )
+    def _store(self, note: Note, config: Obj, *, listed: bool = True) -> Steps[None]:
+        wanted = matching.wanted(self.spec, self.admin.server, self.entry, note, config)
+        yield from self._write(replace(wanted, listed=listed))
 
-    def _after_replacing(self, target: Target, old: Entry, secret: TokenSecret) -> None:
-        if old.secret is None and target.get(secret.ref) is None:  # The REST API let a write overtake a rotation.
-            raise Again(BerthError(Reason.CONFLICT, f"The token of {old} keeps being rotated by someone else."))
-        was, now = old.record, self.record
-        moved = old.listed and old.server != self.admin.server
-        if moved and was and was.account_uid != now.account_uid and was.ca_digest != now.ca_digest:  # Another cluster.
-            manager = Manager(was.system_namespace, was.holder)
-            if plan.is_ours(self.spec, old):
-                clean_as_manager(self.context, old, manager, self.journal)
-            else:
-                warn_of_remains(old, manager, self.journal, "Berth does not use the token of someone else's entry.")
+    def _write(self, wanted: Entry) -> Steps[None]:
+        entry = self.entry
+        if entry == wanted:
+            return
+        if entry and not is_ours(self.spec, entry) and is_ours(self.spec, wanted):
+            for loss in adoption.losses(entry, wanted):
+                yield Warn(loss)
+        self.snapshot.stored = yield EntryWrite(entry, wanted)

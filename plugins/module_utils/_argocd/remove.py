@@ -1,146 +1,150 @@
-"""Take one cluster out of Argo CD. The entry goes last, as it is what leads a later run to the target."""
+"""Plan a cluster's removal. The entry goes last, as it is what leads a later run to the target. Pure."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from .._core.engine.outcome import Outcome
+from .._core.engine.plan import Plan, Steps, Warn
 from .._core.errors import BerthError, Bug, RequestFailed
 from .._core.kube.kubeconfig import Endpoint
-from .._core.task.context import Context
-from . import plan
-from .backends.store import Store
+from . import matching
+from .applications import Action
+from .backends.steps import EntryWrite, IsNamespaceMissing, refuse_if_in_use
 from .entry import Entry
-from .journal import Journal
+from .matching import is_ours
 from .reasons import ArgoCDReason
+from .snapshot import Progress, Snapshot
+from .sources import Admin, server_of
 from .spec import Spec, scopes_of
+from .target import rights
 from .target.account import Manager
-from .target.visit import Target
 
 
-def clean_as_manager(context: Context, entry: Entry, manager: Manager, journal: Journal, why: str = "") -> None:
-    """Clean the target with Argo CD's own token, or say what stays there."""
-    if entry.endpoint:
-        try:
-            with Target(context, entry.endpoint, journal) as target:
-                target.release(manager, scopes_of(entry.namespaces), as_itself=True)
-            return
-        except BerthError as error:
-            why = f"{why} {error.msg}"
-    warn_of_remains(entry, manager, journal, why or "Berth has no credentials for it.")
+def plan_removal(spec: Spec, admin: Admin, snapshot: Snapshot, progress: Progress) -> Plan:
+    """Yield the steps that clean the target, as far as it can be reached, and then delete the entries."""
+    entries = yield from _removable(spec, admin, snapshot)
+    if isinstance(admin, (RequestFailed, Bug)):
+        raise admin  # The kubeconfig may well be there, and without the entry no later run would look for it.
 
-
-def warn_of_remains(entry: Entry, manager: Manager, journal: Journal, why: str) -> None:
-    journal.warnings.append(f"{entry.name}: {manager.ref} and its rights may remain in {entry.server}. {why.strip()}")
-
-
-class Removal:
-    """``admin`` is the kubeconfig's endpoint, or the reason why there is none."""
-
-    def __init__(self, context: Context, store: Store, spec: Spec, admin: Endpoint | BerthError | None) -> None:
-        self.context, self.store, self.spec, self.admin = context, store, spec, admin
-        self.server = admin.server if isinstance(admin, Endpoint) else None
-        self.known = store.related(spec, self.server)
-        self.journal = Journal.begin(spec, self.known)
-        self.cleaned = False
-
-    def run(self) -> Outcome:
-        return self.journal.run(self._attempt, self._reread)
-
-    def look(self) -> Outcome:
-        """What would stop ``run``, from Argo CD alone."""
-
-        def attempt() -> Outcome:
-            self._removable()
-            return Outcome.absent()
-
-        return self.journal.run(attempt, self._reread)
-
-    def _reread(self) -> None:
-        self.known = self.store.reread(self.known, self.server)
-
-    def _removable(self) -> list[Entry]:
-        entries = plan.to_remove(self.spec, self.server, self.known)
-        for entry in entries:
-            if isinstance(self.admin, BerthError) and not plan.is_ours(self.spec, entry):
-                raise self.admin  # The kubeconfig was to say which cluster is meant, and this may be a namesake.
-            self.store.guard(self.spec, entry, "remove", self.journal)
-        return entries
-
-    def _attempt(self) -> Outcome:
-        entries = self._removable()
-        if isinstance(self.admin, (RequestFailed, Bug)):
-            raise self.admin  # The kubeconfig may well be there, and without the entry no later run would look for it.
-        if not self.cleaned:
-            self._clean(entries[0] if entries else None)
-            self.cleaned = True
-        for entry in entries:
-            self._delete(entry)
-        if not entries:
-            self._explain_nothing_found()
-        return Outcome.absent(server=entries[0].server if entries else self.server)
-
-    def _delete(self, entry: Entry) -> None:
-        entry.check_not_terminating()
-        held = self.store.write(entry, None, self.journal)
-        if not plan.is_ours(self.spec, entry):
-            self.journal.warnings.append(f"{entry} was not this item's, and is removed because of adopt: true.")
-        if held:
-            held.check_not_terminating()
-
-    def _explain_nothing_found(self) -> None:
-        self.journal.warnings += [f"{entry} is not this item's, so it stays." for entry in self.known]
-        if self.store.is_missing:
-            self.journal.warnings.append(
-                f"{self.spec.name}: namespace {self.store.place} does not exist, so no Argo CD was searched. "
-                "If there is one, set argocd_namespace or argocd_url."
-            )
-
-    def _clean(self, entry: Entry | None) -> None:
-        """Remove the registration's share of the target, or warn of what stays there."""
-        if entry is None:
-            self._clean_without_entry()
-            return
-        ours = plan.is_ours(self.spec, entry)
-        namespace = entry.record.system_namespace if entry.record else self.spec.system_namespace
-        manager = Manager(namespace, plan.holder_for(self.spec, self.store.place, entry), self.spec.adopt)
-        why = self.admin.msg if isinstance(self.admin, BerthError) else ""
-        try:
-            if isinstance(self.admin, Endpoint) and self._clean_as_admin(self.admin, entry, manager):
-                return
-        except BerthError as error:
-            if entry.server == self.server and error.reason == ArgoCDReason.TARGET_UNREACHABLE:
-                warn_of_remains(entry, manager, self.journal, error.msg)
-                return
-            if not ours:
-                raise  # A kubeconfig that does not work gives no claim to someone else's entry.
-            why = error.msg
-        if ours:
-            clean_as_manager(self.context, entry, manager, self.journal, why)
+    if not progress.is_done_with_target:
+        cleaning = _Cleaning(spec, admin, snapshot, progress)
+        if entries:
+            yield from cleaning.with_entry(entries[0])
         else:
-            warn_of_remains(entry, manager, self.journal, "Berth does not use the token of someone else's entry.")
+            yield from cleaning.without_entry()
+        progress.is_done_with_target = True
 
-    def _clean_as_admin(self, admin: Endpoint, entry: Entry, manager: Manager) -> bool:
+    if not entries:
+        yield from _explain_nothing_found(spec, snapshot)
+        return Outcome.absent(server=server_of(admin))
+    for entry in entries:
+        yield from _delete(spec, entry)
+    return Outcome.absent(server=entries[0].server)
+
+
+def plan_obstacles(spec: Spec, snapshot: Snapshot, progress: Progress) -> Plan:
+    """Fail with what would stop the removal, as far as Argo CD alone shows it. It yields no write."""
+    yield from _removable(spec, None, snapshot)
+    return Outcome.absent()
+
+
+def _removable(spec: Spec, admin: Admin, snapshot: Snapshot) -> Steps[list[Entry]]:
+    entries = matching.to_remove(spec, server_of(admin), snapshot.entries)
+    for entry in entries:
+        if isinstance(admin, BerthError) and not is_ours(spec, entry):
+            raise admin  # The kubeconfig was to say which cluster is meant, and this may be a namesake.
+        yield from refuse_if_in_use(spec, entry, Action.REMOVE)
+    return entries
+
+
+@dataclass(frozen=True)
+class _Cleaning:
+    """Remove the registration's share of the target, or warn of what stays there."""
+
+    spec: Spec
+    admin: Admin
+    snapshot: Snapshot
+    progress: Progress
+
+    def with_entry(self, entry: Entry) -> Steps[None]:
+        """Use the admin's kubeconfig, and failing that Argo CD's own token."""
+        spec, admin, progress = self.spec, self.admin, self.progress
+        namespace = entry.note.system_namespace if entry.note else spec.system_namespace
+        manager = Manager(namespace, matching.registration_id(spec, self.snapshot.location, entry), spec.adopt)
+        if isinstance(admin, Endpoint) and not progress.admin_failure:
+            try:
+                if (yield from self._as_admin(admin, entry, manager)):
+                    return
+            except BerthError as error:
+                if entry.server == admin.server and error.reason == ArgoCDReason.TARGET_UNREACHABLE:
+                    yield _remains(entry, manager, error.msg)
+                    return
+                if not is_ours(spec, entry):
+                    raise  # A kubeconfig that does not work gives no claim to someone else's entry.
+                progress.admin_failure = error
+        failure = admin if isinstance(admin, BerthError) else progress.admin_failure
+        yield from clean_with_own_token(spec, entry, manager, self.snapshot, failure.msg if failure else "")
+
+    def _as_admin(self, admin: Endpoint, entry: Entry, manager: Manager) -> Steps[bool]:
         """False if the kubeconfig leads to another cluster than the entry."""
-        same_server = entry.server == admin.server
-        former = entry.record.system_namespaces - {manager.system_namespace} if entry.record else set()
-        with Target(self.context, admin, self.journal) as target:
-            for namespace in sorted(former):
-                target.release(Manager(namespace, manager.holder), ())
-            # At another address, only the note on the account shows that this is the same cluster.
-            there = manager if same_server else replace(manager, adopt=False)
-            return target.release(there, scopes_of(entry.namespaces)) or same_server
+        target, scopes = self.snapshot.target(admin), scopes_of(entry.namespaces)
+        if entry.note:
+            yield from rights.release_former_accounts(target, manager, entry.note)
+        if entry.server == admin.server:
+            yield from rights.release(target, manager, scopes)
+            return True
+        # At another address, only the account's mention of the registration shows that this is the same cluster.
+        return (yield from rights.release(target, replace(manager, adopt=False), scopes))
 
-    def _clean_without_entry(self) -> None:
-        """There may be what a killed run made. If that was an adoption, the entry that stays still needs it."""
-        if not isinstance(self.admin, Endpoint) or any(entry.server == self.server for entry in self.known):
+    def without_entry(self) -> Steps[None]:
+        """Remove what a killed registration may have made."""
+        spec, admin = self.spec, self.admin
+        if not isinstance(admin, Endpoint):
             return
-        manager = Manager(self.spec.system_namespace, plan.holder_for(self.spec, self.store.place, None))
+        if any(entry.server == admin.server for entry in self.snapshot.entries):
+            return  # If that was an adoption, the entry that stays still needs the account.
+        manager = Manager(spec.system_namespace, matching.registration_id(spec, self.snapshot.location, None))
         try:
-            with Target(self.context, self.admin, self.journal) as target:
-                target.release(manager, ())
+            yield from rights.release(self.snapshot.target(admin), manager)
         except BerthError as error:
-            if (
-                self.journal.changes or error.reason != ArgoCDReason.TARGET_UNREACHABLE
-            ):  # A cluster that is gone is no news.
-                warn_of_remains(Entry(self.spec.name, self.admin.server), manager, self.journal, error.msg)
+            is_gone = error.reason == ArgoCDReason.TARGET_UNREACHABLE and not self.progress.has_written
+            if not is_gone:
+                yield _remains(Entry(spec.name, admin.server), manager, error.msg)
+
+
+def clean_with_own_token(spec: Spec, entry: Entry, manager: Manager, snapshot: Snapshot, why: str = "") -> Steps[None]:
+    """Clean the entry's cluster with the entry's token, or warn of what stays there. ``why`` opens that warning."""
+    if not is_ours(spec, entry):
+        yield _remains(entry, manager, "Berth does not use the token of someone else's entry.")
+        return
+    if entry.endpoint is None:
+        yield _remains(entry, manager, why or "Berth has no credentials for it.")
+        return
+    try:
+        yield from rights.release_as_itself(snapshot.target(entry.endpoint), manager, scopes_of(entry.namespaces))
+    except BerthError as error:
+        yield _remains(entry, manager, f"{why} {error.msg}")
+
+
+def _remains(entry: Entry, manager: Manager, why: str) -> Warn:
+    return Warn(f"{entry.name}: {manager.ref} and its rights may remain in {entry.server}. {why.strip()}")
+
+
+def _delete(spec: Spec, entry: Entry) -> Steps[None]:
+    entry.check_not_terminating()
+    remaining: Entry | None = yield EntryWrite(entry, None)
+    if not is_ours(spec, entry):
+        yield Warn(f"{entry} was not this item's, and is removed because of adopt: true.")
+    if remaining:
+        remaining.check_not_terminating()
+
+
+def _explain_nothing_found(spec: Spec, snapshot: Snapshot) -> Steps[None]:
+    for entry in snapshot.entries:
+        yield Warn(f"{entry} is not this item's, so it stays.")
+    if (yield IsNamespaceMissing()):
+        yield Warn(
+            f"{spec.name}: namespace {snapshot.location} does not exist, so no Argo CD was searched. "
+            "If there is one, set argocd_namespace or argocd_url."
+        )

@@ -14,13 +14,19 @@ from .._core.task.context import Context
 from .reasons import ArgoCDReason
 from .spec import Source
 
+Admin = Endpoint | BerthError | None
+"""Where an item's kubeconfig leads, or why it cannot be used. None if the item names none."""
 _Secrets = Mapping[Ref, Obj | BerthError | None]
 
 
-def load(context: Context, sources: Sequence[Source | None]) -> list[Endpoint | BerthError | None]:
+def server_of(admin: Admin) -> str | None:
+    return admin.server if isinstance(admin, Endpoint) else None
+
+
+def load(context: Context, sources: Sequence[Source | None]) -> list[Admin]:
     """For each source its endpoint, or why it has none."""
     secrets = _read(context, sorted({source.secret.ref for source in sources if source and source.secret}))
-    results: list[Endpoint | BerthError | None] = []
+    results: list[Admin] = []
     for source in sources:
         try:
             results.append(_endpoint(source, secrets) if source else None)

@@ -93,6 +93,11 @@ class Spec:
     inherit: bool = False
     """Adopt only what Arlon would have made of this spec: an unmarked entry with its name and its server."""
 
+    @property
+    def scopes(self) -> frozenset[str]:
+        """Where the manager needs rights."""
+        return scopes_of(self.namespaces)
+
 
 def scopes_of(namespaces: tuple[str, ...]) -> frozenset[str]:
     return frozenset(namespaces or (EVERYWHERE,))
@@ -124,10 +129,11 @@ def _source(params: Params, namespace: str | None) -> Source | None:
         if params["state"] == "present":
             raise InvalidInput("kubeconfig_secret or cluster_kubeconfig is required with state: present.")
         return None
-    if not (place := secret["namespace"] or namespace):
+    secret_namespace = secret["namespace"] or namespace
+    if not secret_namespace:
         raise InvalidInput("kubeconfig_secret needs a namespace. Set kubeconfig_secret.namespace or namespace.")
     key = SecretKey(
-        names.dns_label(place, "kubeconfig_secret.namespace"),
+        names.dns_label(secret_namespace, "kubeconfig_secret.namespace"),
         names.dns_name(secret["name"], "kubeconfig_secret.name"),
         secret_key(secret["key"], "kubeconfig_secret.key"),
     )

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._argocd.target import visit
+from ansible_collections.berth.infra.plugins.module_utils._argocd.target import steps
 from ansible_collections.berth.infra.plugins.module_utils._core import clock
 from tests.support.argocd import Tenant, fresh_namespace, put_kubeconfig, token_of, token_secret
 from tests.support.argocd_stand_in import call
@@ -127,7 +127,7 @@ class TestTokens:
         assert tenant.names("secrets") == [token_secret(argo.working(tenant))] != [token_secret(second)]
 
     def test_without_a_token_controller_a_requested_token_is_renewed_at_half_life(self, argo, lab, monkeypatch):
-        monkeypatch.setattr(visit, "FILL_WAIT", 0.05)
+        monkeypatch.setattr(steps, "FILL_WAIT", 0.05)
         tenant, start = Tenant.on(lab.tenants["b"]), clock.now()
         expiry = argo.ensure(tenant)["token_expires_at"]
         old = argo.working(tenant)

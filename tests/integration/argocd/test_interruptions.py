@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._argocd import journal
 from ansible_collections.berth.infra.plugins.module_utils._core.engine import driver
 from tests.support.argocd import Tenant, only_secrets, put_kubeconfig, token_secret
 from tests.support.proxy import Proxy
@@ -16,8 +15,7 @@ JOBS = {"register": {}, "rotate": {"rotate_token": True}, "remove": {"state": "a
 
 @pytest.fixture
 def proxies(argo, tenant, monkeypatch):
-    for module in (journal, driver):
-        monkeypatch.setattr(module, "back_off", lambda attempt: 0)
+    monkeypatch.setattr(driver, "back_off", lambda attempt: 0)
     with Proxy(argo.management) as management, Proxy(tenant.cluster) as target:
         yield management, target
 

@@ -5,8 +5,7 @@ from base64 import b64encode
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._argocd import journal
-from ansible_collections.berth.infra.plugins.module_utils._argocd.target import budget, visit
+from ansible_collections.berth.infra.plugins.module_utils._argocd.target import quota, steps
 from ansible_collections.berth.infra.plugins.module_utils._core.engine import driver
 from ansible_collections.berth.infra.plugins.module_utils._core.http import retry
 from tests.support.argocd import Tenant, only_secrets, token_of
@@ -19,13 +18,13 @@ ROUNDS = 8
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    for module in (journal, retry, driver):
+    for module in (retry, driver):
         monkeypatch.setattr(module, "back_off", lambda attempt: 0)
 
 
 @only_secrets
 def test_no_spoilt_field_is_taken_for_a_bug(argo, tenant, monkeypatch):
-    monkeypatch.setattr(visit, "FILL_WAIT", 0.2)
+    monkeypatch.setattr(steps, "FILL_WAIT", 0.2)
     chance, reasons = random.Random(10), set()
 
     def spoil(method, path, answer):
@@ -85,7 +84,7 @@ def test_an_endless_list_ends_at_a_limit_and_stops_no_removal(argo, tenant, monk
     with editing(tenant.cluster, edit) as url:
         argo.ensure(tenant.at(url))
         endless = True
-        monkeypatch.setattr(budget, limit, value)
+        monkeypatch.setattr(quota, limit, value)
         result = argo.run(tenant.at(url), rotate_token=True)
         assert result["reason"] == "TargetOverLimit" and said in result["msg"]
         assert "may remain" in argo.ensure(tenant.at(url), state="absent")["warnings"][0]

@@ -1,11 +1,11 @@
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._argocd import plan
+from ansible_collections.berth.infra.plugins.module_utils._argocd import matching
 from ansible_collections.berth.infra.plugins.module_utils._argocd.api import CLUSTERS
 from ansible_collections.berth.infra.plugins.module_utils._argocd.backends.rest import url_of
 from ansible_collections.berth.infra.plugins.module_utils._argocd.backends.secret import secret_name
 from ansible_collections.berth.infra.plugins.module_utils._argocd.entry import Entry, change, config_for
-from ansible_collections.berth.infra.plugins.module_utils._argocd.record import Record
+from ansible_collections.berth.infra.plugins.module_utils._argocd.note import Note
 from ansible_collections.berth.infra.plugins.module_utils._argocd.target import tokens
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError, InvalidInput
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kubeconfig import Endpoint
@@ -19,7 +19,7 @@ def spec_of(**item):
 
 
 def entry_for(server=SERVER, old=None, **item):
-    return plan.wanted(spec_of(**item), server, old, Record("holder", "kube-system"), {})
+    return matching.wanted(spec_of(**item), server, old, Note("holder", "kube-system"), {})
 
 
 @pytest.mark.parametrize(
@@ -72,18 +72,18 @@ def test_argocds_address_is_read_as_people_write_it(given):
 
 @pytest.mark.parametrize("other", [f"{SERVER}/k8s/c1", f"{SERVER}?c=1", SERVER.replace("acme", "ACME")])
 def test_servers_that_differ_at_all_are_different_clusters(other):
-    assert plan.match(spec_of(), SERVER, [Entry("other", other)]).entry is None
+    assert matching.match(spec_of(), SERVER, [Entry("other", other)]).entry is None
 
 
 def test_another_tenants_or_installations_entry_is_not_ours():
     for theirs in (entry_for(part_of="globex"), entry_for(name="other")):
         with pytest.raises(BerthError, match="belongs to"):
-            plan.match(spec_of(part_of="acme"), SERVER, [theirs])
+            matching.match(spec_of(part_of="acme"), SERVER, [theirs])
 
 
 def test_the_entry_at_the_wanted_server_is_kept_and_a_half_finished_move_is_tidied():
     old, new = entry_for("https://old.example.test"), entry_for()
-    assert plan.match(spec_of(), SERVER, [old, new]) == (new, [old], False)
+    assert matching.match(spec_of(), SERVER, [old, new]) == (new, [old], False)
 
 
 def test_a_task_that_names_no_tenant_keeps_the_tenants_mark():
@@ -103,17 +103,17 @@ def test_only_the_route_is_taken_from_a_kubeconfig_and_no_diff_shows_it():
     assert SERVER in shown and "hunter2" not in shown and "manager" not in shown
 
 
-def test_the_stored_record_keeps_its_format_and_survives_unknown_keys():
+def test_the_stored_note_keeps_its_format_and_survives_unknown_keys():
     text = '{"generation":2,"holder":"ab12","kubeconfig_secret":["ns","name","key"],"system_namespace":"kube-system"}'
-    record = Record.load(text.replace("{", '{"later":true,'))
-    assert record.dump() == text and not record.source.trusted
+    note = Note.load(text.replace("{", '{"later":true,'))
+    assert note.dump() == text and not note.source.trusted
 
 
 @pytest.mark.parametrize(
     "text", [None, "", "[]", "7", '{"holder":1}', '{"holder":"a","system_namespace":"b","managed":[1]}']
 )
-def test_a_damaged_record_counts_as_none(text):
-    assert Record.load(text) is None
+def test_a_damaged_note_counts_as_none(text):
+    assert Note.load(text) is None
 
 
 @pytest.mark.parametrize("token", [None, "static", "a.b.c", "a.W10.c", "a.eyJleHAiOiJ4In0.c"])

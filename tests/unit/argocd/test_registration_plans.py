@@ -3,6 +3,8 @@
 Argo CD does not see an entry that is only reserved. To annotate an entry changes its metadata alone.
 """
 
+import pytest
+
 from tests.support.argocd_plans import (
     ACCOUNT,
     ALL_RIGHTS,
@@ -16,6 +18,7 @@ from tests.support.argocd_plans import (
     argocd_rotates_the_token,
     at,
     check,
+    check_with_each_write_struck,
     entry_edited,
     foreign_entry,
     foreign_manager,
@@ -409,3 +412,32 @@ REMOVAL = {
 @table(REMOVAL)
 def test_removal(row):
     check(row)
+
+
+def left_as_itself(namespace):
+    return [f"update {role_in(namespace)}", f"delete {binding_in(namespace)}"]
+
+
+STARTING_OVER = {
+    "a new cluster": ENTRY["a new cluster is published last"],
+    "an adoption": ADOPTION["a narrowed role is reset"],
+    "a rotation": TOKENS["rotate_token revokes the old one last"],
+    "fewer rights": RIGHTS["narrowing grants first and withdraws last"],
+    "a removal": REMOVAL["the target is cleaned before the entry goes"],
+    "a removal from a shared account": REMOVAL["a shared account stays"],
+    "a removal at another address": Row(
+        given=[ran()], task=ABSENT | at(ELSEWHERE), writes=[*CLEANED, "delete entry acme"], outcome="absent"
+    ),
+    "a removal with Argo CD's own token": Row(
+        given=[ran(namespaces=["a", "b"])],
+        task=ABSENT | {"cluster_kubeconfig": None},
+        writes=[*each("delete", ACCOUNT, TOKEN), *left_as_itself("a"), *left_as_itself("b"), "delete entry acme"],
+        outcome="absent",
+    ),
+}
+
+
+@pytest.mark.parametrize("is_made", [False, True], ids=["conflict", "lost-reply"])
+@table(STARTING_OVER)
+def test_a_setback_in_the_target_adds_no_write_and_drops_none(row, is_made):
+    check_with_each_write_struck(row, is_made=is_made)

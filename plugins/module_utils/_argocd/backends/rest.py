@@ -19,7 +19,7 @@ from ..._core.task.options import Options, Params, from_environment
 from ..applications import Application
 from ..entry import Entry, pruned, stored_config
 from ..reasons import ArgoCDReason
-from .store import Store
+from .base import Backend
 
 ARGOCD_OPTIONS: Options = {
     "argocd_url": {"type": "str"},
@@ -38,7 +38,6 @@ _CLUSTER = {
     "config": {"tlsClientConfig": dict},
 }
 _SHAPES = {_CLUSTERS: _CLUSTER, _APPLICATIONS: {"metadata": Required({"name": Required(str)})}}
-_PROBE_FAILED = re.compile("server version|the server has asked for the client to provide credentials")
 
 
 def url_of(params: Params) -> str | None:
@@ -100,21 +99,34 @@ def _outdated(entry: Entry) -> RequestFailed:
     return RequestFailed(409, f"{entry} keeps being changed by someone else.")
 
 
-class RestStore(Store):
-    backend = "rest"
+def _explained(error: RequestFailed, entry: Entry) -> BerthError:
+    """What the refusal to store an entry means.
+
+    This is the one place that reads Argo CD's English. Its codes cannot tell these cases from others: a failed
+    connection to the target has that of any internal error or refused login, and a rival's entry that of bad input.
+    """
+    if re.search("server version|the server has asked for the client to provide credentials", error.msg):
+        return Waiting(ArgoCDReason.ARGOCD_CANNOT_CONNECT, f"Argo CD cannot connect to {entry.server}: {error.msg}")
+    if error.status == 400 and "is different" in error.msg:
+        return _outdated(entry)
+    return error
+
+
+class RestBackend(Backend):
+    name = "rest"
 
     def __init__(self, transport: Transport) -> None:
-        super().__init__(transport.endpoint.server, check=transport.read_only)
+        super().__init__(transport.endpoint.server)
         self._transport = transport
 
     def _not_argocd(self, request: str) -> RequestFailed:
-        msg = f"The answer of {self.place} to {request} is not that of Argo CD's API. Check argocd_url."
+        msg = f"The answer of {self.location} to {request} is not that of Argo CD's API. Check argocd_url."
         return RequestFailed(502, msg, reason=Reason.WRONG_SERVER)
 
     def _request(self, shape: Obj, method: str, path: str, body: Obj | None = None, **query: Any) -> Obj:
         answer: Obj = self._transport.request(method, path, body, query=query)
         try:
-            check_shape(answer, shape, self.place)
+            check_shape(answer, shape, self.location)
         except BerthError:
             raise self._not_argocd(f"{method} {path}") from None
         return answer
@@ -143,7 +155,7 @@ class RestStore(Store):
         found = self._items(_APPLICATIONS, name=application.name, appNamespace=application.namespace)
         return any(Application.of(obj).generated for obj in found)
 
-    def _send(self, old: Entry | None, new: Entry | None) -> Entry | None:
+    def write(self, old: Entry | None, new: Entry | None) -> Entry | None:
         # The API has no conditional write. Looking again just before is the nearest thing.
         if old and self._list(old.server) != [old]:
             raise _outdated(old)
@@ -155,13 +167,7 @@ class RestStore(Store):
                 return self._update(old, new)
             created = _entry_of(self._request(_CLUSTER, "POST", _CLUSTERS, _body(new)))
         except RequestFailed as error:
-            if _PROBE_FAILED.search(error.msg):
-                raise Waiting(
-                    ArgoCDReason.ARGOCD_CANNOT_CONNECT, f"Argo CD cannot connect to {new.server}: {error.msg}"
-                ) from None
-            if error.status == 400 and "is different" in error.msg:
-                raise _outdated(new) from None
-            raise
+            raise _explained(error, new) from None
         self._delete(old)  # A server cannot be edited, so a move adds one entry and drops the other.
         return created
 

@@ -6,7 +6,7 @@ import base64
 import ipaddress
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from urllib.parse import urlsplit
@@ -19,7 +19,7 @@ from ..._core.limits import check_value
 from ..applications import Application
 from ..entry import Entry, pruned, stored_config
 from ..spec import COMPONENT, LAST_APPLIED, MANAGED_BY, TYPE_LABEL
-from .store import Store
+from .base import Backend
 
 APPLICATION = Kind("argoproj.io", "v1alpha1", "applications", "Application")
 _ARGOCD = "argocd.argoproj.io"
@@ -53,6 +53,7 @@ def entry_of(secret: Obj) -> Entry:
     }
     labels = dict(metadata.get("labels") or {})
     annotations = metadata.get("annotations") or {}
+    type_label = labels.pop(TYPE_LABEL, None)
     return Entry(
         name=data.get("name", ""),
         server=data.get("server", "").rstrip("/"),
@@ -60,7 +61,7 @@ def entry_of(secret: Obj) -> Entry:
         shard=int(data["shard"]) if re.fullmatch("[0-9]{1,18}", data.get("shard", "")) else None,
         namespaces=tuple(sorted({part.strip() for part in data.get("namespaces", "").split(",")} - {""})),
         cluster_resources=data.get("clusterResources") == "true",
-        listed=labels.pop(TYPE_LABEL, None) == "cluster",
+        listed=type_label == "cluster",
         labels=labels,
         annotations={key: value for key, value in annotations.items() if key not in (MANAGED_BY, LAST_APPLIED)},
         config=_config(data.get("config", "")),
@@ -88,27 +89,30 @@ def _body(entry: Entry) -> Obj:
     }
 
 
-class SecretStore(Store):
-    backend = "secret"
+class SecretBackend(Backend):
+    name = "secret"
     can_reserve = True
 
     def __init__(self, kube: Kube, namespace: str) -> None:
-        super().__init__(namespace, check=kube.transport.read_only)
+        super().__init__(namespace)
         self._kube = kube
         self._servers: dict[str | None, str] = {}
+        """The server in each Secret that has been read, by the Secret's name."""
 
-    def _list(self) -> Iterator[Entry]:
+    def _list(self) -> list[Entry]:
         # Reservations come first: one that is filled between the two lists is then seen twice, not missed.
         selectors = (f"{ownership.COMPONENT}={COMPONENT},{TYPE_LABEL}!=cluster", f"{TYPE_LABEL}=cluster")
-        found = (entry_of(obj) for each in selectors for obj in self._kube.list(SECRET, self.place, selector=each))
-        for name, entry in {entry.secret_name: entry for entry in found}.items():
-            self._servers[name] = entry.server
-            yield entry
+        found: dict[str | None, Entry] = {}
+        for selector in selectors:
+            for secret in self._kube.list(SECRET, self.location, selector=selector):
+                found[secret["metadata"]["name"]] = entry_of(secret)
+        self._servers |= {name: entry.server for name, entry in found.items()}
+        return list(found.values())
 
     @cached_property
     def is_missing(self) -> bool:
         try:
-            return not self.entries and self._kube.get(NAMESPACE.ref(None, self.place)) is None
+            return not self.entries and self._kube.get(NAMESPACE.ref(None, self.location)) is None
         except RequestFailed as error:
             if error.status != 403:
                 raise
@@ -124,8 +128,10 @@ class SecretStore(Store):
         return name
 
     def reread(self, known: Sequence[Entry], server: str | None) -> list[Entry]:
-        names = {entry.secret_name for entry in known} | {server and self._name_for(server)}
-        found = (self._kube.get(SECRET.ref(self.place, name)) for name in sorted(filter(None, names)))
+        names = {entry.secret_name for entry in known}
+        if server:
+            names.add(self._name_for(server))
+        found = (self._kube.get(SECRET.ref(self.location, name)) for name in sorted(filter(None, names)))
         entries = [entry_of(secret) for secret in found if secret]
         self._servers |= {entry.secret_name: entry.server for entry in entries}
         return entries
@@ -136,28 +142,28 @@ class SecretStore(Store):
             return [
                 Application.of(obj)
                 for obj in self._kube.list(APPLICATION)
-                if self.place in (obj["metadata"]["namespace"], dig(obj, "status", "controllerNamespace"))
+                if self.location in (obj["metadata"]["namespace"], dig(obj, "status", "controllerNamespace"))
             ]
         except RequestFailed as error:
             if not self._kube.lacks_right(error, APPLICATION, "list"):
                 raise
         if not self._kube.serves(APPLICATION):
             return []
-        self._unchecked.append(
-            f"This account may not list Applications outside {self.place}, so none there was checked. "
+        self._doubts.append(
+            f"This account may not list Applications outside {self.location}, so none there was checked. "
             "The role that setup installs may."
         )
-        return [Application.of(obj) for obj in self._kube.list(APPLICATION, self.place)]
+        return [Application.of(obj) for obj in self._kube.list(APPLICATION, self.location)]
 
-    def _send(self, old: Entry | None, new: Entry | None) -> Entry | None:
+    def write(self, old: Entry | None, new: Entry | None) -> Entry | None:
         if old and old.secret:
             ref = SECRET.ref_of(old.secret)
             if new is None:
-                held = self._kube.delete(ref, old.secret)
-                return entry_of(held) if held else None
+                remaining = self._kube.delete(ref, old.secret)
+                return entry_of(remaining) if remaining else None
             patch = merge.difference(old.secret, _body(new), merge.shape(_body(old)))
             return entry_of(self._kube.patch(ref, old.secret, patch))
         if new is None:
             return None
-        ref = SECRET.ref(self.place, self._name_for(new.server))
+        ref = SECRET.ref(self.location, self._name_for(new.server))
         return entry_of(self._kube.create(ref, merge.without_nulls(_body(new))))

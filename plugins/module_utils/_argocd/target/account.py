@@ -1,7 +1,7 @@
 """The manager account and its rights in the target cluster, under the names that Argo CD gives them. Pure.
 
 Several registrations can share an account, and several accounts a binding. So each registration
-notes its scopes on the account, and nothing goes while another one needs it.
+lists its scopes on the account, and nothing goes while another one needs it.
 """
 
 from __future__ import annotations
@@ -19,7 +19,8 @@ from ..spec import EVERYWHERE
 
 ACCOUNT = "argocd-manager"
 MARK = {ownership.COMPONENT: "argocd-manager"}
-_HOLDER = "berth.infra/holder-"
+_SCOPES = "berth.infra/holder-"
+"""With a registration's id after it, the account's annotation that lists that registration's scopes."""
 
 
 def role_ref(scope: str) -> Ref:
@@ -50,6 +51,7 @@ def is_marked(obj: Obj | None) -> bool:
 
 
 def _write(ref: Ref, live: Obj | None, wanted: Obj, *, mark: bool) -> list[KubeWrite]:
+    """The write, if one is needed, that gives the object these fields. A new object always gets the mark."""
     if mark or live is None:
         wanted = {**wanted, "metadata": wanted.get("metadata", {}) | {"labels": MARK}}
     if live is None:
@@ -63,29 +65,33 @@ class Manager:
     """One registration's share of the account."""
 
     system_namespace: str
-    holder: str
+    registration_id: str
     adopt: bool = False
 
     @property
     def ref(self) -> Ref:
         return SERVICE_ACCOUNT.ref(self.system_namespace, ACCOUNT)
 
-    def _holders(self, live: Live) -> dict[str, set[str]]:
-        notes = (dig(live.get(self.ref), "metadata", "annotations") or {}).items()
-        return {key.removeprefix(_HOLDER): set(text.split(",")) for key, text in notes if key.startswith(_HOLDER)}
+    def _scopes_by_registration(self, live: Live) -> dict[str, set[str]]:
+        annotations = dig(live.get(self.ref), "metadata", "annotations") or {}
+        ours = {key: text for key, text in annotations.items() if key.startswith(_SCOPES)}
+        return {key.removeprefix(_SCOPES): set(text.split(",")) for key, text in ours.items()}
 
-    def held(self, live: Live) -> set[str]:
-        return self._holders(live).get(self.holder, set())
+    def scopes(self, live: Live) -> set[str]:
+        """Where this registration has grants, by the account's word."""
+        return self._scopes_by_registration(live).get(self.registration_id, set())
 
-    def held_by_others(self, live: Live) -> set[str]:
-        return {scope for holder, scopes in self._holders(live).items() if holder != self.holder for scope in scopes}
+    def scopes_of_others(self, live: Live) -> set[str]:
+        others = self._scopes_by_registration(live)
+        others.pop(self.registration_id, None)
+        return set().union(*others.values())
 
     def owns_account(self, live: Live) -> bool:
         return self.adopt or is_marked(live.get(self.ref))
 
-    def note(self, scopes: Iterable[str], live: Live) -> list[KubeWrite]:
-        """Make the account if need be, and note on it the scopes in which this registration has grants."""
-        wanted = {"metadata": {"annotations": {f"{_HOLDER}{self.holder}": ",".join(sorted(scopes)) or None}}}
+    def set_scopes(self, scopes: Iterable[str], live: Live) -> list[KubeWrite]:
+        """Make the account if need be, and list on it the scopes in which this registration has grants."""
+        wanted = {"metadata": {"annotations": {f"{_SCOPES}{self.registration_id}": ",".join(sorted(scopes)) or None}}}
         return _write(self.ref, live.get(self.ref), wanted, mark=self.adopt)
 
     def _others_in(self, binding: Obj | None) -> list[Obj]:
@@ -97,52 +103,62 @@ class Manager:
         return len(self._others_in(binding)) < len(dig(binding, "subjects") or ())
 
     def grant(self, scope: str, live: Live) -> list[KubeWrite]:
-        """A role that someone else made keeps its rules, which may have been narrowed on purpose."""
+        """Bind the account to the role. One that someone else made keeps its rules, which may be narrow on purpose."""
         role, binding = live.get(role_ref(scope)), live.get(binding_ref(scope))
-        steps = []
+        writes = []
         if role is None or self.adopt or is_marked(role):
-            steps += _role_steps(scope, role)
-        target = role_reference(scope)
+            writes += _role_writes(scope, role)
         wanted: Obj = {}
         if not self._is_bound(binding):
-            if binding and binding.get("roleRef") != target:
+            if binding and binding.get("roleRef") != role_reference(scope):
                 msg = f"{binding_ref(scope)} in the target cluster binds another role. Delete or rename it."
                 raise BerthError(Reason.NOT_OWNED, msg)
             subject = {"kind": "ServiceAccount", "name": ACCOUNT, "namespace": self.system_namespace}
-            wanted = {"roleRef": target, "subjects": [*self._others_in(binding), subject]}
-        return steps + _write(binding_ref(scope), binding, wanted, mark=self.adopt)
+            wanted = {"roleRef": role_reference(scope), "subjects": [*self._others_in(binding), subject]}
+        return writes + _write(binding_ref(scope), binding, wanted, mark=self.adopt)
 
     def revoke(self, scope: str, live: Live, *, as_itself: bool = False) -> list[KubeWrite]:
         """Withdraw a grant. The manager cannot delete both role and binding, so it leaves one to garbage collection."""
         role, binding = live.get(role_ref(scope)), live.get(binding_ref(scope))
-        if scope in self.held_by_others(live) or (binding and not (self.owns_account(live) or is_marked(binding))):
+        if scope in self.scopes_of_others(live):
+            return []
+        if binding and not (self.owns_account(live) or is_marked(binding)):
             return []
         if others := self._others_in(binding):
-            return (
-                [KubeWrite("patch", binding_ref(scope), binding, {"subjects": others})]
-                if self._is_bound(binding)
-                else []
-            )
-        steps = [KubeWrite("delete", binding_ref(scope), binding)] if binding else []
+            if not self._is_bound(binding):
+                return []
+            return [KubeWrite("patch", binding_ref(scope), binding, {"subjects": others})]
+        writes = [KubeWrite("delete", binding_ref(scope), binding)] if binding else []
         if not (role and (self.adopt or is_marked(role))):
-            return steps
+            return writes
         if as_itself and binding:
             owners = [ownership.reference_to(binding_ref(scope).kind, binding, controller=False)]
-            return _write(role_ref(scope), role, {"metadata": {"ownerReferences": owners}}, mark=False) + steps
-        return [*steps, KubeWrite("delete", role_ref(scope), role)]
+            return _write(role_ref(scope), role, {"metadata": {"ownerReferences": owners}}, mark=False) + writes
+        if as_itself and _is_left_to_collector(scope, role):
+            return []
+        return [*writes, KubeWrite("delete", role_ref(scope), role)]
 
-    def goes_with_us(self, live: Live) -> bool:
-        return self.owns_account(live) and not self.held_by_others(live)
+    def is_last_user(self, live: Live) -> bool:
+        """Whether the account goes with this registration."""
+        return self.owns_account(live) and not self.scopes_of_others(live)
 
     def leave(self, live: Live) -> list[KubeWrite]:
-        """Delete the account, or only this registration's note if the account is not its alone."""
+        """Delete the account, or only this registration's scopes if the account is not its alone."""
         account = live.get(self.ref)
         if account is None:
             return []
-        return [KubeWrite("delete", self.ref, account)] if self.goes_with_us(live) else self.note((), live)
+        if self.is_last_user(live):
+            return [KubeWrite("delete", self.ref, account)]
+        return self.set_scopes((), live)
 
 
-def _role_steps(scope: str, role: Obj | None) -> list[KubeWrite]:
+def _is_left_to_collector(scope: str, role: Obj) -> bool:
+    """Whether the role already goes with its binding."""
+    owners = dig(role, "metadata", "ownerReferences") or ()
+    return any(owner.get("name") == binding_ref(scope).name for owner in owners)
+
+
+def _role_writes(scope: str, role: Obj | None) -> list[KubeWrite]:
     """Rules are compared exactly, because a field that someone adds to a rule narrows it."""
     if is_marked(role) and dig(role, "rules") == rules(scope):
         return []

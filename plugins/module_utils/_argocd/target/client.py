@@ -21,6 +21,7 @@ _OBJECT = {
             "namespace": _NAME,
             "labels": {str: str},
             "annotations": {str: str},
+            "ownerReferences": [dict],
         }
     ),
     "secrets": [{"name": str}],
@@ -60,5 +61,5 @@ class TargetKube(Kube):
         return self._written(ref, super().patch(ref, seen, patch, subresource=subresource))
 
     def delete(self, ref: Ref, seen: Obj) -> Obj | None:
-        held = super().delete(ref, seen)
-        return None if held is None else self._written(ref, held)
+        remaining = super().delete(ref, seen)
+        return None if remaining is None else self._written(ref, remaining)

@@ -1,6 +1,6 @@
 """The manager's tokens, and the Secrets in the target cluster that they live and die with. Pure.
 
-Each such Secret carries its holder and a generation, in annotations that Argo CD copies when it
+Each such Secret carries its registration's id and a generation, in annotations that Argo CD copies when it
 rotates a token itself. Runs that overlap pick the same newest Secret, and one is deleted only
 after Argo CD has been given a later generation. That is why no order of events leaves a dead token.
 """
@@ -26,7 +26,9 @@ from ..reasons import ArgoCDReason
 from .account import ACCOUNT, MARK, Manager
 
 FALLBACK_LIFETIME = 365 * 24 * 3600
-_HOLDER = "berth.infra/holder"
+PENDING = "pending"
+"""In a preview, stands for what only the real run can learn."""
+_REGISTRATION = "berth.infra/holder"
 _GENERATION = "berth.infra/generation"
 _ACCOUNT_NAME = "kubernetes.io/service-account.name"
 _JWT = re.compile(r"[\w-]{8,4096}\.[\w-]{8,8192}\.[\w-]{8,4096}", re.ASCII)
@@ -90,25 +92,31 @@ def expiry_of(token: str | None) -> str | None:
 
 class TokenSecret(NamedTuple):
     obj: Obj
-    holder: str | None
+    registration_id: str | None
     generation: int
     long_lived: bool
     """Of the type that a token controller fills, as opposed to an empty Secret that tokens are bound to."""
 
     @classmethod
     def of(cls, obj: Obj) -> TokenSecret:
-        notes = dig(obj, "metadata", "annotations") or {}
-        generation = notes.get(_GENERATION, "")
+        annotations = dig(obj, "metadata", "annotations") or {}
+        generation = annotations.get(_GENERATION, "")
         number = int(generation) if re.fullmatch("[0-9]{1,18}", generation) else 0
-        return cls(obj, notes.get(_HOLDER), number, notes.get(_ACCOUNT_NAME) == ACCOUNT)
+        return cls(obj, annotations.get(_REGISTRATION), number, annotations.get(_ACCOUNT_NAME) == ACCOUNT)
 
     @property
     def ref(self) -> Ref:
         return SECRET.ref_of(self.obj)
 
+    def belongs_to(self, manager: Manager) -> bool:
+        return self.registration_id == manager.registration_id
 
-def held_by(manager: Manager, secrets: Iterable[TokenSecret]) -> list[TokenSecret]:
-    return [secret for secret in secrets if secret.holder == manager.holder]
+    def is_marked_like(self, other: TokenSecret) -> bool:
+        return self._replace(obj=other.obj) == other
+
+
+def belonging_to(manager: Manager, secrets: Iterable[TokenSecret]) -> list[TokenSecret]:
+    return [secret for secret in secrets if secret.belongs_to(manager)]
 
 
 def newest(secrets: Iterable[TokenSecret], preferred: Sequence[str]) -> TokenSecret | None:
@@ -122,7 +130,7 @@ def newest(secrets: Iterable[TokenSecret], preferred: Sequence[str]) -> TokenSec
 
 
 def _annotations(manager: Manager, generation: int) -> dict[str, str]:
-    return {_HOLDER: manager.holder, _GENERATION: str(generation)}
+    return {_REGISTRATION: manager.registration_id, _GENERATION: str(generation)}
 
 
 def adopt(manager: Manager, secret: TokenSecret) -> KubeWrite:
@@ -131,11 +139,14 @@ def adopt(manager: Manager, secret: TokenSecret) -> KubeWrite:
 
 
 def create(manager: Manager, secrets: Sequence[TokenSecret], generation: int, *, long_lived: bool) -> KubeWrite:
-    """The name follows from what is there, so that two runs collide on it instead of making two."""
+    """A new token Secret. Its name follows from what is there, so that two runs collide instead of making two."""
     name = f"{ACCOUNT}-long-lived-token"
-    if not long_lived or held_by(manager, secrets) or any(secret.ref.name == name for secret in secrets):
-        name = f"{ACCOUNT}-{manager.holder}-{generation}"
-    annotations = _annotations(manager, generation) | ({_ACCOUNT_NAME: ACCOUNT} if long_lived else {})
+    is_taken = any(secret.ref.name == name for secret in secrets)
+    if is_taken or not long_lived or belonging_to(manager, secrets):
+        name = f"{ACCOUNT}-{manager.registration_id}-{generation}"
+    annotations = _annotations(manager, generation)
+    if long_lived:
+        annotations[_ACCOUNT_NAME] = ACCOUNT
     body = {
         "metadata": {"labels": MARK, "annotations": annotations},
         "type": "kubernetes.io/service-account-token" if long_lived else "Opaque",

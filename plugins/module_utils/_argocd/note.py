@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -12,12 +11,14 @@ from .._core import clock
 from .._core.kube.merge import compact
 from .spec import SecretKey, Source
 
-RECORD = "berth.infra/registration"
+NOTE = "berth.infra/registration"
+_STORED_AS = {"registration_id": "holder"}
+"""The keys that differ from their field's name."""
 
 
 @dataclass(frozen=True)
-class Record:
-    holder: str = ""
+class Note:
+    registration_id: str = ""
     """Names this registration in the target cluster, where several may share one account."""
     system_namespace: str = ""
     namespace: str = ""
@@ -39,25 +40,33 @@ class Record:
     renew_at: str = ""
 
     @classmethod
-    def load(cls, text: str | None) -> Record | None:
-        """None also for a damaged record, which the next run then writes anew."""
-        blank = vars(cls())
-        with suppress(ValueError, TypeError, AttributeError, RecursionError):
-            stored: dict[str, Any] = json.loads(text or "")
-            known = {key: stored[key] for key, empty in blank.items() if isinstance(stored.get(key), type(empty))}
-            texts = all(isinstance(part, str) for value in known.values() if isinstance(value, list) for part in value)
-            record = cls(**known)
-            if texts and record.holder.isalnum() and record.system_namespace and record._is_printable:
-                return record
-        return None
+    def load(cls, text: str | None) -> Note | None:
+        """None also for a damaged note, which the next run then writes anew."""
+        try:
+            stored = json.loads(text or "")
+        except (ValueError, RecursionError):
+            return None
+        if not isinstance(stored, dict):
+            return None
+        known: dict[str, Any] = {}
+        for name, empty in vars(cls()).items():
+            value = stored.get(_STORED_AS.get(name, name))
+            if isinstance(value, type(empty)):
+                known[name] = value
+        note = cls(**known)
+        return note if note._is_sound else None
 
     @property
-    def _is_printable(self) -> bool:
-        """JSON can spell text that no URL can hold."""
-        return all(name.isprintable() for name in (*self.system_namespaces, *self.kubeconfig_secret, self.namespace))
+    def _is_sound(self) -> bool:
+        if not (self.registration_id.isalnum() and self.system_namespace):
+            return False
+        if not all(isinstance(part, str) for part in (*self.kubeconfig_secret, *self.managed, *self.unfinished)):
+            return False
+        names = (*self.system_namespaces, *self.kubeconfig_secret, self.namespace)
+        return all(name.isprintable() for name in names)  # JSON can spell text that no URL can hold.
 
     def dump(self) -> str:
-        return compact({each.name: value for each in fields(self) if (value := getattr(self, each.name))})
+        return compact({_STORED_AS.get(name, name): value for name, value in vars(self).items() if value})
 
     @property
     def source(self) -> Source | None:

@@ -19,8 +19,8 @@ TIMEOUTS = 10
 
 
 @dataclass
-class Budget:
-    """What one item has spent, over all its attempts and connections."""
+class Quota:
+    """What one item has spent, over all its rounds and connections."""
 
     namespaces: int = 0
     """How many of them the task or the stored entry names. The cluster's own word does not count."""
@@ -37,25 +37,25 @@ class Budget:
 
 
 class MeteredTransport:
-    """Stands in for a transport, and charges each request to a budget."""
+    """Stands in for a transport, and charges each request to a quota."""
 
-    def __init__(self, transport: Transport, budget: Budget) -> None:
-        self._transport, self._budget = transport, budget
+    def __init__(self, transport: Transport, quota: Quota) -> None:
+        self._transport, self._quota = transport, quota
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._transport, name)
 
     def request(self, method: str, path: str, *args: Any, **options: Any) -> Any:
-        budget, server = self._budget, self._transport.endpoint.server
-        if limit := budget.exceeded(self._transport.timeout):
+        quota, server = self._quota, self._transport.endpoint.server
+        if limit := quota.exceeded(self._transport.timeout):
             msg = f"{server} has taken the {limit} that one cluster gets in a run. Check its API server."
             raise BerthError(ArgoCDReason.TARGET_OVER_LIMIT, msg)
-        budget.requests += 1
+        quota.requests += 1
         started = time.monotonic()
         try:
             answer = self._transport.request(method, path, *args, **options)
         finally:
-            budget.seconds += time.monotonic() - started
+            quota.seconds += time.monotonic() - started
         try:
             json.dumps(answer, ensure_ascii=False, allow_nan=False).encode()  # Or no URL or diff could hold it.
         except ValueError:
