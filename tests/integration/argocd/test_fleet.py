@@ -111,6 +111,16 @@ def test_tenants_of_one_api_server_share_the_cluster_wide_binding(argo, fleet, t
     assert (bound(), argo.secrets()) == (set(), [])
 
 
+def test_tenants_that_share_many_bindings_all_get_through(argo, fleet, tenant):
+    shared = [Tenant.on(tenant.cluster) for _ in range(15)]
+    items = [item | {"namespaces": [each.name for each in shared]} for item in fleet]
+    argo.ensure(clusters=items)
+    for each in shared:
+        assert len(tenant.cluster.get(each.path("rolebindings", "argocd-manager-role-binding"))["subjects"]) == 6
+    assert not argo.ensure(clusters=items, state="absent").get("warnings")
+    assert not any(each.leftovers() for each in shared)
+
+
 def test_of_two_items_for_one_server_the_registered_one_is_served(argo, tenant):
     argo.ensure(tenant)
     results = argo.run(clusters=[tenant.item | {"name": "rival", "adopt": True}, tenant.item])["clusters"]

@@ -12,7 +12,7 @@ from ..._core.kube.settle import Live
 from ..._core.kube.writes import KubeWrite
 from ..._core.reasons import Reason
 from ..reasons import ArgoCDReason
-from .account import Manager, binding_ref
+from .account import Manager, binding_ref, grant_refs
 from .steps import NO_ANSWER, EndTurn, Get, ListSecrets, TakeTurn, TargetWrite
 from .tokens import TokenSecret
 
@@ -28,6 +28,8 @@ class Target:
         """Each account as it was while it still named the registration that is leaving it."""
         self._listed: set[str] = set()
         """The namespaces whose Secrets are all in ``live``."""
+        self._maybe_made: set[Ref] = set()
+        """Missing when read, but a rival who made one object has probably gone on to make these."""
 
     def get(self, ref: Ref) -> Steps[Obj | None]:
         if ref not in self.live:
@@ -60,8 +62,8 @@ class Target:
         self.live.pop(write.ref, None)
         if write.ref.kind == SECRET:
             self._listed.discard(write.ref.namespace)
-        if write.verb == "create":  # A rival who made this has probably gone on to make the rest.
-            self.live = {ref: obj for ref, obj in self.live.items() if obj}
+        if write.verb == "create":
+            self._maybe_made = {ref for ref, obj in self.live.items() if obj is None}
 
     def apply(self, writes: Iterable[KubeWrite]) -> Steps[None]:
         for write in writes:
@@ -72,6 +74,7 @@ class Target:
 
     def apply_to_grant(self, scope: str, plan: Callable[[str, Live], Sequence[KubeWrite]]) -> Steps[None]:
         """Grant or revoke. Items whose accounts share a binding take turns, or most would run out of retries."""
+        yield from self._look_again(grant_refs([scope]))
         ref = binding_ref(scope)
         binding, writes = self.live[ref], plan(scope, self.live)
         if not (binding and writes):
@@ -84,6 +87,13 @@ class Target:
             yield EndTurn()
             raise
         yield EndTurn()
+
+    def _look_again(self, refs: Iterable[Ref]) -> Steps[None]:
+        """Read what a rival may have made just before writing it, or each object would cost a setback."""
+        for ref in refs:
+            if ref in self._maybe_made:
+                self._maybe_made.remove(ref)
+                self.live[ref] = yield Get(self.endpoint, ref)
 
     def put_secret(self, write: KubeWrite) -> Steps[TokenSecret]:
         """Create or mark a token Secret. If someone else has its name, the choice of Secret has to be made anew."""
