@@ -6,6 +6,7 @@ from ansible_collections.berth.infra.plugins.module_utils._core.task.options imp
 from ansible_collections.berth.infra.plugins.module_utils._tenants.sections import CONNECTION_OPTIONS, SECTIONS
 from tests.support.argocd import context_for
 from tests.support.fuzz import SECRET, Fuzzer, attempt
+from tests.support.manual import first_example
 
 MARKS = {"labels": {"tier": "gold"}, "annotations": {"example.test/a": "b"}}
 CONTENT = {"tenant": "Acme", "tags": ["a"], "description": "text", "comments": "text", "custom_fields": {"a": 1}}
@@ -44,7 +45,8 @@ VALID = {
 @pytest.mark.parametrize("section", SECTIONS, ids=lambda section: section.key)
 def test_an_items_options(section):
     fuzzer, context, capability = Fuzzer(section.key), context_for(), section.capability
-    samples = [{"name": "a", "namespace": "a", "part_of": "a"} | sample for sample in VALID[section.key]]
+    valid = VALID.get(section.key) or [first_example(section.module)]
+    samples = [{"name": "a", "namespace": "a", "part_of": "a"} | sample for sample in valid]
     for sample in samples:
         assert capability.read(context, sample)
     for _ in range(800):

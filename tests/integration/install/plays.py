@@ -3,6 +3,9 @@
 import json
 import re
 
+from ansible_collections.berth.infra.plugins.module_utils._tenants.sections import SECTIONS
+from tests.support.manual import first_example
+
 LOCAL = {"hosts": "tenants", "connection": "local", "gather_facts": False}
 VERBOSE = ("-vvv", "--diff")
 HOST = "{{ inventory_hostname }}"
@@ -24,6 +27,9 @@ WRITERS = {
         "system_namespace": HOST,
         "namespaces": [HOST],
     },
+}
+WRITERS |= {
+    section.module: first_example(section.module) | ITEM for section in SECTIONS if section.module not in WRITERS
 }
 OTHERS = {
     "installation": {"parts": ["definitions"]},
