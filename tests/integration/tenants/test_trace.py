@@ -53,7 +53,7 @@ def test_an_onboarding_tells_each_tenants_story(fleet):
         rf"^Namespace {acme}: create Namespace {acme}$",
         r"POST \S+/available-ips/: 201 after \d+ ms$",
         rf"^tenant {acme}: tenant_netbox_addresses.api: changed, ready",
-        rf"^Ingress {acme}/{acme}: POST \S+/ingresses: 201 after \d+ ms$",
+        rf"POST \S+/{acme}/ingresses: 201 after \d+ ms$",
         rf"^Ingress {acme}/{acme}: create Ingress",
     )
 
