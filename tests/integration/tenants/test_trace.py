@@ -41,7 +41,8 @@ def ingress_task(name, host="api"):
 
 def test_an_onboarding_tells_each_tenants_story(fleet):
     acme, typo = fleet.add_small("acme"), fleet.add_small("typo", tenant_pools={"nodes": {"prefx": 24}})
-    guest = fleet.add_small("guest", tenant_namespace=acme, tenant_ingress=None, tenant_memcached={"backend": "native"})
+    caches = {"instances": {"sessions": {}}}
+    guest = fleet.add_small("guest", tenant_namespace=acme, tenant_ingress=None, tenant_memcached=caches)
 
     lines = traced(fleet.run("onboard", "-vvv", "--skip-tags", "memcached", "--limit", f"!{guest}", rc=2).output)
     assert_in_order(

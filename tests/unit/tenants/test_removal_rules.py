@@ -8,7 +8,7 @@ from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds impor
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Mode
 from ansible_collections.berth.infra.plugins.module_utils._tenants import contents, fleet
 from ansible_collections.berth.infra.plugins.module_utils._tenants.offboarding import offboard
-from ansible_collections.berth.infra.plugins.module_utils._tenants.sections import STAGES
+from ansible_collections.berth.infra.plugins.module_utils._tenants.sections import SECTIONS, STAGES
 
 CLUSTER_SIDE = ["argocd", "memcached", "ingress", "pool_claims", "pools"]
 ALL = [*CLUSTER_SIDE, "netbox_addresses", "netbox_ranges", "netbox_prefixes"]
@@ -26,7 +26,13 @@ ALL = [*CLUSTER_SIDE, "netbox_addresses", "netbox_ranges", "netbox_prefixes"]
     ],
 )
 def test_an_offboarding_stops_at_the_first_stage_that_is_left_out(stages, keys):
-    assert [section.key for section in offboard.reached(stages)] == keys
+    assert [section.key for section in offboard.reached(stages) if section.key in ALL] == keys
+
+
+def test_every_section_is_removed_and_none_of_the_cluster_after_one_of_netbox():
+    order = offboard.reached(STAGES)
+    assert sorted(order, key=SECTIONS.index) == list(SECTIONS)
+    assert order == sorted(order, key=lambda section: not section.in_cluster)
 
 
 def controlled_by(api_version, kind):
