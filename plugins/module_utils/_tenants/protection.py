@@ -62,6 +62,8 @@ def converge(context: Context, tenants: Sequence[Tenant]) -> list[Outcome]:
 
     def one(tenant: Tenant) -> Outcome:
         ref, owner = _ref(tenant), _owner(context, tenant.name)
+        if not tenant.protected and ref not in observed:
+            return Outcome.ready()
 
         def plan(live: Live) -> list[writes.KubeWrite]:
             if tenant.protected:

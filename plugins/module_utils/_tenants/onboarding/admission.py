@@ -132,7 +132,7 @@ def _verdict(admission: Admission) -> str:
     if admission.cluster_error:
         return f"admitted, but not to the cluster ({admission.cluster_error.reason})"
     if not admission.netbox_sections:
-        return "admitted without a check of its home, as no NetBox claim of its is served"
+        return "admitted without a check of its home, as this run serves none of its NetBox claims"
     home = admission.home
     if home is None:
         return "admitted, though its home is not known"
@@ -186,7 +186,7 @@ class _Checks:
         admission.evidence, admission.division = evidence, homes.divide(stored, evidence)
         # Listing the tenant's objects costs requests, so it is done only where they can decide something.
         if identity and admission.unproven and self._visible.has_objects(run.tenant):
-            run.trace("the cluster holds objects of its, which vouch for its records without a home")
+            run.trace("its objects are in this cluster, so its records without a home count as its own")
             admission.evidence = replace(evidence, has_objects=True)
             admission.division = homes.divide(stored, admission.evidence)
         if run.is_traced:
