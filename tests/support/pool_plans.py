@@ -5,21 +5,21 @@ signatures is here. A runner plays one round: it reads once, and tells the write
 "look again" where only a new read can show more. Objects are listed oldest first.
 """
 
-from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 from unittest.mock import patch
 
 from ansible_collections.berth.infra.plugins.module_utils._core import clock
+from ansible_collections.berth.infra.plugins.module_utils._core.engine import driver
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import RequestFailed
-from ansible_collections.berth.infra.plugins.module_utils._core.kube import lease, writes
+from ansible_collections.berth.infra.plugins.module_utils._core.kube import writes
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import LEASE, SERVICE, dig, is_terminating
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import Owner
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Context, Mode
 from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
 from ansible_collections.berth.infra.plugins.module_utils._pools import kinds, obstacles, spec
-from ansible_collections.berth.infra.plugins.module_utils._pools.cluster.client import Store
-from ansible_collections.berth.infra.plugins.module_utils._pools.serve import claims, job, pools
+from ansible_collections.berth.infra.plugins.module_utils._pools.cluster.client import IpamClient
+from ansible_collections.berth.infra.plugins.module_utils._pools.serve import claims, pools
 
 _NOW = datetime(2026, 1, 1, 12, tzinfo=UTC)
 _CLAIM, _ADDRESS, _CLUSTER = kinds.CLAIM_VERSIONS[0], kinds.ADDRESS_VERSIONS[0], kinds.CLUSTER_VERSIONS[0]
@@ -188,23 +188,25 @@ class _Context(Context):
         return [work(item) for item in items]
 
 
-class _Store(Store):
+class _Client(IpamClient):
     """Tells each write, and answers it as the API server would."""
 
     def __init__(self, listed):
         super().__init__(_Context(listed))
         self.writes = []
 
-    def apply(self, step):
-        assert step.seen == self.kube.objects.get(step.ref), "A write must name the version that justified it."
-        self.writes.append(_write(step))
-        obj = step.predicted or step.seen
-        filled = {"deletionTimestamp": clock.stamp(_NOW)} if step.verb == "delete" else {"uid": f"uid-{step.ref.name}"}
+    def send(self, write):
+        assert write.seen == self.kube.objects.get(write.ref), "A write must name the version that justified it."
+        self.writes.append(_write(write))
+        obj = write.predicted or write.seen
+        filled = (
+            {"deletionTimestamp": clock.stamp(_NOW)} if write.verb == "delete" else {"uid": f"uid-{write.ref.name}"}
+        )
         obj = obj | {"metadata": filled | obj["metadata"]}
-        self.kube.objects[step.ref] = obj
+        self.kube.objects[write.ref] = obj
         if is_terminating(obj) and not obj["metadata"].get("finalizers"):
-            del self.kube.objects[step.ref]
-        return self.kube.objects.get(step.ref)
+            del self.kube.objects[write.ref]
+        return self.kube.objects.get(write.ref)
 
 
 # The runners
@@ -214,41 +216,41 @@ def _is_protected(obj):
     return any(kinds.has_finalizer(obj, finalizer) for finalizer in _FINALIZERS)
 
 
-def _address_write(step):
+def _address_write(write):
     """Only a write that leaves what the protocol demands is called a proposal, a confirmation or an adoption."""
-    after = step.predicted
+    after = write.predicted
     owners = {owner["kind"] for owner in after["metadata"].get("ownerReferences", ())}
     is_pending = kinds.is_annotated(after, kinds.PENDING)
-    if step.verb == "create" and is_pending and not _is_protected(after) and owners == {_CLAIM.name}:
-        return f"propose {after['spec']['address']} for {step.ref.name}"
-    if step.verb == "patch" and not is_pending and _is_protected(after) and len(owners) == 2:
-        return f"{'confirm' if kinds.is_annotated(step.seen, kinds.PENDING) else 'adopt'} address {step.ref.name}"
+    if write.verb == "create" and is_pending and not _is_protected(after) and owners == {_CLAIM.name}:
+        return f"propose {after['spec']['address']} for {write.ref.name}"
+    if write.verb == "patch" and not is_pending and _is_protected(after) and len(owners) == 2:
+        return f"{'confirm' if kinds.is_annotated(write.seen, kinds.PENDING) else 'adopt'} address {write.ref.name}"
     return None
 
 
-def _status_write(step):
-    status = step.body["status"]
+def _status_write(write):
+    status = write.body["status"]
     if counts := status.get("ipAddresses"):
         return f"count {counts['used']} of {counts['total']}"
-    if dig(status, "addressRef", "name") == step.ref.name:
-        return f"bind {step.ref.name}"
-    return f"note {status['conditions'][0]['reason']} on {step.ref.name}"
+    if dig(status, "addressRef", "name") == write.ref.name:
+        return f"bind {write.ref.name}"
+    return f"note {status['conditions'][0]['reason']} on {write.ref.name}"
 
 
-def _write(step):
+def _write(write):
     """To "protect" an object is to add its finalizer, and to "mark" it is to set labels and annotations."""
-    subject = {_CLAIM: f"claim {step.ref.name}", _ADDRESS: f"address {step.ref.name}"}.get(step.ref.kind, "pool")
-    if step.verb == "status":
-        return _status_write(step)
-    if step.verb == "delete":
+    subject = {_CLAIM: f"claim {write.ref.name}", _ADDRESS: f"address {write.ref.name}"}.get(write.ref.kind, "pool")
+    if write.verb == "status":
+        return _status_write(write)
+    if write.verb == "delete":
         return f"delete {subject}"
-    if step.ref.kind == _ADDRESS and (told := _address_write(step)):
+    if write.ref.kind == _ADDRESS and (told := _address_write(write)):
         return told
-    if step.verb == "create":
-        return f"create {subject}" if _is_protected(step.predicted) else f"create unprotected {subject}"
-    if _is_protected(step.seen) != _is_protected(step.predicted):
-        return f"{'unprotect' if _is_protected(step.seen) else 'protect'} {subject}"
-    return f"{'edit' if 'spec' in step.body else 'mark'} {subject}"
+    if write.verb == "create":
+        return f"create {subject}" if _is_protected(write.predicted) else f"create unprotected {subject}"
+    if _is_protected(write.seen) != _is_protected(write.predicted):
+        return f"{'unprotect' if _is_protected(write.seen) else 'protect'} {subject}"
+    return f"{'edit' if 'spec' in write.body else 'mark'} {subject}"
 
 
 def _outcome(outcome):
@@ -263,31 +265,29 @@ def _outcome(outcome):
     return "; ".join([words, *(f"warn: {said}" for said in warnings)])
 
 
-@contextmanager
 def _one_round():
-    with patch.object(job, "rounds", lambda store: [0]), patch.object(lease, "held", lambda *_, **__: nullcontext()):
-        yield
+    return patch.object(driver, "MOST_ROUNDS", 1)
 
 
 def serve_claims(items, in_cluster):
     """One round for these items of ``ip_pool_claim``, or with ``by_reconcile`` for claims as they stand."""
-    store = _Store(in_cluster)
-    batch = claims.Batch(store, [_claim_spec({"name": "web", **item}) for item in items], counting=False)
+    client = _Client(in_cluster)
+    batch = claims.ClaimBatch(client, [_claim_spec({"name": "web", **item}) for item in items], counting=False)
     with _one_round():
         batch.run()
-    return "; ".join([*store.writes, *map(_outcome, batch.outcomes())])
+    return "; ".join([*client.writes, *map(_outcome, batch.outcomes())])
 
 
 def serve_pool(options, in_cluster):
     """One round for this item of ``ip_pool``, or with ``by_reconcile`` for the pool as it stands."""
-    store = _Store(in_cluster)
+    client = _Client(in_cluster)
     with _one_round():
         if options.get("by_reconcile"):
             ref = _pool_spec({}).ref
-            (outcome,) = pools.serve(store, [spec.PoolSpec(ref, None)], store.find([ref]))
+            (outcome,) = pools.serve(client, [spec.PoolSpec(ref, None)], client.find([ref]))
         else:
-            (outcome,) = pools.converge(store, [_pool_spec(options)])
-    return "; ".join([*store.writes, _outcome(outcome)])
+            (outcome,) = pools.converge(client, [_pool_spec(options)])
+    return "; ".join([*client.writes, _outcome(outcome)])
 
 
 def _obstacle(outcome):

@@ -11,7 +11,7 @@ from contextlib import suppress
 import kubernetes.client.rest  # noqa: F401  # Imported once, before the workers fork.
 import requests
 
-from ansible_collections.berth.infra.plugins.module_utils._pools.serve import claims
+from ansible_collections.berth.infra.plugins.module_utils._pools.serve import leases
 from ansible_collections.berth.infra.plugins.modules import ip_pool_claim
 from tests.support.pools import is_pending
 
@@ -19,13 +19,13 @@ LEASE_SECONDS = 2
 _PROCESSES = multiprocessing.get_context("forkserver")
 
 
-def _work(common, tasks, journal, gate):
-    claims.LEASE_SECONDS = LEASE_SECONDS
+def _work(common, tasks, log, gate):
+    leases.LEASE_SECONDS = LEASE_SECONDS
     if gate:
         gate.wait()
     for task in tasks:
         result = ip_pool_claim.MODULE.execute(common | task)
-        with open(journal, "a") as lines:
+        with open(log, "a") as lines:
             lines.write(json.dumps(result["claims"]) + "\n")
 
 
@@ -50,8 +50,8 @@ class Runs:
 
     def start(self, yard, tasks, gate=None):
         common = {"kubeconfig": yard.kubeconfig, "namespace": yard.namespace, "pool": "nodes"}
-        journal = self.folder / f"{self.started}.journal"
-        process = _PROCESSES.Process(target=_work, args=(common, tasks, journal, gate), daemon=True)
+        log = self.folder / f"{self.started}.log"
+        process = _PROCESSES.Process(target=_work, args=(common, tasks, log, gate), daemon=True)
         process.start()
         self.running.append(process)
         self.started += 1
@@ -78,7 +78,7 @@ class Runs:
     @property
     def told(self):
         """Every item that any run reported."""
-        lines = (line for path in self.folder.glob("*.journal") for line in path.read_text().split("\n")[:-1])
+        lines = (line for path in self.folder.glob("*.log") for line in path.read_text().split("\n")[:-1])
         return [item for line in lines for item in json.loads(line)]
 
     def storm(self, yard, seed, names, strikes):

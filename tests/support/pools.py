@@ -14,7 +14,8 @@ from ansible_collections.berth.infra.plugins.module_utils._core.task.options imp
 from ansible_collections.berth.infra.plugins.module_utils._pools.api import CLAIMS, POOLS
 from ansible_collections.berth.infra.plugins.module_utils._pools.controllers import CONTROLLERS
 from ansible_collections.berth.infra.plugins.module_utils._pools.definitions import DEFINITIONS, RULES
-from ansible_collections.berth.infra.plugins.module_utils._pools.model.occupancy import Holder, Ledger
+from ansible_collections.berth.infra.plugins.module_utils._pools.model.occupancy import Occupancy
+from ansible_collections.berth.infra.plugins.module_utils._pools.model.occupant import Occupant
 from ansible_collections.berth.infra.plugins.modules import ip_pool, ip_pool_claim, ip_pool_info
 from tests.support.installed import install_definitions
 from tests.support.proxy import Proxy
@@ -65,10 +66,10 @@ def offboard(context):
     return [outcome.status for kind, owned in found for outcome in kind.serve(context, [o.removal for o in owned])]
 
 
-def ledger_of(ref, pool, held):
-    """A pool whose holders h0, h1, ... have these addresses or blocks. A trailing "?" makes one pending."""
+def occupancy_of(ref, pool, held):
+    """A pool whose occupants h0, h1, ... have these addresses or blocks. A trailing "?" makes one pending."""
 
-    def holder(index, entry):
+    def occupant(index, entry):
         address, _, length = entry.rstrip("?").partition("/")
         metadata = {
             "name": f"h{index}",
@@ -76,9 +77,11 @@ def ledger_of(ref, pool, held):
             "creationTimestamp": f"2000-01-01T00:00:0{index % 3}Z",
         }
         spec = {"address": address, "prefix": int(length or 24), "poolRef": {"kind": ref.kind.name, "name": ref.name}}
-        return Holder.of({"metadata": metadata | {"annotations": {PENDING: ""} if "?" in entry else {}}, "spec": spec})
+        return Occupant.of(
+            {"metadata": metadata | {"annotations": {PENDING: ""} if "?" in entry else {}}, "spec": spec}
+        )
 
-    return Ledger(ref, pool, [holder(*pair) for pair in enumerate(held)])
+    return Occupancy(ref, pool, [occupant(*pair) for pair in enumerate(held)])
 
 
 @contextmanager

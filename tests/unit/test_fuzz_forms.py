@@ -42,7 +42,7 @@ def test_a_pools_entry_is_refused_or_reads_back_the_same():
     fuzzer, read = Fuzzer(1), []
     for _ in range(3000):
         with suppress(ValueError):  # Its callers add the field's name.
-            read.append(addresses.parse(addresses.tidy(fuzzer.text(*ADDRESSES))))
+            read.append(addresses.parse_entry(addresses.tidy(fuzzer.text(*ADDRESSES))))
     assert read and all(span.size > 0 for span in read)
 
 

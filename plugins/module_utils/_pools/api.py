@@ -11,14 +11,14 @@ from .._core.kube.kinds import Kind, Obj
 from .._core.kube.ownership import Owner
 from .._core.task.context import Context
 from . import kinds, obstacles
-from .cluster.client import Store
+from .cluster.client import IpamClient
 from .serve import pools
-from .serve.claims import Batch
+from .serve.claims import ClaimBatch
 from .spec import CLAIM_OPTIONS, POOL_OPTIONS, ClaimSpec, PoolSpec, parse_claim, parse_pool
 
 
 def _converge_claims(context: Context, specs: Sequence[ClaimSpec]) -> list[Outcome]:
-    batch = Batch(Store(context), specs, counting=True)
+    batch = ClaimBatch(IpamClient(context), specs, counting=True)
     batch.run()
     if not context.check:
         batch.await_provider()
@@ -43,16 +43,15 @@ def _owned_pools(context: Context) -> list[Owned[PoolSpec]]:
 
 def _owned_claims(context: Context) -> list[Owned[ClaimSpec]]:
     """The claims, and the addresses that have none: a stalled run made them, or a restore brought them back."""
-    store = Store(context)
-    marked = _marked(context, store.claim_kind, kinds.CLAIM_COMPONENT)
-    found = {kinds.key_of(obj): (tenant, owner) for tenant, owner, obj in marked}
-    loose = {
-        key: (tenant, Owner(context.installation, kinds.CLAIM_COMPONENT, key[1], tenant))
-        for tenant, _, obj in _marked(context, store.address_kind, kinds.ADDRESS_COMPONENT)
-        if (key := kinds.key_of(obj)) not in found
-    }
-    taken_over = store.find_named(store.claim_kind, loose)
-    found |= {key: marks for key, marks in loose.items() if key not in taken_over}
+    client = IpamClient(context)
+    marked_claims = _marked(context, client.claim_kind, kinds.CLAIM_COMPONENT)
+    found = {kinds.key_of(obj): (tenant, owner) for tenant, owner, obj in marked_claims}
+    unclaimed = {}
+    for tenant, _, obj in _marked(context, client.address_kind, kinds.ADDRESS_COMPONENT):
+        if (key := kinds.key_of(obj)) not in found:
+            unclaimed[key] = tenant, Owner(context.installation, kinds.CLAIM_COMPONENT, key[1], tenant)
+    taken_over = client.find_named(client.claim_kind, unclaimed)
+    found |= {key: marks for key, marks in unclaimed.items() if key not in taken_over}
     return [
         Owned(tenant, *key, ClaimSpec(key, owner), ClaimSpec(key, owner, force=True))
         for key, (tenant, owner) in found.items()
@@ -65,7 +64,7 @@ POOLS: Capability[PoolSpec] = Capability(
     required=("name",),
     parse=parse_pool,
     identity=lambda spec: f"Pool {spec.ref.namespace}/{spec.ref.name}".replace(" /", " "),
-    converge=lambda context, specs: pools.converge(Store(context), specs),
+    converge=lambda context, specs: pools.converge(IpamClient(context), specs),
     returns=("namespace", "kind", "counts"),
     owned=_owned_pools,
     obstacles=obstacles.of_pools,

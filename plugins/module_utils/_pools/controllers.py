@@ -9,24 +9,25 @@ from .._core.engine.outcome import Outcome, Status
 from .._core.kube.kinds import Kind, Obj, dig, rule
 from .._core.task.context import Context
 from . import kinds
-from .cluster.client import Store
+from .cluster.client import IpamClient
 from .definitions import ALLOCATION_RULES, SWEEP_RULES
 from .reasons import PoolReason
 from .serve import pools
-from .serve.claims import Batch
+from .serve.claims import ClaimBatch
 from .spec import ClaimSpec, PoolSpec
 
 _IGNORED = Outcome(Status.READY, PoolReason.IGNORED, "The claim is for another provider's pool.")
 
 
+def _is_for_our_pool(claim: Obj) -> bool:
+    return kinds.pool_of(claim) is not None and dig(claim, "spec", "poolRef", "apiGroup") == kinds.GROUP
+
+
 def _serve_claims(context: Context, kind: Kind, listed: Sequence[Obj]) -> list[Outcome]:
-    ours = {
-        kinds.key_of(claim): claim
-        for claim in listed
-        if kinds.pool_of(claim) and dig(claim, "spec", "poolRef", "apiGroup") == kinds.GROUP
-    }
+    ours = {kinds.key_of(claim): claim for claim in listed if _is_for_our_pool(claim)}
     oldest_first = sorted(ours, key=lambda key: (ours[key]["metadata"]["creationTimestamp"], key))
-    batch = Batch(Store(context, kind), [ClaimSpec(key, None, present=True) for key in oldest_first], counting=False)
+    specs = [ClaimSpec(key, None, present=True) for key in oldest_first]
+    batch = ClaimBatch(IpamClient(context, kind), specs, counting=False)
     batch.run(ours)
     outcomes = dict(zip(oldest_first, batch.outcomes(), strict=True))
     return [outcomes.get(kinds.key_of(claim), _IGNORED) for claim in listed]
@@ -34,7 +35,7 @@ def _serve_claims(context: Context, kind: Kind, listed: Sequence[Obj]) -> list[O
 
 def _serve_pools(context: Context, kind: Kind, listed: Sequence[Obj]) -> list[Outcome]:
     found = {kind.ref_of(pool): pool for pool in listed}
-    return pools.serve(Store(context), [PoolSpec(ref, None) for ref in found], found)
+    return pools.serve(IpamClient(context), [PoolSpec(ref, None) for ref in found], found)
 
 
 CONTROLLERS: tuple[Controller, ...] = (

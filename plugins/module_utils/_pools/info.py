@@ -1,8 +1,7 @@
-"""Read pools with their usable ranges, true counts and holders. Nothing is written."""
+"""Read pools with their usable ranges, true counts and occupants. Nothing is written."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from typing import Any
 
 from .._core.errors import BerthError
@@ -13,10 +12,12 @@ from .._core.task.context import Context
 from .._core.task.options import Options
 from .._core.task.report import Result
 from . import kinds
-from .cluster.client import Store
-from .model import addresses, layout
+from .cluster.client import IpamClient
+from .model import layout
+from .model.addresses import text
 from .model.layout import Layout
-from .model.occupancy import Holder, Ledger
+from .model.occupancy import Occupancy, by_pool
+from .model.occupant import Occupant
 from .spec import SCOPES
 
 OPTIONS: Options = {
@@ -34,54 +35,64 @@ def read_pools(
 
     A namespace leaves global pools out, unless the scope asks for them.
     """
-    scope = scope or ("namespace" if namespace else None)
-    kube = context.kube
-    pools = {
-        kind.ref_of(pool): pool
-        for (kind_scope, _), kind in kinds.POOL_KIND.items()
-        if scope in (None, kind_scope)
-        for pool in kube.list(kind, namespace, fields=name and f"metadata.name={name}")
-    }
-    holders: dict[Ref | None, list[Holder]] = defaultdict(list)
-    if pools:
-        for holder in map(Holder.of, kube.list(Store(context).address_kind, namespace if scope != "cluster" else None)):
-            holders[holder.pool].append(holder)
-    ledgers = [Ledger(ref, pools[ref], holders[ref]) for ref in sorted(pools, key=lambda r: (r.namespace, r.name))]
-    overlaps = layout.overlaps({each.ref: each.layout for each in ledgers if isinstance(each.layout, Layout)})
-    return [_pool(ledger, pools[ledger.ref]) | {"overlap": overlaps.get(ledger.ref)} for ledger in ledgers]
+    if namespace and not scope:
+        scope = "namespace"
+    kube, fields = context.kube, f"metadata.name={name}" if name else None
+    pools: dict[Ref, Obj] = {}
+    for (kind_scope, _), kind in kinds.POOL_KIND.items():
+        if scope in (None, kind_scope):
+            pools |= {kind.ref_of(pool): pool for pool in kube.list(kind, namespace, fields=fields)}
+    if not pools:
+        return []
+    addresses = kube.list(IpamClient(context).address_kind, None if scope == "cluster" else namespace)
+    found = by_pool(pools, map(Occupant.of, addresses))
+    overlaps = layout.overlaps({ref: each.layout for ref, each in found.items() if isinstance(each.layout, Layout)})
+    by_name = sorted(pools, key=lambda ref: (ref.namespace, ref.name))
+    return [_pool(found[ref], pools[ref]) | {"overlap": overlaps.get(ref)} for ref in by_name]
 
 
-def _pool(ledger: Ledger, pool: Obj) -> dict[str, Any]:
-    valid = ledger.layout if isinstance(ledger.layout, Layout) else None
-    scope, type_ = kinds.SCOPE_AND_TYPE[ledger.ref.kind]
+def _pool(occupancy: Occupancy, pool: Obj) -> dict[str, Any]:
+    scope, pool_type = kinds.SCOPE_AND_TYPE[occupancy.ref.kind]
     return {
-        "name": ledger.ref.name,
-        "namespace": ledger.ref.namespace or None,
-        "kind": ledger.ref.kind.name,
+        "name": occupancy.ref.name,
+        "namespace": occupancy.ref.namespace or None,
+        "kind": occupancy.ref.kind.name,
         "scope": scope,
-        "type": type_,
+        "type": pool_type,
         "part_of": dig(pool, "metadata", "labels", TENANT),
-        "paused": ledger.paused,
+        "paused": occupancy.is_paused,
         "terminating": is_terminating(pool),
-        "error": ledger.layout.msg if isinstance(ledger.layout, BerthError) else None,
-        "prefix_length": valid and valid.prefix,
-        "gateway": valid and valid.gateway,
-        "ranges": [{"first": addresses.text(a), "last": addresses.text(b)} for a, b in (valid.usable if valid else ())],
-        "counts": valid and ledger.counts,
-        "holders": [_holder(ledger, h) for h in sorted(ledger.holders, key=lambda h: (h.span or (), h.key))],
+        **_layout(occupancy),
+        "holders": [_occupant(occupancy, occupant) for occupant in sorted(occupancy.occupants, key=_by_address)],
     }
 
 
-def _holder(ledger: Ledger, holder: Holder) -> dict[str, Any]:
-    """A pending holder is on its way and was never reported, so it makes nobody a duplicate."""
-    values = holder.values
+def _layout(occupancy: Occupancy) -> dict[str, Any]:
+    found = occupancy.layout
+    if isinstance(found, BerthError):
+        return {"error": found.msg, "prefix_length": None, "gateway": None, "ranges": [], "counts": None}
     return {
-        "name": holder.key[1],
-        "namespace": holder.key[0],
-        "address": values["address"],
-        "ip": values["ip"] if holder.span else None,
-        "pending": holder.pending,
-        "duplicate": not holder.pending and any(not rival.pending for rival in ledger.rivals.get(holder.key, ())),
+        "error": None,
+        "prefix_length": found.prefix,
+        "gateway": found.gateway,
+        "ranges": [{"first": text(usable[0]), "last": text(usable[-1])} for usable in found.ranges],
+        "counts": occupancy.counts,
+    }
+
+
+def _by_address(occupant: Occupant) -> tuple[Any, ...]:
+    return occupant.slot.key() if occupant.slot else (), occupant.key
+
+
+def _occupant(occupancy: Occupancy, occupant: Occupant) -> dict[str, Any]:
+    """A pending address is on its way and was never reported, so it makes nobody a duplicate."""
+    return {
+        "name": occupant.key[1],
+        "namespace": occupant.key[0],
+        "address": occupant.address,
+        "ip": occupant.ip if occupant.slot else None,
+        "pending": occupant.is_pending,
+        "duplicate": not occupant.is_pending and occupancy.confirmed_rival(occupant) is not None,
     }
 
 
@@ -93,4 +104,6 @@ def run(context: Context) -> Result:
         name=params["name"] and names.dns_name(params["name"], "name"),
         scope=params["scope"],
     )
-    return {"changed": False, "pools": pools if params["holders"] else [pool | {"holders": None} for pool in pools]}
+    if not params["holders"]:
+        pools = [pool | {"holders": None} for pool in pools]
+    return {"changed": False, "pools": pools}

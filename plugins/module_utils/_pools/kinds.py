@@ -55,7 +55,9 @@ def is_prefix_pool(kind: Kind) -> bool:
 def pool_of(obj: Obj) -> Ref | None:
     """The pool of a claim or an IPAddress, unless it is another provider's."""
     named = dig(obj, "spec", "poolRef")
-    if not isinstance(named, dict) or (named.get("apiGroup") or GROUP) != GROUP or not named.get("name"):
+    if not isinstance(named, dict) or not named.get("name"):
+        return None
+    if (named.get("apiGroup") or GROUP) != GROUP:
         return None
     kind = _BY_NAME.get(str(named.get("kind")))
     return kind.ref(obj["metadata"].get("namespace"), str(named["name"])) if kind else None
@@ -75,9 +77,11 @@ def has_finalizer(obj: Obj, finalizer: str) -> bool:
 
 
 def cluster_of(claim: Obj) -> Key | None:
+    """The Cluster that the claim names, in its spec or by its label."""
     name = dig(claim, "spec", "clusterName") or dig(claim, "metadata", "labels", CLUSTER_NAME)
     return (key_of(claim)[0], str(name)) if name else None
 
 
 def is_bound(claim: Obj | None) -> bool:
+    """Whether the claim's status points at an address."""
     return bool(dig(claim, "status", "addressRef", "name"))

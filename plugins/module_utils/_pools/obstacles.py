@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from .._core.engine.outcome import Outcome, Status
 from .._core.errors import BerthError
@@ -11,11 +11,12 @@ from .._core.kube.kinds import Obj, Ref
 from .._core.kube.ownership import Owner, controller_of
 from .._core.task.context import Context
 from . import kinds
-from .cluster import evidence
-from .cluster.client import Store
-from .model.occupancy import Holder, Ledger
-from .model.snapshot import World, look_up_claims, observe, survey, suspects
-from .plan.release import in_foreign_pool, left_over, pause_of, pool_paused
+from .cluster import observe
+from .cluster.client import IpamClient
+from .model.occupancy import Occupancy
+from .model.occupant import Occupant
+from .model.snapshot import Snapshot
+from .plan import refusals
 from .reasons import PoolReason
 from .spec import ClaimSpec, PoolSpec
 
@@ -28,86 +29,83 @@ _WAY_OUT = (
 def of_claims(context: Context, specs: Sequence[ClaimSpec]) -> list[Outcome]:
     if not specs:
         return []
-    world = observe(Store(context), specs, ())
-    return context.each(lambda spec: _verdict(list(_claim_obstacles(world, spec))), specs)
+    snapshot = observe.for_claims(IpamClient(context), specs, ())
+    return context.each(lambda spec: _verdict(_claim_obstacles(snapshot, spec)), specs)
 
 
 def of_pools(context: Context, specs: Sequence[PoolSpec]) -> list[Outcome]:
     """Another tenant's claim counts even if that tenant is leaving too, since its own removal may be refused."""
     if not specs:
         return []
-    store = Store(context)
-    pools = store.find(spec.ref for spec in specs)
-    world = survey(store, {spec.ref: pools.get(spec.ref) for spec in specs})
-    everywhere = any(not ref.kind.namespaced for ref in pools)
-    listed = store.listed(store.claim_kind, None if everywhere else {ref.namespace for ref in pools})
-    world.claims = {kinds.key_of(claim): claim for claim in listed.values()}
-    look_up_claims(store, world, suspects(world))
-    world.evidence = evidence.gather(store, list(world.orphans.values()))
+    snapshot = observe.for_offboarding(IpamClient(context), [spec.ref for spec in specs])
     claims: dict[Ref | None, list[Obj]] = defaultdict(list)
-    for claim in world.claims.values():
+    for claim in snapshot.claims.values():
         claims[kinds.pool_of(claim)].append(claim)
-    return context.each(lambda spec: _verdict(list(_pool_obstacles(world, spec, claims[spec.ref]))), specs)
+    return context.each(lambda spec: _verdict(_pool_obstacles(snapshot, spec, claims[spec.ref])), specs)
 
 
-def _verdict(obstacles: Sequence[BerthError]) -> Outcome:
+def _verdict(checks: Iterable[BerthError | None]) -> Outcome:
+    """One outcome that names every obstacle. None stands for a check that found none."""
+    obstacles = [obstacle for obstacle in checks if obstacle]
     if not obstacles:
         return Outcome.absent()
-    return Outcome(Status.FAILED, obstacles[0].reason, " ".join(dict.fromkeys(obstacle.msg for obstacle in obstacles)))
+    messages = dict.fromkeys(obstacle.msg for obstacle in obstacles)
+    return Outcome(Status.FAILED, obstacles[0].reason, " ".join(messages))
 
 
-def _claim_obstacles(world: World, spec: ClaimSpec) -> Iterator[BerthError]:
-    claim, orphan = world.claims.get(spec.key), world.orphans.get(spec.key)
+def _claim_obstacles(snapshot: Snapshot, spec: ClaimSpec) -> Iterator[BerthError | None]:
+    claim, orphan = snapshot.claims.get(spec.key), snapshot.orphans.get(spec.key)
     if claim and spec.owner and not spec.owner.owns(claim):
         return
-    if refusal := world.evidence.refusals.get(spec.key):
-        yield refusal
-    if claim and world.unlisted:
-        yield world.unlisted
-    if claim and (pause := pause_of(world, claim)):
-        yield pause
-    if orphan and world.provider:
-        yield left_over(world, orphan)
-    pool = orphan.pool if orphan else world.pool_for(spec)
-    if claim and pool is None:
-        yield in_foreign_pool(world, claim)
-    if pool and world.ledgers[pool].paused:
-        yield pool_paused(world.ledgers[pool])
+    yield snapshot.evidence.refusals.get(spec.key)
+    if claim:
+        yield snapshot.addresses_not_served
+        yield refusals.claim_paused(snapshot, claim)
+    if orphan and snapshot.provider:
+        yield refusals.left_over(snapshot, orphan)
+    pool = orphan.pool if orphan else snapshot.pool_for(spec)
+    if pool:
+        yield refusals.pool_paused(snapshot.pools[pool])
+    elif claim:
+        yield refusals.in_foreign_pool(snapshot, claim)
 
 
-def _pool_obstacles(world: World, spec: PoolSpec, claims: Sequence[Obj]) -> Iterator[BerthError]:
-    ledger = world.ledgers[spec.ref]
-    if ledger.pool is None or spec.owner is None:
+def _pool_obstacles(snapshot: Snapshot, spec: PoolSpec, claims: Sequence[Obj]) -> Iterator[BerthError | None]:
+    occupancy = snapshot.pools[spec.ref]
+    if occupancy.pool is None or spec.owner is None:
         return
-    if world.unlisted:
-        yield world.unlisted
-    if others := list(_others(world, spec.owner, ledger, claims)):
-        yield BerthError(PoolReason.POOL_IN_USE, f"{ledger.ref} is still used by {'; '.join(others)}. {_WAY_OUT}")
-    if ledger.paused and ledger.holders:
-        yield pool_paused(ledger)
-    for orphan in (holder for holder in ledger.holders if holder.key in world.orphans):
-        if _is_tenants(spec.owner, orphan.obj, kinds.ADDRESS_COMPONENT):
+    yield snapshot.addresses_not_served
+    if others := list(_other_users(snapshot, spec.owner, occupancy, claims)):
+        yield BerthError(PoolReason.POOL_IN_USE, f"{spec.ref} is still used by {'; '.join(others)}. {_WAY_OUT}")
+    if occupancy.occupants:
+        yield refusals.pool_paused(occupancy)
+    for occupant in occupancy.occupants:
+        if occupant.key not in snapshot.orphans:
+            continue
+        if _is_tenants(spec.owner, occupant.obj, kinds.ADDRESS_COMPONENT):
             continue  # It is among the tenant's claims, where its use can be overridden.
-        if refusal := left_over(world, orphan) if world.provider else world.evidence.refusals.get(orphan.key):
-            yield refusal
+        if snapshot.provider:
+            yield refusals.left_over(snapshot, occupant)
+        else:
+            yield snapshot.evidence.refusals.get(occupant.key)
 
 
-def _others(world: World, owner: Owner, ledger: Ledger, claims: Sequence[Obj]) -> Iterator[str]:
+def _other_users(snapshot: Snapshot, owner: Owner, occupancy: Occupancy, claims: Sequence[Obj]) -> Iterator[str]:
     """The claims and addresses that will still be in the pool once the tenant's own claims are released."""
-    accounted = set(world.orphans)
+    accounted = set(snapshot.orphans)
     for claim in claims:
-        if holder := world.address_of(claim):
-            accounted.add(holder.key)
+        if occupant := snapshot.address_of(claim):
+            accounted.add(occupant.key)
         if not _is_tenants(owner, claim, kinds.CLAIM_COMPONENT):
-            yield _describe(f"IPAddressClaim {'/'.join(kinds.key_of(claim))}", claim, holder)
-    for holder in ledger.holders:
-        if holder.key not in accounted and not _is_tenants_leftover(world, owner, holder):
-            yield _describe(str(holder), holder.obj, holder)
+            yield _describe(f"IPAddressClaim {'/'.join(kinds.key_of(claim))}", claim, occupant)
+    for occupant in occupancy.occupants:
+        if occupant.key not in accounted and not _is_tenants_leftover(snapshot, owner, occupant):
+            yield _describe(str(occupant), occupant.obj, occupant)
 
 
-def _is_tenants_leftover(world: World, owner: Owner, holder: Holder) -> bool:
-    unclaimed = holder.key not in world.claims and not holder.has_other_controller
-    return unclaimed and _is_tenants(owner, holder.obj, kinds.ADDRESS_COMPONENT)
+def _is_tenants_leftover(snapshot: Snapshot, owner: Owner, occupant: Occupant) -> bool:
+    unclaimed = occupant.key not in snapshot.claims and not occupant.has_other_controller
+    return unclaimed and _is_tenants(owner, occupant.obj, kinds.ADDRESS_COMPONENT)
 
 
 def _is_tenants(owner: Owner, obj: Obj, component: str) -> bool:
@@ -117,9 +115,9 @@ def _is_tenants(owner: Owner, obj: Obj, component: str) -> bool:
     return (marks.installation, marks.component, marks.tenant) == (owner.installation, component, owner.tenant)
 
 
-def _describe(title: str, obj: Obj, holder: Holder | None) -> str:
+def _describe(title: str, obj: Obj, occupant: Occupant | None) -> str:
     marks, controller = Owner.of(obj), controller_of(obj)
-    facts = [holder.values["ip"] if holder and holder.span else "no address"]
+    facts = [f"{occupant.ip}" if occupant and occupant.slot else "no address"]
     if controller:
         facts.append(f"of {controller['kind']} {controller['name']}")
     if marks and marks.tenant:

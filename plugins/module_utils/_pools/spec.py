@@ -11,10 +11,14 @@ from .._core.errors import InvalidInput
 from .._core.kube import names
 from .._core.kube.kinds import Obj, Ref
 from .._core.kube.ownership import Owner
+from .._core.libraries import optional
 from .._core.task.options import Options, Params, as_prefix_length
 from .kinds import CLAIM_COMPONENT, MOVE, PAUSED, POOL_COMPONENT, POOL_KIND, REQUESTED, Key
 from .model import addresses, layout
 from .model.layout import Layout
+
+with optional():
+    from netaddr import IPAddress
 
 SCOPES = ["namespace", "cluster"]
 TYPES = ["address", "prefix"]
@@ -79,13 +83,15 @@ class PoolSpec:
 class Request(NamedTuple):
     """The address that a claim asks for."""
 
-    address: int
+    address: IPAddress
     length: int | None
 
     @classmethod
     def parse(cls, text: str, field: str) -> Request:
         try:
-            return cls(*addresses.cidr(text)) if "/" in text else cls(addresses.number(text), None)
+            if "/" in text:
+                return cls(*addresses.split_cidr(text))
+            return cls(addresses.parse_address(text), None)
         except ValueError as error:
             raise InvalidInput(f"{field} {text[:100]!r} is not valid: {error}.") from None
 
@@ -108,6 +114,17 @@ class ClaimSpec:
     force: bool = False
     """Release the address even if a LoadBalancer Service uses it."""
 
+    @property
+    def makes_claim(self) -> bool:
+        """Whether a missing claim is created. ``reconcile`` never does that."""
+        return self.present and self.owner is not None
+
+    def is_foreign(self, claim: Obj) -> bool:
+        """Whether the stored claim is someone else's, and is not being adopted."""
+        if self.owner is None or self.owner.owns(claim):
+            return False
+        return not (self.adopt and self.present)
+
 
 def _metadata(params: Params) -> Obj:
     return {
@@ -117,14 +134,17 @@ def _metadata(params: Params) -> Obj:
 
 
 def _field(option: str, params: Params) -> object:
+    """The option's value as it is stored, or None if the field is left out."""
     value = params[option]
     if option in ("prefix", "allocation_prefix_length"):
         return None if value is None else as_prefix_length(value, option)
     if isinstance(value, list):
         if len(value) > _MOST_ENTRIES:
             raise InvalidInput(f"{option} has {len(value)} entries; the limit is {_MOST_ENTRIES}. Use ranges.")
-        value = [addresses.tidy(entry) for entry in value]
-    return (addresses.tidy(value) if isinstance(value, str) else value) or None
+        return [addresses.tidy(entry) for entry in value] or None
+    if isinstance(value, str):
+        return addresses.tidy(value) or None
+    return value or None
 
 
 def _pool_fields(pool_type: str, params: Params) -> Obj:

@@ -62,16 +62,16 @@ def test_odd_objects_fail_by_name_and_hold_up_no_neighbour(yard, unique):
 
 
 @pytest.mark.parametrize(
-    ("module", "function", "wrote"), [(writes, "bind", True), (upkeep, "litter", False)], ids=["plan", "upkeep"]
+    ("module", "function", "wrote"), [(writes, "bind", True), (upkeep, "to_sweep", False)], ids=["plan", "upkeep"]
 )
 def test_a_bug_fails_one_claim_and_hides_no_write(yard, monkeypatch, module, function, wrote):
     ok(yard.pool(pools=[{"name": "nodes"}, {"name": "cursed"}]))
     real = getattr(module, function)
 
-    def buggy(world, subject, *args, **options):
+    def buggy(snapshot, subject, *args, **options):
         if "cursed" in str(getattr(subject, "ref", subject)):
             raise KeyError
-        return real(world, subject, *args, **options)
+        return real(snapshot, subject, *args, **options)
 
     monkeypatch.setattr(module, function, buggy)
     items = [{"name": "a", "pool": "cursed"}, {"name": "b", "pool": "nodes"}]
@@ -81,7 +81,7 @@ def test_a_bug_fails_one_claim_and_hides_no_write(yard, monkeypatch, module, fun
 
 
 def test_a_bug_fails_one_pool_and_hides_no_write(yard, monkeypatch):
-    monkeypatch.setattr(upkeep, "count", lambda world, ledger, pool: {"nodes": []}[ledger.ref.name])
+    monkeypatch.setattr(upkeep, "count", lambda snapshot, occupancy, pool: {"nodes": []}[occupancy.ref.name])
     items = [{"name": "cursed"}, {"name": "nodes"}]
     failed, served = POOLS.run(yard.context(), items, {"namespace": yard.namespace, **NODES})
     assert (failed.reason, len(failed.changes), served.status) == ("InternalError", 1, "ready")

@@ -1,4 +1,4 @@
-"""Random pools, worked out once with spans and once by listing every address."""
+"""Random pools, worked out once with netaddr and once by listing every address."""
 
 import random
 from contextlib import suppress
@@ -9,10 +9,9 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError
 from ansible_collections.berth.infra.plugins.module_utils._pools.kinds import POOL_KIND
-from ansible_collections.berth.infra.plugins.module_utils._pools.model import addresses as spans
 from ansible_collections.berth.infra.plugins.module_utils._pools.model import layout
 from ansible_collections.berth.infra.plugins.module_utils._pools.spec import Request
-from tests.support.pools import ledger_of
+from tests.support.pools import occupancy_of
 
 ADDRESSES, PREFIXES = (POOL_KIND["namespace", type_].ref("n", "p") for type_ in ("address", "prefix"))
 SUBNETS = ["10.0.0.0/26", "0.0.0.0/26", "255.255.255.192/26", "fd00::/122", "::/122", "ffff:" * 7 + "ffc0/122"]
@@ -45,11 +44,11 @@ def address_pool(rng, subnet):
     return spec | {"prefix": subnet.prefixlen, "gateway": gateway and str(gateway)}, usable - holes - edges - {gateway}
 
 
-def drain(ledger):
+def drain(occupancy):
     taken = []
     with suppress(BerthError):
         while True:
-            taken.append(ip_address(spans.text(ledger.take(("n", "c"), None))))
+            taken.append(ip_address(str(occupancy.take(("n", "c"), None))))
     return taken
 
 
@@ -60,15 +59,15 @@ def test_an_address_pool_hands_out_exactly_its_free_addresses_lowest_first(seed)
         subnet = ip_network(rng.choice(SUBNETS))
         spec, usable = address_pool(rng, subnet)
         held = rng.choices(list(subnet), k=rng.randrange(12))
-        ledger, free = ledger_of(ADDRESSES, {"spec": spec}, map(str, held)), usable - set(held)
+        occupancy, free = occupancy_of(ADDRESSES, {"spec": spec}, map(str, held)), usable - set(held)
         strays = [address for address in held if address not in usable]
-        assert tuple(ledger.counts.values()) == (len(usable), len(held), len(free), len(strays)), spec
-        assert ledger.status["ipAddresses"]["outOfRange"] == len(set(strays))
+        assert tuple(occupancy.counts.values()) == (len(usable), len(held), len(free), len(strays)), spec
+        assert occupancy.status["ipAddresses"]["outOfRange"] == len(set(strays))
         wish, granted = rng.choice(list(subnet)), False
         with suppress(BerthError):
-            granted = ledger.take(("n", "wish"), Request.parse(str(wish), "address")) is not None
+            granted = occupancy.take(("n", "wish"), Request.parse(str(wish), "address")) is not None
         assert granted == (wish in free)
-        assert drain(ledger) == sorted(free - {wish}), spec
+        assert drain(occupancy) == sorted(free - {wish}), spec
 
 
 @seeds
@@ -85,31 +84,38 @@ def test_a_prefix_pool_hands_out_exactly_its_untouched_blocks_and_sees_every_col
         spec = {"prefixes": list(map(str, prefixes)), "allocationPrefixLength": length, "excludedPrefixes": excluded}
         usable = {each for prefix in prefixes for each in prefix.subnets(new_prefix=length) if holes.isdisjoint(each)}
         free = sorted(each[0] for each in usable if not any(each.overlaps(other) for other in held))
-        ledger = ledger_of(PREFIXES, {"spec": spec}, map(str, held))
-        assert tuple(ledger.counts.values()) == (len(usable), len(held), len(free), sum(h not in usable for h in held))
-        assert drain(ledger) == free, spec
+        occupancy = occupancy_of(PREFIXES, {"spec": spec}, map(str, held))
+        assert tuple(occupancy.counts.values()) == (
+            len(usable),
+            len(held),
+            len(free),
+            sum(h not in usable for h in held),
+        )
+        assert drain(occupancy) == free, spec
         pairs = {(f"h{a}", f"h{b}") for a, b in combinations(range(len(held)), 2) if held[a].overlaps(held[b])}
-        assert {tuple(sorted((key[1], r.key[1]))) for key, found in ledger.rivals.items() for r in found} == pairs
+        assert {tuple(sorted((key[1], r.key[1]))) for key, found in occupancy.rivals.items() for r in found} == pairs
 
 
 @seeds
-def test_a_collision_spares_every_confirmed_holder_or_else_one_pending_one_in_any_order(seed):
+def test_a_collision_spares_every_confirmed_occupant_or_else_one_pending_one_in_any_order(seed):
     rng = random.Random(seed)
     for _ in range(100):
         held = [f"10.0.0.{rng.randrange(4)}{rng.choice(['', '?', '?'])}" for _ in range(8)]
-        ledger = ledger_of(ADDRESSES, {}, held)
-        losers = {holder.key for holder in ledger.losers}
+        occupancy = occupancy_of(ADDRESSES, {}, held)
+        losers = {occupant.key for occupant in occupancy.losers}
         for address in {entry.rstrip("?") for entry in held}:
-            left = [h.pending for h in ledger.holders if h.values["ip"] == address and h.key not in losers]
+            left = [h.is_pending for h in occupancy.occupants if h.values["ip"] == address and h.key not in losers]
             assert left == ([False] * held.count(address) or [True])
-        shuffled = type(ledger)(ADDRESSES, {}, rng.sample(ledger.holders, len(held)))
-        assert {holder.key for holder in shuffled.losers} == losers
+        shuffled = type(occupancy)(ADDRESSES, {}, rng.sample(occupancy.occupants, len(held)))
+        assert {occupant.key for occupant in shuffled.losers} == losers
 
 
 def test_thousands_of_copies_of_one_address_leave_one_winner_and_few_pairs():
-    ledger = ledger_of(ADDRESSES, {}, ["10.0.0.1?"] * 3000 + ["10.0.0.1"])
-    assert {holder.key for holder in ledger.losers} == {holder.key for holder in ledger.holders if holder.pending}
-    assert max(map(len, ledger.rivals.values())) < 20
+    occupancy = occupancy_of(ADDRESSES, {}, ["10.0.0.1?"] * 3000 + ["10.0.0.1"])
+    assert {occupant.key for occupant in occupancy.losers} == {
+        occupant.key for occupant in occupancy.occupants if occupant.is_pending
+    }
+    assert max(map(len, occupancy.rivals.values())) < 20
 
 
 @seeds

@@ -6,7 +6,7 @@ from ansible_collections.berth.infra.plugins.module_utils._core.errors import In
 from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
 from ansible_collections.berth.infra.plugins.module_utils._pools.model import addresses, layout
 from ansible_collections.berth.infra.plugins.module_utils._pools.spec import POOL_OPTIONS, parse_pool
-from tests.support.pools import ledger_of
+from tests.support.pools import occupancy_of
 
 CAP = 2**63 - 1
 V4 = {"addresses": ["10.0.0.0/24"], "prefix": 24}
@@ -41,9 +41,9 @@ def parsed(**options):
 )  # fmt: skip
 def test_order_and_status_equal_the_providers(options, held, first, status):
     spec = parsed(**options)
-    ledger = ledger_of(spec.ref, spec.wanted, held)
-    assert tuple(ledger.status["ipAddresses"].values()) == status
-    assert [addresses.text(ledger.take(("n", "c"), None)) for _ in first.split()] == first.split()
+    occupancy = occupancy_of(spec.ref, spec.wanted, held)
+    assert tuple(occupancy.status["ipAddresses"].values()) == status
+    assert [addresses.text(occupancy.take(("n", "c"), None)) for _ in first.split()] == first.split()
 
 
 @pytest.mark.parametrize(
@@ -106,3 +106,8 @@ def test_a_stored_pool_is_read_as_strictly_as_the_provider_reads_it(spec):
 def test_a_prefix_pool_of_single_addresses_warns_and_again_for_its_gateway():
     assert len(parsed(**V6, allocation_prefix_length=128).layout.warnings) == 1
     assert len(parsed(**V6, allocation_prefix_length=128, gateway="fd00::1").layout.warnings) == 2
+
+
+@pytest.mark.parametrize("address", ["::", "::1", "::1:2", "0.0.0.0", "fd00:0:1:2:3:4:5:6", "fd00::1:0:0:1"])
+def test_an_address_is_stored_as_the_provider_writes_it(address):
+    assert addresses.tidy(address.upper()) == address

@@ -4,43 +4,70 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ..._core.errors import BerthError, InvalidInput
 from ..._core.kube.kinds import Kind, Obj, Ref
+from ..._core.libraries import optional
 from ..kinds import is_prefix_pool
 from ..reasons import PoolReason
 from . import addresses
-from .addresses import Span
+from .addresses import WIDTH, range_text, text
+
+with optional():
+    from netaddr import IPAddress, IPNetwork, IPRange, IPSet
 
 DEFAULT_LENGTH = 64
 GRACE = "addressReuseGracePeriodSeconds"
+_MOST_PROBLEMS = 10
 
 
 @dataclass(frozen=True)
 class Layout:
-    """A slot is what one claim gets: an address, or a block of a prefix pool."""
+    """A pool's slots. A slot is what one claim gets: an address, or a block of a prefix pool."""
 
-    usable: tuple[Span, ...]
-    slot_size: int
+    usable: IPSet
+    """Whole slots only."""
+    host_bits: int
+    """Of one slot, so 0 for an address."""
     prefix: int
     gateway: str | None
     warnings: tuple[str, ...] = ()
 
     @property
+    def slot_size(self) -> int:
+        return 1 << self.host_bits
+
+    @cached_property
     def total(self) -> int:
-        return sum(span.size for span in self.usable) // self.slot_size
+        return int(self.usable.size) // self.slot_size
 
-    def slot(self, first: int) -> Span:
-        return Span(first, first + self.slot_size - 1)
+    @cached_property
+    def ranges(self) -> list[IPRange]:
+        """The usable addresses, lowest first."""
+        return list(self.usable.iter_ipranges())
 
-    def allows(self, span: Span | None) -> bool:
-        if span is None or span.size != self.slot_size or span.first % self.slot_size:
-            return False
-        return addresses.covers(self.usable, span)
+    def allows(self, slot: IPNetwork | None) -> bool:
+        return slot is not None and slot.size == self.slot_size and slot in self.usable
 
-    def free(self, held: Iterable[Span]) -> list[Span]:
-        return list(addresses.aligned(addresses.subtract(self.usable, held), self.slot_size))
+    def slot_at(self, address: IPAddress) -> IPNetwork | None:
+        """The usable slot that starts at this address, if there is one."""
+        if address not in self.usable:
+            return None
+        slot = addresses.network(address, WIDTH[address.version] - self.host_bits)
+        return slot if slot.ip == address else None
+
+    def without(self, occupied: IPSet) -> IPSet:
+        """The slots that none of these addresses touch."""
+        return _whole_slots(self.usable - occupied, self.host_bits)
+
+
+def _whole_slots(members: IPSet, host_bits: int) -> IPSet:
+    """An ``IPSet`` keeps the widest CIDRs that it can, so one that is smaller than a slot is part of no whole slot."""
+    if not host_bits:
+        return members
+    return IPSet(cidr for cidr in members.iter_cidrs() if cidr.size >= 1 << host_bits)
 
 
 class _Reader:
@@ -49,101 +76,128 @@ class _Reader:
     def __init__(self, spec: Obj, names: Mapping[str, str]) -> None:
         self.spec, self.names = spec, names
         self.problems: list[str] = []
-        self.families: dict[int, str] = {}
+        self.first_of_version: dict[int, str] = {}
+        """For each IP version that occurs, its first entry in words."""
 
     def refuse(self, field: str, problem: str) -> None:
         self.problems.append(f"{self.names.get(field, field)} {problem}.")
 
-    def finish(self) -> None:
-        if self.problems:
-            more = [f"There are {len(self.problems) - 10} more errors."] if len(self.problems) > 10 else []
-            raise InvalidInput(" ".join(self.problems[:10] + more))
+    def raise_problems(self) -> None:
+        if not self.problems:
+            return
+        shown = self.problems[:_MOST_PROBLEMS]
+        if more := len(self.problems) - len(shown):
+            shown.append(f"There are {more} more errors.")
+        raise InvalidInput(" ".join(shown))
 
-    def entries(self, field: str, *, required: bool = False) -> dict[str, Span]:
+    def entries(self, field: str, *, required: bool = False) -> dict[str, IPRange | IPNetwork]:
+        """The valid entries of a list, by their text."""
         listed = self.spec.get(field) or []
         if not isinstance(listed, list) or (required and not listed):
             self.refuse(field, "must be a list with at least one entry")
             return {}
-        return {entry: span for entry in listed if (span := self._span(field, entry))}
+        return {written: entry for written in listed if (entry := self._entry(field, written))}
 
-    def gateway(self) -> Span | None:
-        gateway = self.spec.get("gateway")
-        if gateway and ("/" in str(gateway) or "-" in str(gateway)):
-            self.refuse("gateway", f"{str(gateway)[:80]!r} must be one address, without a prefix length")
+    def gateway(self) -> IPNetwork | None:
+        written = self.spec.get("gateway")
+        if not written:
             return None
-        return self._span("gateway", gateway) if gateway else None
+        if "/" in str(written) or "-" in str(written):
+            self.refuse("gateway", f"{str(written)[:80]!r} must be one address, without a prefix length")
+            return None
+        entry = self._entry("gateway", written)
+        return IPNetwork(entry[0]) if entry else None
 
-    def whole(self, field: str, lowest: int, highest: int, default: int | None = None) -> int:
+    def number(self, field: str, lowest: int, highest: int, default: int | None = None) -> int:
         value = default if self.spec.get(field) is None else self.spec[field]
         if type(value) is int and lowest <= value <= highest:
             return value
         self.refuse(field, f"must be a whole number from {lowest} to {highest}")
         return lowest
 
-    def _span(self, field: str, entry: Any) -> Span | None:
+    def _entry(self, field: str, written: Any) -> IPRange | IPNetwork | None:
         try:
-            span = addresses.parse(entry)
+            entry = addresses.parse_entry(written)
         except ValueError as error:
-            self.refuse(field, f"has {str(entry)[:100]!r}, which is not valid: {error}")
+            self.refuse(field, f"has {str(written)[:100]!r}, which is not valid: {error}")
             return None
-        self.families.setdefault(addresses.bits(span.first), f"{self.names.get(field, field)} {entry}")
-        return span
+        self.first_of_version.setdefault(entry.version, f"{self.names.get(field, field)} {written}")
+        return entry
 
 
-def _addresses(read: _Reader) -> Layout:
-    entries, excluded = read.entries("addresses", required=True), read.entries("excludedAddresses")
-    gateway, prefix = read.gateway(), read.whole("prefix", 0, 128)
-    read.whole(GRACE, 0, 2**31 - 1, default=0)
-    if len(read.families) > 1:
-        read.problems.append(f"{read.families[32]} is IPv4 and {read.families[128]} is IPv6; a pool has one family.")
-    read.finish()
-    lowest = min(entries.values()).first
-    if prefix > addresses.bits(lowest):
-        raise InvalidInput(f"prefix {prefix} is too long for IPv4; use at most 32.")
-    subnet = addresses.network(lowest, prefix)
-    shown = f"{addresses.text(subnet.first)}/{prefix}"
-    for entry in (entry for entry, span in entries.items() if span.last > subnet.last):
-        read.refuse("addresses", f"has {entry}, which is not inside the subnet {shown}; shorten prefix, or remove it")
-    read.finish()
-    holes = [*excluded.values(), *([gateway] if gateway else [])]
+def _address_pool(read: _Reader) -> Layout:
+    entries = read.entries("addresses", required=True)
+    kept_back = list(read.entries("excludedAddresses").values())
+    gateway = read.gateway()
+    prefix = read.number("prefix", 0, 128)
+    read.number(GRACE, 0, 2**31 - 1, default=0)
+    if len(first := read.first_of_version) > 1:
+        read.problems.append(f"{first[4]} is IPv4 and {first[6]} is IPv6; a pool has one family.")
+    read.raise_problems()
+
+    subnet = _subnet(entries.values(), prefix)
+    shown = f"{text(subnet.ip)}/{prefix}"
+    for written, entry in entries.items():
+        if entry.last > subnet.last:
+            problem = f"has {written}, which is not inside the subnet {shown}; shorten prefix, or remove it"
+            read.refuse("addresses", problem)
+    read.raise_problems()
+
+    if gateway:
+        kept_back.append(gateway)
     if not read.spec.get("allocateReservedIPAddresses"):
-        holes += [Span(edge, edge) for edge in (subnet if addresses.bits(lowest) == 32 else subnet[:1])]
-    stray = gateway and not addresses.covers([subnet], gateway) and not str(gateway).startswith("fe80:")
-    warnings = (f"its gateway {gateway} is outside the subnet {shown}",) if stray else ()
-    return Layout(
-        tuple(addresses.subtract(entries.values(), holes)), 1, prefix, read.spec.get("gateway") or None, warnings
-    )
+        kept_back += [subnet[0], subnet[-1]] if subnet.version == 4 else [subnet[0]]
+    warnings = []
+    if gateway and gateway not in subnet and not range_text(gateway).startswith("fe80:"):
+        warnings.append(f"its gateway {range_text(gateway)} is outside the subnet {shown}")
+    usable = IPSet(entries.values()) - IPSet(kept_back)
+    return Layout(usable, 0, prefix, read.spec.get("gateway") or None, tuple(warnings))
 
 
-def _prefixes(read: _Reader) -> Layout:
-    entries, excluded = read.entries("prefixes", required=True), read.entries("excludedPrefixes")
-    gateway, length = read.gateway(), read.whole("allocationPrefixLength", 1, 128, default=DEFAULT_LENGTH)
-    if 32 in read.families:
-        read.problems.append(f"{read.families[32]} is IPv4; a prefix pool is IPv6 only.")
-    read.finish()
-    size = 1 << 128 - length
-    for entry, span in entries.items():
-        if "/" not in entry:
-            read.refuse("prefixes", f"has {entry}, which is not a CIDR; write it like fd00::/48")
-        elif addresses.cidr(entry)[0] != span.first:
-            read.refuse("prefixes", f"has {entry}, which has host bits set; start it at {addresses.text(span.first)}")
-        elif span.size < size:
-            read.refuse("prefixes", f"has {entry}, which is smaller than one /{length} block; use a shorter prefix")
-    read.finish()
-    usable = tuple(addresses.aligned(addresses.subtract(entries.values(), excluded.values()), size))
-    warnings = ["it hands out single addresses, for which an address pool is meant"] if size == 1 else []
-    if size == 1 and gateway and addresses.covers(usable, gateway):
-        warnings.append(f"it can hand out its gateway {gateway}; exclude that address")
-    return Layout(usable, size, length, read.spec.get("gateway") or None, tuple(warnings))
+def _subnet(entries: Iterable[IPRange | IPNetwork], prefix: int) -> IPNetwork:
+    """The subnet of the lowest address."""
+    lowest = min(entries, key=lambda entry: entry.first)[0]
+    if prefix > WIDTH[lowest.version]:
+        raise InvalidInput(f"prefix {prefix} is too long for IPv4; use at most 32.")
+    return addresses.network(lowest, prefix)
+
+
+def _prefix_pool(read: _Reader) -> Layout:
+    entries = read.entries("prefixes", required=True)
+    excluded = read.entries("excludedPrefixes")
+    gateway = read.gateway()
+    length = read.number("allocationPrefixLength", 1, 128, default=DEFAULT_LENGTH)
+    if 4 in read.first_of_version:
+        read.problems.append(f"{read.first_of_version[4]} is IPv4; a prefix pool is IPv6 only.")
+    read.raise_problems()
+
+    host_bits = WIDTH[6] - length
+    for written, entry in entries.items():
+        if "/" not in written:
+            read.refuse("prefixes", f"has {written}, which is not a CIDR; write it like fd00::/48")
+        elif addresses.split_cidr(written)[0] != entry[0]:
+            read.refuse("prefixes", f"has {written}, which has host bits set; start it at {text(entry[0])}")
+        elif entry.size < 1 << host_bits:
+            read.refuse("prefixes", f"has {written}, which is smaller than one /{length} block; use a shorter prefix")
+    read.raise_problems()
+
+    usable = _whole_slots(IPSet(entries.values()) - IPSet(excluded.values()), host_bits)
+    warnings = []
+    if not host_bits:
+        warnings.append("it hands out single addresses, for which an address pool is meant")
+        if gateway and gateway in usable:
+            warnings.append(f"it can hand out its gateway {range_text(gateway)}; exclude that address")
+    return Layout(usable, host_bits, length, read.spec.get("gateway") or None, tuple(warnings))
 
 
 def parse(kind: Kind, spec: Obj, names: Mapping[str, str]) -> Layout:
-    """``names`` gives the fields the names under which the user wrote them."""
-    return (_prefixes if is_prefix_pool(kind) else _addresses)(_Reader(spec, names))
+    """The layout of a pool's ``spec``. ``names`` gives the fields the names under which the user wrote them."""
+    read = _Reader(spec, names)
+    return _prefix_pool(read) if is_prefix_pool(kind) else _address_pool(read)
 
 
 def of_pool(ref: Ref, pool: Obj) -> Layout | BerthError:
-    """A stored pool may never have met a webhook, so it is checked like any input."""
+    """The layout of a stored pool. It may never have met a webhook, so it is checked like any input."""
     spec = pool.get("spec")
     try:
         return parse(ref.kind, spec if isinstance(spec, dict) else {}, {})
@@ -152,15 +206,23 @@ def of_pool(ref: Ref, pool: Obj) -> Layout | BerthError:
 
 
 def overlaps(layouts: Mapping[Ref, Layout]) -> dict[Ref, str]:
-    """A warning for each pool that shares addresses with another. One each, so that many twins cost little."""
-    found: dict[Ref, str] = {}
-    reach, farthest = -1, None
-    for span, ref in sorted((span, ref) for ref, layout in layouts.items() for span in layout.usable):
-        if farthest and span.first <= reach:
-            shared = Span(span.first, min(span.last, reach))
-            warning = f"{farthest} and {ref} overlap in {shared}, so each can hand out an address that the other has."
-            found.setdefault(ref, warning)
-            found.setdefault(farthest, warning)
-        if span.last > reach:
-            reach, farthest = span.last, ref
-    return found
+    """A warning for each pool that shares addresses with another.
+
+    Intersecting every two pools would take quadratic time. So all ranges are sorted, and each is compared with the
+    earlier one that reaches highest.
+    """
+    ranges = [(usable, ref) for ref, layout in layouts.items() for usable in layout.ranges]
+    ranges.sort(key=lambda pair: (pair[0].key(), pair[1]))
+    if not ranges:
+        return {}
+    warnings: dict[Ref, str] = {}
+    highest, its_pool = ranges[0]
+    for usable, ref in ranges[1:]:
+        if usable[0] in highest:
+            shared = range_text(IPRange(usable[0], min(usable[-1], highest[-1])))
+            warning = f"{its_pool} and {ref} overlap in {shared}, so each can hand out an address that the other has."
+            warnings.setdefault(ref, warning)
+            warnings.setdefault(its_pool, warning)
+        if usable[-1] > highest[-1]:
+            highest, its_pool = usable, ref
+    return warnings

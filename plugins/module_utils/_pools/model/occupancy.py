@@ -1,4 +1,4 @@
-"""Who holds what in one pool, as one consistent list of IPAddresses showed it. Pure.
+"""Who occupies what in one pool, as one consistent list of IPAddresses showed it. Pure.
 
 This is where a race is judged. A new IPAddress is pending, and may be confirmed only while a list
 that contains it shows no rival. Of two that collide, the later one's list always shows the earlier.
@@ -7,105 +7,37 @@ that contains it shows no rival. Of two that collide, the later one's list alway
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 from ..._core.errors import BerthError
-from ..._core.kube.kinds import Obj, Ref, dig, is_terminating
-from ..._core.kube.ownership import controller_of
+from ..._core.kube.kinds import Obj, Ref, is_terminating
+from ..._core.libraries import optional
 from .. import kinds
 from ..kinds import Key
 from ..reasons import PoolReason
 from ..spec import Request
-from . import addresses, layout
-from .addresses import Span
+from . import layout
+from .addresses import range_text
 from .layout import Layout
+from .occupant import Occupant
+
+with optional():
+    from netaddr import IPAddress, IPNetwork, IPSet, iter_iprange
 
 _STATUS_CAP = 2**63 - 1
 _MOST_RIVALS = 16
 
 
-@dataclass(frozen=True)
-class Holder:
-    """One IPAddress. ``span`` is None if its address cannot be read; it then blocks nothing."""
+class Occupancy:
+    """One pool and its IPAddresses. It also hands out the free slots, lowest first, to the plans of one round."""
 
-    obj: Obj
-    key: Key
-    pool: Ref | None
-    span: Span | None
-    pending: bool
-
-    @classmethod
-    def of(cls, obj: Obj) -> Holder:
-        pool, span = kinds.pool_of(obj), None
-        try:
-            first = addresses.number(dig(obj, "spec", "address"))
-            is_block = pool and kinds.is_prefix_pool(pool.kind)
-            span = addresses.network(first, _field(obj, "prefix", int)) if is_block else Span(first, first)
-        except (ValueError, TypeError):
-            pass
-        # The provider adopts a pending address by adding the finalizer, and from then on it may be in use.
-        pending = kinds.is_annotated(obj, kinds.PENDING) and not kinds.has_finalizer(obj, kinds.PROTECT_ADDRESS)
-        return cls(obj, kinds.key_of(obj), pool, span, pending)
-
-    @property
-    def claim_uid(self) -> str | None:
-        owner = controller_of(self.obj)
-        return owner["uid"] if owner and owner["kind"] == "IPAddressClaim" and owner["name"] == self.key[1] else None
-
-    @property
-    def has_other_controller(self) -> bool:
-        return self.claim_uid is None and controller_of(self.obj) is not None
-
-    @property
-    def is_let_go(self) -> bool:
-        """Whether it is released, and only someone else's finalizer still holds it."""
-        return is_terminating(self.obj) and not kinds.has_finalizer(self.obj, kinds.PROTECT_ADDRESS)
-
-    @property
-    def rank(self) -> tuple[bool, str, Key]:
-        """The lowest wins a collision. Every run must come to the same verdict."""
-        return self.pending, self.obj["metadata"]["creationTimestamp"], self.key
-
-    @property
-    def values(self) -> dict[str, Any]:
-        ip = addresses.text(self.span.first) if self.span else _field(self.obj, "address", str)
-        length, gateway = _field(self.obj, "prefix", int), _field(self.obj, "gateway", str)
-        return {"address": f"{ip}/{length}", "ip": ip, "prefix_length": length, "gateway": gateway or None}
-
-    def __str__(self) -> str:
-        return f"IPAddress {'/'.join(self.key)}"
-
-
-def _field(address: Obj, name: str, type_: type) -> Any:
-    """A field of the wrong type counts as missing, since a compact definition stores anything."""
-    value = dig(address, "spec", name)
-    return value if type(value) is type_ else None
-
-
-def _deciding(holders: list[Holder]) -> list[Holder]:
-    """The best ranked, and the best ranked that are not being deleted. No verdict depends on the rest.
-
-    Without this limit, n copies of one address would take memory for n * n pairs.
-    """
-    if len(holders) <= _MOST_RIVALS:
-        return holders
-    ranked = sorted(holders, key=lambda holder: holder.rank)
-    standing = [holder for holder in ranked[_MOST_RIVALS:] if not is_terminating(holder.obj)]
-    return ranked[:_MOST_RIVALS] + standing[:2]
-
-
-class Ledger:
-    """It also hands out the free slots, lowest first, to the plans of one round."""
-
-    def __init__(self, ref: Ref, pool: Obj | None, holders: Sequence[Holder]) -> None:
-        self.ref, self.pool, self.holders = ref, pool, holders
-        self.paused = kinds.is_annotated(pool, kinds.PAUSED)
-        self.taken: dict[int, Key] = {}
-        """The slots that this round's plans are about to fill."""
-        self.freeing = False
+    def __init__(self, ref: Ref, pool: Obj | None, occupants: Sequence[Occupant]) -> None:
+        self.ref, self.pool, self.occupants = ref, pool, occupants
+        self.is_paused = kinds.is_annotated(pool, kinds.PAUSED)
+        self.taken: dict[IPAddress, Key] = {}
+        """The slots that this round's plans are about to fill, by their first address."""
+        self.is_freeing = False
         """Whether this round removes an address, so that the pool may have more room in the next."""
 
     @cached_property
@@ -118,90 +50,153 @@ class Ledger:
             raise self.layout
         return self.layout
 
-    @cached_property
-    def rivals(self) -> dict[Key, list[Holder]]:
-        """For each holder that shares an address, those that it shares with: of very many, the ones that decide."""
-        sharing: dict[Span, list[Holder]] = defaultdict(list)
-        for holder in self.holders:
-            if holder.span:
-                sharing[holder.span].append(holder)
-        own = {span: _deciding(holders) for span, holders in sharing.items()}
-        met = {span: list(holders) for span, holders in own.items()}
-        open_: list[Span] = []
-        for span in sorted(sharing):
-            open_ = [other for other in open_ if other.last >= span.first]
-            for other in open_:
-                met[span] += own[other]
-                met[other] += own[span]
-            open_.append(span)
-        found: dict[Key, list[Holder]] = {}
-        for span, holders in sharing.items():
-            if len(met[span]) > 1:
-                deciding = _deciding(met[span])
-                found |= {holder.key: [rival for rival in deciding if rival is not holder] for holder in holders}
-        return found
+    # Collisions
 
     @cached_property
-    def losers(self) -> list[Holder]:
-        """Pending addresses that a collision went against. None was ever reported, so any run may delete them."""
-        beaten = (h for h in self.holders if any(rival.rank < h.rank for rival in self.rivals.get(h.key, ())))
-        return [holder for holder in beaten if holder.pending and not is_terminating(holder.obj)]
+    def rivals(self) -> dict[Key, list[Occupant]]:
+        """For each occupant that shares an address, those that it shares with: of very many, the ones that decide."""
+        in_slot: dict[IPNetwork, list[Occupant]] = defaultdict(list)
+        for occupant in self.occupants:
+            if occupant.slot:
+                in_slot[occupant.slot].append(occupant)
+        touching = _overlapping(in_slot) if kinds.is_prefix_pool(self.ref.kind) else {}
+        rivals: dict[Key, list[Occupant]] = {}
+        for slot, occupants in in_slot.items():
+            sharing = _deciding(occupants) + touching.get(slot, [])
+            if len(sharing) == 1:
+                continue
+            deciding = _deciding(sharing)
+            for occupant in occupants:
+                rivals[occupant.key] = [rival for rival in deciding if rival is not occupant]
+        return rivals
+
+    def confirmed_rival(self, occupant: Occupant) -> Occupant | None:
+        return next((rival for rival in self.rivals.get(occupant.key, ()) if not rival.is_pending), None)
+
+    def has_lost(self, occupant: Occupant) -> bool:
+        """Whether it is pending and a collision went against it. It was never reported, so any run may delete it."""
+        if not occupant.is_pending or is_terminating(occupant.obj):
+            return False
+        return any(rival.rank < occupant.rank for rival in self.rivals.get(occupant.key, ()))
 
     @cached_property
-    def free(self) -> list[Span]:
-        return self.valid_layout.free(holder.span for holder in self.holders if holder.span)
+    def losers(self) -> list[Occupant]:
+        return [occupant for occupant in self.occupants if self.has_lost(occupant)]
+
+    # Free slots
 
     @cached_property
-    def _slots(self) -> Iterator[int]:
-        size = self.valid_layout.slot_size
-        return (first for span in self.free for first in range(span.first, span.last + 1, size))
+    def _occupied(self) -> IPSet:
+        return IPSet(occupant.slot for occupant in self.occupants if occupant.slot)
 
-    def take(self, key: Key, request: Request | None) -> int:
-        """Set aside the requested slot, or the lowest free one."""
-        first = self._granted(request) if request else next((n for n in self._slots if n not in self.taken), None)
-        if first is None:
-            unit = "blocks" if kinds.is_prefix_pool(self.ref.kind) else "addresses"
-            size = self.valid_layout.total
-            raise BerthError(
-                PoolReason.POOL_EXHAUSTED, f"{self.ref} has none of its {size} {unit} free. Add to it, or release some."
-            )
-        self.taken[first] = key
-        return first
+    @cached_property
+    def free(self) -> IPSet:
+        return self.valid_layout.without(self._occupied)
 
-    def _granted(self, request: Request) -> int:
+    @cached_property
+    def _free_slots(self) -> Iterator[IPAddress]:
+        """The first address of each, lowest first."""
+        step = self.valid_layout.slot_size
+        return (first for cidr in self.free.iter_cidrs() for first in iter_iprange(cidr[0], cidr[-1], step))
+
+    def take(self, key: Key, request: Request | None) -> IPAddress:
+        """Set aside the requested slot, or the lowest free one, and give its first address."""
+        address = self._requested(request) if request else self._lowest_free()
+        self.taken[address] = key
+        return address
+
+    def _lowest_free(self) -> IPAddress:
+        for address in self._free_slots:
+            if address not in self.taken:
+                return address
+        unit = "blocks" if kinds.is_prefix_pool(self.ref.kind) else "addresses"
+        msg = f"{self.ref} has none of its {self.valid_layout.total} {unit} free. Add to it, or release some."
+        raise BerthError(PoolReason.POOL_EXHAUSTED, msg)
+
+    def _requested(self, request: Request) -> IPAddress:
         valid = self.valid_layout
-        slot = valid.slot(request.address)
-        if not valid.allows(slot) or request.length not in (None, valid.prefix):
-            offer = ", ".join(map(str, valid.usable[:3])) + (" and more" if len(valid.usable) > 3 else "")
-            msg = f"{self.ref} does not hand out {request}. It has {offer or 'nothing'}, as /{valid.prefix}."
+        slot = valid.slot_at(request.address)
+        if slot is None or request.length not in (None, valid.prefix):
+            msg = f"{self.ref} does not hand out {request}. It has {_some_ranges(valid)}, as /{valid.prefix}."
             raise BerthError(PoolReason.ADDRESS_OUT_OF_RANGE, msg)
-        if request.address in self.taken or not addresses.covers(self.free, slot):
-            others = (h.key for h in self.holders if h.span and h.span.first <= slot.last and slot.first <= h.span.last)
-            holder = "/".join(self.taken.get(request.address) or next(others))
-            raise BerthError(
-                PoolReason.ADDRESS_IN_USE, f"{request} of {self.ref} is held by {holder}. Ask for another address."
-            )
+        if user := self.taken.get(request.address) or self._occupant_of(slot):
+            msg = f"{request} of {self.ref} is held by {'/'.join(user)}. Ask for another address."
+            raise BerthError(PoolReason.ADDRESS_IN_USE, msg)
         return request.address
 
-    @property
-    def strays(self) -> list[Holder]:
-        """Holders of addresses that the pool does not hand out."""
-        valid, blocks = self.valid_layout, kinds.is_prefix_pool(self.ref.kind)
-        return [holder for holder in self.holders if (blocks or holder.span) and not valid.allows(holder.span)]
+    def _occupant_of(self, slot: IPNetwork) -> Key | None:
+        if slot in self.free:
+            return None
+        return next(occupant.key for occupant in self.occupants if occupant.slot and _overlap(slot, occupant.slot))
+
+    # Figures
+
+    @cached_property
+    def out_of_range(self) -> list[Occupant]:
+        """The occupants of what the pool does not hand out. As with the provider, an unreadable block is one too."""
+        valid = self.valid_layout
+        counts_unreadable = kinds.is_prefix_pool(self.ref.kind)
+        judged = (occupant for occupant in self.occupants if occupant.slot or counts_unreadable)
+        return [occupant for occupant in judged if not valid.allows(occupant.slot)]
 
     @property
     def counts(self) -> dict[str, int]:
         """The true figures: ``free`` is how many more claims fit."""
         valid = self.valid_layout
-        free = sum(span.size for span in self.free) // valid.slot_size
-        return {"total": valid.total, "used": len(self.holders), "free": free, "out_of_range": len(self.strays)}
+        free = self.free.size // valid.slot_size
+        return {"total": valid.total, "used": len(self.occupants), "free": free, "out_of_range": len(self.out_of_range)}
 
     @property
     def status(self) -> Obj:
         """The figures as the provider computes them, so that the two never undo each other's writes."""
-        total, used, strays = min(self.valid_layout.total, _STATUS_CAP), len(self.holders), self.strays
+        total, used = min(self.valid_layout.total, _STATUS_CAP), len(self.occupants)
         if kinds.is_prefix_pool(self.ref.kind):
-            outside, free = len(strays), max(0, total - used + len(strays))
+            outside = len(self.out_of_range)
+            free = max(0, total - used + outside)
         else:
-            outside, free = len({holder.span for holder in strays}), total - used
+            outside = len({occupant.slot for occupant in self.out_of_range})
+            free = total - used
         return {"ipAddresses": {"total": total, "used": used, "free": free, "outOfRange": outside}}
+
+
+def by_pool(pools: Mapping[Ref, Obj | None], occupants: Iterable[Occupant]) -> dict[Ref, Occupancy]:
+    """The occupancy of each of these pools. None stands for a pool that does not exist."""
+    in_pool: dict[Ref | None, list[Occupant]] = defaultdict(list)
+    for occupant in occupants:
+        in_pool[occupant.pool].append(occupant)
+    return {ref: Occupancy(ref, pool, in_pool[ref]) for ref, pool in pools.items()}
+
+
+def _overlap(one: IPNetwork, other: IPNetwork) -> bool:
+    return one in other or other in one
+
+
+def _overlapping(in_slot: Mapping[IPNetwork, list[Occupant]]) -> dict[IPNetwork, list[Occupant]]:
+    """For each block, the deciding occupants of the wider and narrower blocks that it overlaps."""
+    deciding = {block: _deciding(occupants) for block, occupants in in_slot.items()}
+    found: dict[IPNetwork, list[Occupant]] = defaultdict(list)
+    earlier: list[IPNetwork] = []
+    for block in sorted(in_slot, key=IPNetwork.key):
+        earlier = [other for other in earlier if _overlap(block, other)]
+        for other in earlier:
+            found[block] += deciding[other]
+            found[other] += deciding[block]
+        earlier.append(block)
+    return found
+
+
+def _deciding(occupants: list[Occupant]) -> list[Occupant]:
+    """The best ranked, and the best ranked that are not being deleted. No verdict depends on the rest.
+
+    Without this limit, n copies of one address would take memory for n * n pairs.
+    """
+    if len(occupants) <= _MOST_RIVALS:
+        return occupants
+    ranked = sorted(occupants, key=lambda occupant: occupant.rank)
+    standing = [occupant for occupant in ranked[_MOST_RIVALS:] if not is_terminating(occupant.obj)]
+    return ranked[:_MOST_RIVALS] + standing[:2]
+
+
+def _some_ranges(valid: Layout) -> str:
+    shown = ", ".join(map(range_text, valid.ranges[:3])) or "nothing"
+    return f"{shown} and more" if len(valid.ranges) > 3 else shown

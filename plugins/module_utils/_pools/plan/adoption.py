@@ -10,7 +10,7 @@ from ..._core.kube.kinds import Obj, Ref, dig
 from ..._core.kube.ownership import Owner
 from .. import kinds
 from ..model.layout import DEFAULT_LENGTH
-from ..model.occupancy import Holder
+from ..model.occupant import Occupant
 from ..reasons import PoolReason
 from ..spec import FIELDS
 
@@ -55,8 +55,8 @@ def former_owner(ref: Ref, obj: Obj | None, owner: Owner | None) -> list[str]:
     return [f"{ref} is taken over from {former}, which no longer manages it."] if former else []
 
 
-def of_address(holder: Holder) -> str:
-    """The warning for a claim that takes an address which it was not dealt."""
-    if holder.has_other_controller:
-        return f"{holder} is controlled by something else. Its claim uses {holder.values['ip']}, but never releases it."
-    return f"{holder} reserved {holder.values['ip']}. It now belongs to the claim of its name, and is released with it."
+def of_address(occupant: Occupant) -> str:
+    """The warning for a claim that takes an address which the pool did not give it."""
+    if occupant.has_other_controller:
+        return f"{occupant} is controlled by something else. Its claim uses {occupant.ip}, but never releases it."
+    return f"{occupant} reserved {occupant.ip}. It now belongs to the claim of its name, and is released with it."

@@ -1,38 +1,62 @@
-"""Plans for what belongs to a pool and to no claim: its counts, and addresses that must go. Pure."""
+"""Plan what belongs to a pool and to no claim: its counts, and the sweep of addresses that must go. Pure."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 
+from ..._core.engine.outcome import Outcome
+from ..._core.engine.plan import PLAN_AGAIN, Plan, Warn
 from ..._core.errors import BerthError
-from ..._core.kube import writes
-from ..._core.kube.kinds import Obj, is_terminating
-from .. import kinds
+from ..._core.kube import balancers
+from ..._core.kube.kinds import Obj, Ref, is_terminating
+from ..._core.kube.writes import KubeWrite, set_status
 from ..kinds import Key
-from ..model.occupancy import Holder, Ledger
-from ..model.snapshot import World
+from ..model.occupancy import Occupancy
+from ..model.occupant import Occupant
+from ..model.snapshot import Snapshot
+from . import writes
 
 
-def litter(world: World, ledger: Ledger, wanted: Collection[tuple[Key, object]] = ()) -> list[Holder]:
-    """Losers and orphans. A confirmed orphan stays if its name and pool are ``wanted``: the new claim adopts it."""
-    if world.provider or ledger.paused:
+def to_sweep(
+    snapshot: Snapshot, occupancy: Occupancy, wanted: Collection[tuple[Key, Ref | None]] = ()
+) -> list[Occupant]:
+    """The pool's orphans and losers. ``wanted`` has the claims that this round keeps or makes, each with its pool."""
+    if snapshot.provider or occupancy.is_paused:
         return []
-    unused = (holder for holder in ledger.holders if holder.key not in world.evidence.refusals)
-    orphans = (holder for holder in unused if holder.key in world.orphans)
-    doomed = [holder for holder in orphans if holder.pending or (holder.key, holder.pool) not in wanted]
-    return list({holder.key: holder for holder in (*doomed, *ledger.losers)}.values())
+    found = {}
+    for occupant in occupancy.occupants:
+        if occupant.key not in snapshot.orphans or occupant.key in snapshot.evidence.refusals:
+            continue
+        if not occupant.is_pending and (occupant.key, occupant.pool) in wanted:
+            continue  # The new claim of its name adopts it.
+        found[occupant.key] = occupant
+    found |= {loser.key: loser for loser in occupancy.losers}
+    return list(found.values())
 
 
-def count(world: World, ledger: Ledger, pool: Obj | None) -> list[writes.KubeWrite]:
-    if world.provider or world.unlisted:
+def plan_sweep(snapshot: Snapshot, occupant: Occupant) -> Plan:
+    if occupant.key in snapshot.evidence.unchecked:
+        yield Warn(balancers.UNREAD)
+    yield from writes.discard(snapshot, occupant)
+    return PLAN_AGAIN
+
+
+def plan_counts(snapshot: Snapshot, occupancy: Occupancy, *, write: bool) -> Plan:
+    """Follow a pool until a round leaves its addresses as they are, and then ``write`` its counts.
+
+    It must start after the plans of the pool's claims, which note what they take and free.
+    """
+    if (occupancy.taken or occupancy.is_freeing) and not snapshot.provider:
+        return PLAN_AGAIN
+    if write:
+        yield from writes.applied(count(snapshot, occupancy, occupancy.pool))
+    return Outcome.ready()
+
+
+def count(snapshot: Snapshot, occupancy: Occupancy, pool: Obj | None) -> list[KubeWrite]:
+    """The write, if any, that brings the counts in this version of the pool up to date."""
+    if snapshot.provider or snapshot.addresses_not_served:
         return []
-    if not pool or is_terminating(pool) or isinstance(ledger.layout, BerthError):
+    if not pool or is_terminating(pool) or isinstance(occupancy.layout, BerthError):
         return []
-    return writes.set_status(ledger.ref, pool, ledger.status)
-
-
-def protect(ledger: Ledger, pool: Obj) -> list[writes.KubeWrite]:
-    """A pool keeps its finalizer until it is deleted and empty."""
-    if is_terminating(pool):
-        return [] if ledger.holders else writes.set_finalizer(ledger.ref, pool, kinds.PROTECT_POOL, present=False)
-    return writes.set_finalizer(ledger.ref, pool, kinds.PROTECT_POOL, present=True)
+    return set_status(occupancy.ref, pool, occupancy.status)

@@ -1,21 +1,104 @@
-"""The writes to IPAddresses and to a claim's status. Pure."""
+"""The writes to IPAddresses and to a claim's status, and how a plan yields them. Pure."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
+from ..._core.engine.bulk import AfterOthers
 from ..._core.engine.controller import with_condition
+from ..._core.engine.plan import Steps
 from ..._core.errors import BerthError
-from ..._core.kube import merge, writes
+from ..._core.kube import merge
 from ..._core.kube.kinds import Obj, dig, is_terminating
 from ..._core.kube.ownership import COMPONENT, INSTALLATION, TENANT, reference_to
-from ..._core.kube.writes import KubeWrite
+from ..._core.kube.writes import KubeWrite, set_finalizer
+from ..._core.libraries import optional
 from .. import kinds
+from ..cluster.client import IpamWrite
 from ..model import addresses
-from ..model.occupancy import Holder, Ledger
-from ..model.snapshot import World
+from ..model.occupancy import Occupancy
+from ..model.occupant import Occupant
+from ..model.snapshot import Snapshot
 from ..reasons import PoolReason
-from ..serve.job import Writes, applied
 
-_POOL_NOT_READY = ("PoolNotFound", "PoolPaused", "PoolTerminating", "PoolInvalid")
+with optional():
+    from netaddr import IPAddress
+
+AFTER_COUNTS = AfterOthers()
+"""A claim's plan yields this before its first write, so that its pool's counts are written first.
+
+Once a released claim has gone, a later run no longer finds the pool, and could not correct them.
+"""
+_POOL_NOT_READY = (
+    PoolReason.POOL_NOT_FOUND,
+    PoolReason.POOL_PAUSED,
+    PoolReason.POOL_TERMINATING,
+    PoolReason.POOL_INVALID,
+)
+
+
+def applied(writes: Iterable[KubeWrite], obj: Obj | None = None) -> Steps[Obj]:
+    """Yield these writes to one object, if there are any, and give it as it is afterwards. Empty if it is gone."""
+    for write in writes:
+        obj = yield IpamWrite(write)
+    return obj or {}
+
+
+def propose(snapshot: Snapshot, occupancy: Occupancy, claim: Obj, address: IPAddress) -> IpamWrite:
+    """Create a pending IPAddress. It bears the claim's name, so a claim can never have two."""
+    namespace, name = kinds.key_of(claim)
+    marks = {INSTALLATION: snapshot.installation, COMPONENT: kinds.ADDRESS_COMPONENT}
+    metadata = {
+        "labels": marks | _labels(claim, TENANT, kinds.CLUSTER_NAME),
+        "annotations": {kinds.PENDING: "true"},
+        "ownerReferences": [reference_to(snapshot.claim_kind, claim)],
+    }
+    spec = {
+        "claimRef": {"name": name},
+        "poolRef": kinds.pool_reference(occupancy.ref),
+        "address": addresses.text(address),
+        "prefix": occupancy.valid_layout.prefix,
+        "gateway": occupancy.valid_layout.gateway,
+    }
+    body = {"metadata": metadata, "spec": merge.without_nulls(spec)}
+    return IpamWrite(KubeWrite("create", snapshot.address_kind.ref(namespace, name), body=body))
+
+
+def confirm(snapshot: Snapshot, occupancy: Occupancy, claim: Obj, occupant: Occupant) -> list[KubeWrite]:
+    """The one patch that confirms a pending IPAddress, or adopts one that was there before its claim."""
+    have = occupant.obj["metadata"]
+    metadata: Obj = {}
+    if kinds.is_annotated(occupant.obj, kinds.PENDING):
+        metadata["annotations"] = {kinds.PENDING: None}
+    if owners := _new_owners(snapshot, occupancy, claim, occupant):
+        metadata["ownerReferences"] = owners
+    if not kinds.has_finalizer(occupant.obj, kinds.PROTECT_ADDRESS):
+        metadata["finalizers"] = [*have.get("finalizers", ()), kinds.PROTECT_ADDRESS]
+    labels = _labels(claim, kinds.CLUSTER_NAME)
+    if snapshot.berth_made(occupant):
+        # Offboarding finds an address without a claim by its tenant, which changes when the claim is adopted.
+        labels |= _labels(claim, TENANT)
+    if not merge.covers(have.get("labels"), labels):
+        metadata["labels"] = labels
+    if not metadata:
+        return []
+    return [KubeWrite("patch", snapshot.address_kind.ref(*occupant.key), occupant.obj, {"metadata": metadata})]
+
+
+def _new_owners(snapshot: Snapshot, occupancy: Occupancy, claim: Obj, occupant: Occupant) -> list[Obj] | None:
+    """The address's owner references with its claim and its pool among them. None if it has them already."""
+    wanted = []
+    if not occupant.has_other_controller:
+        wanted.append(reference_to(snapshot.claim_kind, claim))
+    if occupancy.pool:
+        wanted.append(reference_to(occupancy.ref.kind, occupancy.pool, controller=False))
+    have = {(owner["kind"], owner["name"]): owner for owner in occupant.obj["metadata"].get("ownerReferences", ())}
+    new = {}
+    for owner in wanted:
+        key = owner["kind"], owner["name"]
+        if dig(have.get(key), "uid") != owner["uid"]:
+            new[key] = owner
+    return list((have | new).values()) if new else None
 
 
 def _labels(claim: Obj, *keys: str) -> dict[str, str]:
@@ -23,94 +106,61 @@ def _labels(claim: Obj, *keys: str) -> dict[str, str]:
     return {key: labels[key] for key in keys if key in labels}
 
 
-def propose(world: World, ledger: Ledger, claim: Obj, first: int) -> KubeWrite:
-    """Create a pending IPAddress. It bears the claim's name, so a claim can never have two."""
-    key, layout = kinds.key_of(claim), ledger.valid_layout
-    marks = {INSTALLATION: world.installation, COMPONENT: kinds.ADDRESS_COMPONENT}
-    metadata = {
-        "labels": marks | _labels(claim, TENANT, kinds.CLUSTER_NAME),
-        "annotations": {kinds.PENDING: "true"},
-        "ownerReferences": [reference_to(world.claim_kind, claim)],
-    }
-    spec = {
-        "claimRef": {"name": key[1]},
-        "poolRef": kinds.pool_reference(ledger.ref),
-        "address": addresses.text(first),
-        "prefix": layout.prefix,
-        "gateway": layout.gateway,
-    }
-    return KubeWrite(
-        "create", world.address_kind.ref(*key), body={"metadata": metadata, "spec": merge.without_nulls(spec)}
-    )
-
-
-def confirm(world: World, ledger: Ledger, claim: Obj, holder: Holder) -> list[KubeWrite]:
-    """The one patch that confirms a pending IPAddress, or adopts one that was there before its claim."""
-    have = holder.obj["metadata"]
-    wanted = [] if holder.has_other_controller else [reference_to(world.claim_kind, claim)]
-    wanted += [reference_to(ledger.ref.kind, ledger.pool, controller=False)] if ledger.pool else []
-    owners = {(owner["kind"], owner["name"]): owner for owner in have.get("ownerReferences", ())}
-    new = [owner for owner in wanted if dig(owners.get((owner["kind"], owner["name"])), "uid") != owner["uid"]]
-    metadata = merge.difference(have, {"annotations": {kinds.PENDING: None}} if have.get("annotations") else {})
-    if new:
-        metadata["ownerReferences"] = list((owners | {(owner["kind"], owner["name"]): owner for owner in new}).values())
-    if not kinds.has_finalizer(holder.obj, kinds.PROTECT_ADDRESS):
-        metadata["finalizers"] = [*have.get("finalizers", ()), kinds.PROTECT_ADDRESS]
-    # Offboarding finds an address without a claim by its tenant, which changes when the claim is adopted.
-    labels = _labels(claim, kinds.CLUSTER_NAME) | (_labels(claim, TENANT) if world.made(holder) else {})
-    if not merge.covers(have.get("labels"), labels):
-        metadata["labels"] = labels
-    return (
-        [KubeWrite("patch", world.address_kind.ref(*holder.key), holder.obj, {"metadata": metadata})]
-        if metadata
-        else []
-    )
-
-
-def discard(world: World, holder: Holder) -> Writes[None]:
+def discard(snapshot: Snapshot, occupant: Occupant) -> Steps[None]:
     """Remove the very version that was judged: a confirmation or adoption since then makes this fail."""
-    ref = world.address_kind.ref(*holder.key)
-    obj = yield from applied(writes.set_finalizer(ref, holder.obj, kinds.PROTECT_ADDRESS, present=False), holder.obj)
+    ref = snapshot.address_kind.ref(*occupant.key)
+    obj = yield from applied(set_finalizer(ref, occupant.obj, kinds.PROTECT_ADDRESS, present=False), occupant.obj)
     if obj and not is_terminating(obj):
-        yield KubeWrite("delete", ref, obj)
+        yield IpamWrite(KubeWrite("delete", ref, obj))
 
 
-def bind(world: World, claim: Obj, *, fence: bool) -> list[KubeWrite]:
+def bind(snapshot: Snapshot, claim: Obj, *, fence: bool) -> list[KubeWrite]:
     """Point the claim at its address. ``fence`` writes in any case, which proves that the claim still stands."""
-    stale = dig(_ready(claim), "status") not in (None, "True")
-    if kinds.is_bound(claim) and not stale and not fence:
+    shows_failure = dig(_ready_condition(claim), "status") not in (None, "True")
+    if kinds.is_bound(claim) and not shows_failure and not fence:
         return []
     condition = {"status": "True", "reason": "Ready", "message": "The address is allocated."}
-    return [_status(world, claim, condition, {"addressRef": {"name": claim["metadata"]["name"]}})]
+    return [_status(snapshot, claim, condition, {"addressRef": {"name": claim["metadata"]["name"]}})]
 
 
-def explain(world: World, claim: Obj, error: BerthError) -> list[KubeWrite]:
-    """Leave the cause on a claim that cannot be served, under the reasons that Cluster API defines."""
-    fallback = "PoolNotReady" if error.reason in _POOL_NOT_READY else "AllocationFailed"
-    reason = error.reason if error.reason == PoolReason.POOL_EXHAUSTED else fallback
-    condition = {"status": "False", "reason": reason, "message": error.msg[:10_000]}
-    return [] if merge.covers(_ready(claim), condition) else [_status(world, claim, condition, {})]
+def explain(snapshot: Snapshot, claim: Obj, error: BerthError) -> list[KubeWrite]:
+    """Leave the cause on a claim that cannot be served."""
+    condition = {"status": "False", "reason": _condition_reason(error), "message": error.msg[:10_000]}
+    if merge.covers(_ready_condition(claim), condition):
+        return []
+    return [_status(snapshot, claim, condition, {})]
 
 
-def _ready(claim: Obj) -> Obj | None:
-    return next((found for found in _conditions(claim) if found["type"] == "Ready"), None)
+def _condition_reason(error: BerthError) -> str:
+    """One of the reasons that Cluster API defines."""
+    if error.reason == PoolReason.POOL_EXHAUSTED:
+        return "PoolExhausted"
+    return "PoolNotReady" if error.reason in _POOL_NOT_READY else "AllocationFailed"
+
+
+def _ready_condition(claim: Obj) -> Obj | None:
+    return next((condition for condition in _conditions(claim) if condition["type"] == "Ready"), None)
 
 
 def _conditions(claim: Obj, *path: str) -> list[Obj]:
     """The well-formed ones. A compact definition stores anything."""
     stored = dig(claim, "status", *path, "conditions")
-    return [entry for entry in stored if dig(entry, "type")] if isinstance(stored, list) else []
+    if not isinstance(stored, list):
+        return []
+    return [condition for condition in stored if dig(condition, "type")]
 
 
-def _status(world: World, claim: Obj, condition: Obj, fields: Obj) -> KubeWrite:
+def _status(snapshot: Snapshot, claim: Obj, condition: Obj, fields: Obj) -> KubeWrite:
+    """Set these fields and the Ready condition. ``v1beta1`` keeps conditions in both its own form and the newer one."""
+
     def conditions(extra: Obj, *path: str) -> Obj:
         ready = {"type": "Ready", **condition, **extra}
-        return {"conditions": with_condition(_conditions(claim, *path), ready, world.now)}
+        return {"conditions": with_condition(_conditions(claim, *path), ready, snapshot.now)}
 
     generation = {"observedGeneration": claim["metadata"].get("generation", 1)}
-    if world.claim_kind.version == "v1beta1":
+    if snapshot.claim_kind.version == "v1beta1":
         severity = {"severity": "Warning"} if condition["status"] == "False" else {}
         status = conditions(severity) | {"v1beta2": conditions(generation, "v1beta2")}
     else:
         status = conditions(generation)
-    return KubeWrite("status", world.claim_kind.ref_of(claim), claim, {"status": fields | status})
+    return KubeWrite("status", snapshot.claim_kind.ref_of(claim), claim, {"status": fields | status})
