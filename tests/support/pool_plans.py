@@ -278,6 +278,20 @@ def serve_claims(items, in_cluster):
     return "; ".join([*client.writes, *map(_outcome, batch.outcomes())])
 
 
+def serve_refused(in_cluster, error):
+    """All rounds for the claim "web" on a server that answers each creation with this error. Also gives those tried."""
+    context, tried = _Context(in_cluster), []
+
+    def create(ref, body):
+        tried.append(str(ref))
+        raise error
+
+    context.kube.create = create
+    batch = claims.ClaimBatch(IpamClient(context), [_claim_spec({"name": "web"})], counting=False)
+    batch.run()
+    return *batch.outcomes(), tried
+
+
 def serve_pool(options, in_cluster):
     """One round for this item of ``ip_pool``, or with ``by_reconcile`` for the pool as it stands."""
     client = _Client(in_cluster)

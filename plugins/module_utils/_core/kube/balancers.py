@@ -31,6 +31,8 @@ UNREAD = (
 
 
 class Use(NamedTuple):
+    """One address that a LoadBalancer Service has or asks for."""
+
     service: Ref
     address: IPv4Address | IPv6Address
     terminating: bool = False
@@ -75,6 +77,7 @@ def uses(kube: Kube, namespaces: Collection[str]) -> dict[str, list[Use]] | None
 
 
 def in_use(found: Collection[Use]) -> BerthError:
+    """The refusal to release an address that has these uses."""
     obstacles = "; ".join(map(str, found))
     way_out = "Delete the Service or give it another address, or set force: true (offboard_force for a whole tenant)."
     return BerthError(Reason.IN_USE, f"{obstacles}. {way_out}")

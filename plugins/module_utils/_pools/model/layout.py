@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -49,14 +50,19 @@ class Layout:
         return list(self.usable.iter_ipranges())
 
     def allows(self, slot: IPNetwork | None) -> bool:
-        return slot is not None and slot.size == self.slot_size and slot in self.usable
+        """Whether this is one of the pool's slots. It searches the ranges, as ``in`` on an ``IPSet`` is far slower."""
+        if slot is None or slot.size != self.slot_size:
+            return False
+        index = bisect_right(self.ranges, slot.first, key=lambda usable: usable.first)
+        return index > 0 and slot in self.ranges[index - 1]
 
     def slot_at(self, address: IPAddress) -> IPNetwork | None:
         """The usable slot that starts at this address, if there is one."""
-        if address not in self.usable:
+        length = WIDTH[address.version] - self.host_bits
+        if length < 0:
             return None
-        slot = addresses.network(address, WIDTH[address.version] - self.host_bits)
-        return slot if slot.ip == address else None
+        slot = addresses.network(address, length)
+        return slot if slot.ip == address and self.allows(slot) else None
 
     def without(self, occupied: IPSet) -> IPSet:
         """The slots that none of these addresses touch."""
