@@ -7,18 +7,21 @@ signatures is here. Records are listed oldest first, so a record's place in its 
 from dataclasses import replace
 from datetime import UTC, datetime
 from ipaddress import ip_network
+from unittest.mock import patch
 
 from ansible_collections.berth.infra.plugins.module_utils._core import addresses
+from ansible_collections.berth.infra.plugins.module_utils._core.engine import driver
 from ansible_collections.berth.infra.plugins.module_utils._core.engine.capability import Owned
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError
 from ansible_collections.berth.infra.plugins.module_utils._core.home import Home
 from ansible_collections.berth.infra.plugins.module_utils._core.netbox.client import NetBox
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Context, Mode
 from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
-from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import plan, use
-from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.job import Job
-from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.placement import Placer
-from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.writer import Writer
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import allocator, plan, use
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.create import Create
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.ipam import Ipam
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.job import jobs_for
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.writes import Update
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model import content, dormant, marks
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.custom import Value
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.kinds import ADDRESS, KINDS, PREFIX, RANGE
@@ -187,12 +190,6 @@ def _context(records, *, check=False, exact=False):
     return context
 
 
-class _Writer(Writer):
-    def keep(self, held):
-        for job, adopted in held:
-            job.record = adopted
-
-
 # The runners
 
 
@@ -203,7 +200,7 @@ def _warned(warnings):
 def _told(decision):
     """The writes in their order, the outcome, and the warnings. "release" deletes a value that may be in use."""
     words = [f"{'release' if gone in decision.releases else 'delete'} {gone}" for gone in decision.delete]
-    words += [f"preserve {found}" for found in decision.retire]
+    words += [f"preserve {found}" for found in decision.preserve]
     words += [f"hold {found}" for found in decision.hold]
     words += [f"set aside {found}" for found in decision.set_aside]
     words += [f"still held {found}" for found in decision.on_hold]
@@ -234,20 +231,32 @@ def contest(ours, *, older=(), newer=()):
 def place(claims, in_netbox, *, check=False, exact=False, refused=False, looks=1):
     """Where each of these new claims goes. ``refused`` means that NetBox has answered that it has no room."""
     context = _context(_records(in_netbox), check=check, exact=exact)
-    jobs = [Job(_claim(asked), cramped=refused) for asked in claims]
-    for _ in range(looks):
-        orders = {order.job: order for order in Placer(_Writer(context, jobs[0].claim.kind)).place(jobs)}
-    return ["; ".join([_placed(job, orders.get(job)), *_warned(job.warnings)]) for job in jobs]
+    jobs, batches = jobs_for(context, [_claim(asked) for asked in claims])
+    for job in jobs:
+        job.progress.was_refused_room = refused
+    with (
+        patch.object(Ipam, "_records", lambda ipam, batch: {progress: [] for progress in batch}),
+        patch.object(Create, "send_all", staticmethod(lambda ipam, writes: [None] * len(writes))),
+        patch.object(Update, "request", lambda write, ipam: write.record),
+        patch.object(driver, "MOST_ROUNDS", driver.MOST_ROUNDS if check else looks),
+        patch.object(driver, "back_off", lambda attempt: 0),
+    ):
+        allocator._drive(*batches, jobs)
+    return ["; ".join([_placed(job), *_warned(job.warnings)]) for job in jobs]
 
 
-def _placed(job, order):
-    if job.result:
-        return f"fail {job.result.reason}" if job.result.status == "failed" else job.result.status
-    if order is None:
-        return f"adopt {job.record}" if job.record else "look again"
-    if order.span is None:
-        return f"NetBox picks in {job.parent}"
-    return f"{'propose' if order.needs_confirming else 'predict'} {job.claim.kind.text(order.span)}"
+def _placed(job):
+    write = job.sent[0].write if job.sent else None
+    if job.outcome and job.outcome.status == "failed":
+        return f"fail {job.outcome.reason}"
+    if isinstance(write, Update):
+        return f"adopt {write.record}"
+    if not isinstance(write, Create):
+        return job.outcome.status if job.outcome else "look again"
+    placement = write.placement
+    if placement.span is None:
+        return f"NetBox picks in {placement.parent}"
+    return f"{'propose' if placement.needs_confirming else 'predict'} {job.claim.kind.text(placement.span)}"
 
 
 def release_values(values, others, **options):

@@ -15,12 +15,13 @@ from .spec import Claim
 
 
 def owned(kind: Kind, context: Context) -> list[Owned[Claim]]:
-    """Losers and unconfirmed records count, as a killed run may leave them. Preserved and held ones do not."""
-    records = [
-        record
-        for record in Table(context, kind).hashed(fields=kind.brief_fields)
-        if record.mark and record.tenant and record.mark.installation == context.installation and not record.is_dormant
-    ]
+    """The claims that this installation has for tenants.
+
+    Losers and unconfirmed records count, as a killed run may leave them. Preserved and held ones do not.
+    """
+    found = Table(context, kind).hashed(fields=kind.brief_fields)
+    ours = [record for record in found if record.is_of(context.installation)]
+    records = [record for record in ours if record.tenant and not record.is_dormant]
     removals = (tenancy.removal(context.installation, group) for group in tenancy.by_claim(records))
     return [Owned(str(claim.part_of), claim.namespace, claim.name, claim) for claim in removals]
 

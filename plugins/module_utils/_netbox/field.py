@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import time
+from dataclasses import dataclass
 
+from .._core.engine.driver import drive
+from .._core.engine.job import Budget, Job
 from .._core.engine.outcome import Change, Outcome
+from .._core.engine.plan import Plan, Write
 from .._core.errors import BerthError, RequestFailed, Waiting
-from .._core.http.retry import back_off
 from .._core.kube.kinds import dig
 from .._core.netbox.client import NetBox, Refused, Row
 from .._core.reasons import Reason
@@ -15,7 +17,6 @@ from .model.kinds import KINDS
 from .reasons import NetBoxReason
 
 _PATH = "extras/custom-fields"
-_TRIES = 5
 
 
 def _needed(name: str, stored: Row | None) -> Row:
@@ -44,34 +45,52 @@ def _needed(name: str, stored: Row | None) -> Row:
 
 def ensure_hash_field(context: Context) -> Outcome:
     """Create the field or complete it. A run that loses the race to create it finds the winner's."""
-    changes: list[Change] = []
     netbox = context.shared(NetBox)
-    try:
-        for attempt in range(_TRIES):
-            try:
-                _ensure(netbox, changes, check=context.check)
-                break
-            except RequestFailed as error:
-                if attempt == _TRIES - 1 or not (error.stale or error.reason == Reason.REJECTED):
-                    raise
-                time.sleep(back_off(attempt))
-    except Exception as error:
-        return Outcome.of(error).after(changes)
-    return Outcome.ready().after(changes)
+    job = _FieldJob(f"custom field {netbox.hash_field}", netbox)
+    drive(context, [job], lambda _: [(job, _plan(netbox.hash_field, _read(netbox)))])
+    return job.result
 
 
-def _ensure(netbox: NetBox, changes: list[Change], *, check: bool) -> None:
+def _read(netbox: NetBox) -> Row | None:
     name = netbox.hash_field
     rows = netbox.list(_PATH, "id,name,type,status,object_types,filter_logic,created,last_updated", {"name": name})
-    stored = next((row for row in rows if row["name"] == name), None)
-    if not (body := _needed(name, stored)):
-        return
-    change = Change(f"NetBox custom field {name}", stored and {key: stored[key] for key in body}, body)
-    try:
-        if not check:
-            netbox.patch(_PATH, stored, body) if stored else netbox.post(_PATH, body)
-    except RequestFailed as error:
-        if error.uncertain and not isinstance(error, Refused):
-            changes[:] = [change]
-        raise
-    changes[:] = [change]
+    return next((row for row in rows if row["name"] == name), None)
+
+
+def _plan(name: str, stored: Row | None) -> Plan:
+    if body := _needed(name, stored):
+        yield _WriteField(name, stored, body)
+    return Outcome.ready()
+
+
+@dataclass(frozen=True)
+class _WriteField:
+    name: str
+    stored: Row | None
+    body: Row
+
+    def send(self, netbox: NetBox) -> None:
+        if self.stored:
+            netbox.patch(_PATH, self.stored, self.body)
+        else:
+            netbox.post(_PATH, self.body)
+
+    def predict(self, netbox: NetBox) -> None:
+        return None
+
+    def describe(self) -> Change:
+        before = self.stored and {key: self.stored[key] for key in self.body}
+        return Change(f"NetBox custom field {self.name}", before, self.body)
+
+
+class _FieldJob(Job):
+    """The loser of a race to create the field gets 400 from NetBox, or 500 if only its database noticed."""
+
+    budget = Budget(setbacks=5, lost_replies=5)
+
+    def starts_over(self, write: Write, error: RequestFailed) -> bool:
+        return error.stale or error.reason == Reason.REJECTED
+
+    @property
+    def changes(self) -> list[Change]:
+        return [sent.change for sent in self.sent if not isinstance(sent.doubt, Refused)][-1:]

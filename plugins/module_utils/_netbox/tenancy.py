@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from .._core.engine.driver import drive
 from .._core.engine.outcome import Outcome
+from .._core.engine.plan import Plan
 from .._core.errors import BerthError, RequestFailed
 from .._core.home import Home
-from .._core.http.retry import back_off
 from .._core.netbox.client import NetBox
 from .._core.reasons import Reason
 from .._core.task.context import Context
 from .allocate import use
-from .allocate.job import Job
-from .allocate.writer import Writer
+from .allocate.job import ClaimJob, jobs_for
+from .allocate.progress import Progress
+from .allocate.steps import Now, ReadAgain
+from .allocate.writes import delete, update
 from .model import marks
 from .model.kinds import KINDS, Kind
 from .model.marks import Mark
@@ -25,6 +27,8 @@ from .model.records import Record, Table
 from .spec import Claim
 
 Remark = Callable[[Mark], Mark]
+_Planner = Callable[[Progress, Record, Record], Plan]
+"""Gets a record as it was first seen, and as it is now."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,7 @@ class Survey:
 
 
 def survey(context: Context) -> Survey:
+    """Read every record that carries a hash."""
     forbidden: dict[Kind, BerthError] = {}
 
     def read(kind: Kind) -> list[Record]:
@@ -65,7 +70,7 @@ def survey(context: Context) -> Survey:
             return []
 
     records = [record for part in context.map(read, KINDS) for record in part]
-    marked = [record for record in records if record.mark and record.mark.installation == context.installation]
+    marked = [record for record in records if record.is_of(context.installation)]
     return Survey(marked, [record for record in records if record.mark is None], forbidden)
 
 
@@ -78,6 +83,7 @@ def removal(installation: str, records: Sequence[Record]) -> Claim:
 
 
 def by_claim(records: Iterable[Record]) -> list[list[Record]]:
+    """The records in groups that ``removal`` takes."""
     groups = defaultdict(list)
     for record in records:
         groups[record.kind, record.tenant, record.claim].append(record)
@@ -95,15 +101,16 @@ def remark(context: Context, changes: Mapping[Record, Remark], also: Collection[
             return False
         return changes[record](record.mark) != record.mark
 
-    def write(writer: Writer, job: Job, seen: Record, current: Record) -> None:
+    def plan(progress: Progress, seen: Record, current: Record) -> Plan:
         wanted = changes[seen](current.mark) if current.mark else None
         same_owner = current.tenant == seen.tenant
         if not (wanted and same_owner and _is_among(current.home, (seen.home, wanted.home, *also))):
             raise BerthError(Reason.CONFLICT, f"Another run has just changed the owner or home of {seen}. Run again.")
-        if wanted == current.mark or writer.update(job, current, current.with_mark(wanted)):
-            job.result = Outcome.ready()
+        if wanted != current.mark:
+            yield from update(progress, current, current.with_mark(wanted))
+        return Outcome.ready()
 
-    return _write_each(context, list(filter(is_due, changes)), write)
+    return _serve(context, list(filter(is_due, changes)), plan)
 
 
 def _is_among(home: Home | None, homes: Collection[Home | None]) -> bool:
@@ -111,6 +118,7 @@ def _is_among(home: Home | None, homes: Collection[Home | None]) -> bool:
 
 
 def expired(context: Context, records: Iterable[Record]) -> list[Record]:
+    """The held records whose time is up, by NetBox's clock."""
     held = [record for record in records if record.state == marks.HELD]
     return [record for record in held if record.is_expired(context.shared(NetBox).now())]
 
@@ -120,42 +128,37 @@ def free(context: Context, records: Sequence[Record]) -> dict[Record, Outcome]:
     # The hold began with a look at the cluster, so only what has moved into a prefix since is in the way.
     releases = [use.Release(replace(removal(context.installation, [r]), force=True), r) for r in records]
     use.check(context, releases)
-    kept = {r.record: Outcome.ready().warn(f"An expired hold stays. {r.refusal.msg}") for r in releases if r.refusal}
-
-    def delete(writer: Writer, job: Job, seen: Record, current: Record) -> None:
-        if not expired(context, [current]) or writer.delete(job, [current]):
-            job.result = Outcome.absent()
-
-    later = [release.record for release in releases if release.goes_later and not release.refusal]
-    now = [release.record for release in releases if not (release.goes_later or release.refusal)]
-    return kept | _write_each(context, now, delete) | (free(context, later) if later else {})
-
-
-_Write = Callable[[Writer, Job, Record, Record], None]
-"""Gets the record as first seen and as it is now. Leaves the job without a result to have it read again."""
-
-
-def _write_each(context: Context, records: Sequence[Record], write: _Write) -> dict[Record, Outcome]:
-    jobs = {record: Job(removal(context.installation, [record])) for record in records}
-    for kind in KINDS:
-        if batch := {record: job for record, job in jobs.items() if record.kind is kind}:
-            _write_kind(Writer(context, kind), batch, write)
-    return {record: job.outcome for record, job in jobs.items()}
+    outcomes, now, later = {}, [], []
+    for release in releases:
+        if release.refusal:
+            outcomes[release.record] = Outcome.ready().warn(f"An expired hold stays. {release.refusal.msg}")
+        elif release.goes_later:
+            later.append(release.record)
+        else:
+            now.append(release.record)
+    outcomes |= _serve(context, now, _plan_freeing)
+    if later:  # Prefixes around those that have just gone.
+        outcomes |= free(context, later)
+    return outcomes
 
 
-def _write_kind(writer: Writer, jobs: Mapping[Record, Job], write: _Write) -> None:
-    attempt = 0
-    while pending := {record: job for record, job in jobs.items() if job.result is None}:
-        time.sleep(back_off(attempt) if attempt else 0)
-        attempt += 1
-        try:
-            current = {r.id: r for r in writer.table.among("id", (str(record.id) for record in pending), {})}
-        except BerthError as error:
-            for job in pending.values():
-                job.fail(error)
-            return
-        for record, job in pending.items():
-            if record.id not in current:
-                job.result = Outcome.absent()
-        present = [(job, (record, current[record.id])) for record, job in pending.items() if job.result is None]
-        writer.each(lambda job, versions: write(writer, job, *versions), present)
+def _plan_freeing(progress: Progress, seen: Record, current: Record) -> Plan:
+    if current.is_expired((yield Now())):
+        yield from delete(progress, [current])
+    return Outcome.absent()
+
+
+def _serve(context: Context, records: Sequence[Record], planner: _Planner) -> dict[Record, Outcome]:
+    """Each record's outcome. One that has gone is absent."""
+    jobs, batches = jobs_for(context, [removal(context.installation, [record]) for record in records])
+    seen = dict(zip(jobs, records, strict=True))
+
+    def plan(job: ClaimJob) -> Plan:
+        current = yield ReadAgain(seen[job])
+        if current is None:
+            return Outcome.absent()
+        return (yield from planner(job.progress, seen[job], current))
+
+    for batch in batches.values():
+        drive(context, batch, lambda pending: [(job, plan(job)) for job in pending])
+    return {record: job.result for job, record in seen.items()}

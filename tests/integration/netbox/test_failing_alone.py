@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import allocator
+from ansible_collections.berth.infra.plugins.module_utils._core.engine import driver
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model import content
 from tests.support.netbox import KINDS, WRITTEN
 from tests.support.netbox_gateway import Gateway, as_netbox
@@ -13,7 +13,7 @@ from tests.support.proxy import Proxy
 
 @pytest.fixture(autouse=True)
 def _no_pause_between_rounds(monkeypatch):
-    monkeypatch.setattr(allocator, "back_off", lambda attempt: 0)
+    monkeypatch.setattr(driver, "back_off", lambda attempt: 0)
 
 
 def reasons(result):

@@ -6,9 +6,9 @@ from itertools import repeat
 
 import pytest
 
+from ansible_collections.berth.infra.plugins.module_utils._core.engine import driver
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError
 from ansible_collections.berth.infra.plugins.module_utils._core.netbox.client import NetBox
-from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import allocator
 from tests.support.netbox import context_for
 from tests.support.netbox_gateway import JSON, Gateway, as_netbox
 
@@ -29,7 +29,7 @@ STAND_INS = [
 
 @pytest.fixture(autouse=True)
 def _no_pause_between_rounds(monkeypatch):
-    monkeypatch.setattr(allocator, "back_off", lambda attempt: 0)
+    monkeypatch.setattr(driver, "back_off", lambda attempt: 0)
 
 
 def in_turn(when):

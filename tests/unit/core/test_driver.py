@@ -8,7 +8,7 @@ from ansible_collections.berth.infra.plugins.module_utils._core.engine import dr
 from ansible_collections.berth.infra.plugins.module_utils._core.engine.bulk import BulkRead, BulkWrite
 from ansible_collections.berth.infra.plugins.module_utils._core.engine.job import Job
 from ansible_collections.berth.infra.plugins.module_utils._core.engine.outcome import Change, Outcome
-from ansible_collections.berth.infra.plugins.module_utils._core.engine.plan import PLAN_AGAIN, Stale, Warn
+from ansible_collections.berth.infra.plugins.module_utils._core.engine.plan import PLAN_AGAIN, Note, Stale, Warn
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError, RequestFailed
 from ansible_collections.berth.infra.plugins.module_utils._core.reasons import Reason
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import COMMON_OPTIONS, Context, Mode
@@ -164,3 +164,13 @@ def test_the_trace_tells_each_decision():
     lines = []
     drive(Server(409), trace=lines.append)
     assert lines == ["a: reads again after Conflict: It failed.", "a: create a", "a: ready"]
+
+
+def test_a_note_goes_only_to_the_trace():
+    def planner(name, names):
+        yield Note("has nothing to do")
+        return Outcome.ready()
+
+    lines = []
+    assert drive(Server(), planner, trace=lines.append) == [Outcome.ready()]
+    assert lines == ["a: has nothing to do", "a: ready"]

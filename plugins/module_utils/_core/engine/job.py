@@ -73,6 +73,10 @@ class Job:
         self.stalls += 1
         self.is_stalled = True
 
+    def starts_over(self, write: Write, error: RequestFailed) -> bool:
+        """Whether the item is read and planned anew after this failure. If not, its planner gets the error."""
+        return error.stale
+
     def set_back(self) -> bool:
         """Count a conflict or a lost reply. Returns whether the item may start over."""
         self.setbacks += 1

@@ -47,6 +47,13 @@ class Warn:
     text: str
 
 
+@dataclass(frozen=True)
+class Note:
+    """A line for the ``-vvv`` trace, on a decision that the plan's writes and its outcome do not tell."""
+
+    text: str
+
+
 class _Again(Enum):
     PLAN_AGAIN = "plan again"
 
@@ -63,7 +70,7 @@ class Stale(Exception):
         self.cause = cause
 
 
-Step = Write | Read | Warn
+Step = Write | Read | Warn | Note
 Steps = Generator[Step, Any, T]
 """A part of a plan, for ``yield from``."""
 Ending = Outcome | Literal[_Again.PLAN_AGAIN]

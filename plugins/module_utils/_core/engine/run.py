@@ -9,7 +9,7 @@ from ..task.context import Context
 from .bulk import Bulk
 from .job import Job, Sent
 from .outcome import Change, Outcome
-from .plan import Ending, Plan, Read, Stale, Warn, Write
+from .plan import Ending, Note, Plan, Read, Stale, Warn, Write
 
 
 class Run:
@@ -29,8 +29,11 @@ class Run:
         self.step = None
         try:
             step = self._plan.throw(answer) if isinstance(answer, Exception) else self._plan.send(answer)
-            while isinstance(step, Warn):
-                self.job.warnings.append(step.text)
+            while isinstance(step, Warn | Note):
+                if isinstance(step, Warn):
+                    self.job.warnings.append(step.text)
+                else:
+                    self._trace(step.text)
                 step = next(self._plan)
             if not isinstance(step, Read):
                 self._change = step.describe()
@@ -89,7 +92,7 @@ class Run:
     def _write_failed(self, write: Write, error: Exception) -> None:
         if isinstance(error, RequestFailed) and error.uncertain:
             self.job.note_lost_reply(write, self._change, error)
-        if isinstance(error, RequestFailed) and error.stale and self._start_over(error):
+        if isinstance(error, RequestFailed) and self.job.starts_over(write, error) and self._start_over(error):
             self.job.stopped_at = write
             return
         self.resume(error)

@@ -8,104 +8,103 @@ began after it was stored shows no rival. Of two rivals the later one always see
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Self
 
-from ..._core import addresses
-from ..._core.addresses import Index
+from ..._core.engine.bulk import BulkRead, BulkWrite
+from ..._core.engine.outcome import Change, Outcome
+from ..._core.engine.plan import Note, Plan, Stale, Steps
 from ..._core.errors import BerthError, RequestFailed
-from ..._core.libraries import optional
-from ..._core.reasons import Reason
-from ..model.kinds import ADDRESS, PREFIX, RANGE
-from ..model.parents import network_of, ranges_in, vrf_filter
-from ..model.records import Record, Table
-from . import plan
-from .job import Job
-from .writer import Writer
-
-with optional():
-    from netaddr import IPRange
+from ..model.kinds import PREFIX
+from ..model.occupants import Location, occupants
+from ..model.records import Record
+from .ipam import Ipam, Snapshot
+from .plan import contest
+from .preview import Preview, Unpredictable
+from .progress import Progress
+from .steps import Rank, each, require_if_match, wanted_fields
+from .writes import TakeBack, after_refusal, delete, update
 
 
-class Place(NamedTuple):
-    span: IPRange
-    vrf_id: int | None
-    parent: Record | None
-
-
-def _nearby(writer: Writer, spans: Sequence[IPRange], vrf_id: int | None, parent: str | None) -> Iterator[Record]:
-    kind, table, query = writer.kind, writer.table, vrf_filter(vrf_id)
-    if kind is PREFIX and parent:
-        yield from table.where(query | {"within": parent})
-    elif kind is not RANGE:
-        yield from table.among(kind.value_fields[0], map(kind.text, spans), query)
-    else:
-        for version in {span.version for span in spans}:
-            yield from ranges_in(writer.context, version, vrf_id)
-        cidrs = (cidr for span in spans for cidr in addresses.cidrs(span))
-        yield from Table(writer.context, ADDRESS).among("parent", cidrs, query, ADDRESS.brief_fields)
-
-
-def occupants(writer: Writer, places: Sequence[Place]) -> list[list[Record]]:
-    """For each place, the records that stand in its way."""
-
-    def area(place: Place) -> tuple[int | None, str | None]:
-        return place.vrf_id, network_of(place.parent) if place.parent and writer.kind is PREFIX else None
-
-    areas = defaultdict(list)
-    for place in places:
-        areas[area(place)].append(place.span)
-    found = {key: Index(_nearby(writer, spans, *key), lambda record: record.span) for key, spans in areas.items()}
-    overlapping = [found[area(place)].overlapping(place.span) for place in places]
-    return [
-        [r for r in records if r.span == place.span] if writer.kind is PREFIX and not place.parent else records
-        for place, records in zip(places, overlapping, strict=True)
-    ]
-
-
-def confirm(writer: Writer, pending: Sequence[tuple[Job, Record]]) -> None:
-    located: list[tuple[Job, Record, Place]] = []
-    for job, record in pending:
-        job.unconfirmed = record
-        with job.guarded():
-            writer.require_if_match(job, "confirmed")
-            parent = writer.parents.containing(job.claim, record) if writer.kind is PREFIX else None
-            located.append((job, record, Place(record.span, record.vrf_id, parent)))
-    if not located:
-        return
+def confirm(progress: Progress, snapshot: Snapshot, record: Record) -> Steps[Record | None]:
+    """Gives the record once it is confirmed, or None if only its rivals could be removed so far."""
+    progress.unconfirmed = record
+    require_if_match(progress.claim, snapshot, "confirmed")
     try:
-        writer.barrier(next((place.parent for _, _, place in located if place.parent), None))
+        location = yield Barrier(progress, record)
     except RequestFailed as error:
-        for job, record, _ in located:
-            job.write_failed(record, error)
-        return
-    twins = defaultdict(list)
-    for twin in writer.table.by_hash([record.hash for _, record, _ in located if record.hash]):
-        twins[twin.hash, twin.vrf_id].append(twin)
-    verdicts = []
-    for (job, record, _), near in zip(located, occupants(writer, [place for *_, place in located]), strict=True):
-        rivals = {(other.kind, other.id): other for other in (*near, *twins[record.hash, record.vrf_id])}
-        rivals.pop((record.kind, record.id), None)
-        verdicts.append((job, (record, plan.contest(record, list(rivals.values())))))
-    writer.each(lambda job, verdict: _settle(writer, job, *verdict), verdicts)
+        raise after_refusal(progress, record, error) from None
+    rivals = yield FindRivals(record, location)
+    if not rivals:
+        fields = yield from wanted_fields(progress, record)
+        return (yield from update(progress, record, fields | {"status": "active"}))
+
+    losers = contest(record, rivals)
+    verdict = "gives way to" if record in losers else "goes before"
+    yield Note(f"{record.with_id} {verdict} {', '.join(rival.with_id for rival in rivals)}")
+    yield from delete(progress, losers)
+    if record in losers:
+        progress.lost_races += 1
+        raise Stale(progress.contended())
+    return None
 
 
-def withdraw(writer: Writer, jobs: Sequence[Job]) -> None:
-    """Take back what NetBox would not let this run confirm. After a passing fault, the next run finishes it instead."""
-    for job in jobs:
-        if job.unconfirmed and job.result and job.result.reason in (Reason.FORBIDDEN, Reason.REJECTED):
-            with job.guarded(), suppress(BerthError), writer.unchanged(job, job.unconfirmed):
-                writer.netbox.delete(writer.kind.path, job.unconfirmed.row)
-                job.note_deleted(job.unconfirmed)
+def plan_withdrawal(progress: Progress, failure: Outcome) -> Plan:
+    """Take back the record that NetBox would not let this run confirm. The claim fails either way."""
+    if progress.unconfirmed:
+        with suppress(BerthError):
+            yield TakeBack(progress, progress.unconfirmed)
+    return failure
 
 
-def _settle(writer: Writer, job: Job, record: Record, losers: Sequence[Record]) -> None:
-    if losers:
-        if writer.delete(job, losers) and record in losers:
-            job.races += 1
-            job.set_back()
-        return
-    confirmed = writer.update(job, record, writer.wanted(job, record) | {"status": "active"})
-    if confirmed and job.claim.on_change != "replace":  # That takes another round, to give up the earlier value.
-        job.succeed(confirmed)
+@dataclass(frozen=True)
+class Barrier(BulkWrite):
+    """Wait for the allocations that NetBox has begun. It is a POST, though it stores nothing, and one serves all.
+
+    Gives where to look for the record's rivals.
+    """
+
+    progress: Progress
+    record: Record
+    rank = Rank.BARRIER
+
+    @classmethod
+    def send_all(cls, ipam: Ipam, writes: Sequence[Self]) -> list[Location | Exception]:
+        answers = each(lambda write: write.locate(ipam), writes)
+        if locations := [answer for answer in answers if isinstance(answer, Location)]:
+            ipam.barrier(next((location.parent for location in locations if location.parent), None))
+        return answers
+
+    def locate(self, ipam: Ipam) -> Location:
+        parent = ipam.parents.containing(self.progress.claim, self.record) if ipam.kind is PREFIX else None
+        return Location(self.record.span, self.record.vrf_id, parent)
+
+    def predict(self, ipam: Preview) -> None:
+        raise Unpredictable
+
+    def describe(self) -> Change:
+        return Change(f"a barrier before confirming {self.record.with_id}", None, {})
+
+
+@dataclass(frozen=True)
+class FindRivals(BulkRead):
+    """The other records that are in a record's place, or have its hash."""
+
+    record: Record
+    location: Location
+    rank = Rank.RIVALS
+
+    @classmethod
+    def fetch_all(cls, ipam: Ipam, reads: Sequence[Self]) -> list[list[Record]]:
+        twins = defaultdict(list)
+        for twin in ipam.finder.by_hash([read.record.hash for read in reads if read.record.hash]):
+            twins[twin.hash, twin.vrf_id].append(twin)
+        answers = []
+        for read, nearby in zip(reads, occupants(ipam.finder, [read.location for read in reads]), strict=True):
+            ours = read.record
+            rivals = {(other.kind, other.id): other for other in (*nearby, *twins[ours.hash, ours.vrf_id])}
+            rivals.pop((ours.kind, ours.id), None)
+            answers.append(list(rivals.values()))
+        return answers

@@ -3,186 +3,189 @@
 from __future__ import annotations
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 from ..._core import addresses
+from ..._core.engine.bulk import BulkWrite
+from ..._core.engine.outcome import Change
 from ..._core.errors import BerthError, RequestFailed
-from ..._core.kube.kinds import dig
-from ..._core.netbox.client import Refused, Row
+from ..._core.netbox.client import Row
 from ..._core.reasons import Reason
-from ..model import marks
+from ..model import marks, refusals
 from ..model.kinds import ADDRESS, PREFIX
-from ..model.parents import foreseen, network_of
+from ..model.parents import network_of
 from ..model.records import Record, UnusableField
-from .job import LOST_RACE, Job
-from .placement import Order
-from .writer import Writer
+from ..spec import Claim
+from .ipam import Ipam
+from .placement import Placement
+from .preview import Preview
+from .progress import Progress
+from .steps import Rank, each
+from .writes import change
 
-Entry = tuple[Job, Row]
 _CAUSED_BY_CONTENT = (400, 403, 413)  # Besides server errors, and connections that are closed on a long request.
 
 
-def _mask(order: Order) -> int | None:
-    claim, parent = order.job.claim, order.job.parent
+class LeaseNeeded(Exception):
+    """Nothing was sent: the claim has ``lock``, and its parent's Lease is not held."""
+
+
+class ListRefused(Exception):
+    """The claim's list failed as a whole, perhaps for another entry. It may be sent again after a read."""
+
+
+class PlaceTaken(BerthError):
+    """NetBox has another record in the place."""
+
+
+def place_fields(claim: Claim, placement: Placement) -> Row:
+    """The fields that put a new record in its place, or that let NetBox pick one."""
+    parent, mask = placement.parent, _mask(claim, placement.parent)
+    if placement.span:
+        return claim.kind.row(placement.span, mask) | {"status": "reserved", "vrf": parent and parent.vrf_id}
+    length = claim.length or mask or (parent and addresses.bits(parent.span))
+    return {"status": "active", "prefix_length": length}
+
+
+def _mask(claim: Claim, parent: Record | None) -> int | None:
+    """None means a host's."""
     mask = claim.content.mask if claim.content else None
+    if mask is None:
+        return claim.value_mask
     if mask == "parent" and parent:
         return int(network_of(parent).rpartition("/")[2])
-    return claim.value_mask if mask is None else None
+    return None
 
 
-def _body(writer: Writer, order: Order) -> Row:
-    """The record's fields, with other objects still by name."""
-    job, parent = order.job, order.job.parent
-    state = marks.UNCONFIRMED if order.span and not writer.context.check else marks.LIVE
-    body = writer.wanted(job, None, state=state)
-    if order.span:
-        return (
-            body | writer.kind.row(order.span, _mask(order)) | {"status": "reserved", "vrf": parent and parent.vrf_id}
-        )
-    length = job.claim.length or _mask(order) or (parent and addresses.bits(parent.span))
-    return body | {"status": "active", "prefix_length": length}
+@dataclass(frozen=True, eq=False)
+class Create(BulkWrite):
+    """Sending it notes in ``progress`` what may have been stored, at once, so that no later error can hide that."""
 
+    progress: Progress
+    placement: Placement
+    fields: Row
+    body: Row
+    """The same with ids in place of names."""
+    rank = Rank.CREATE
 
-def prepare(writer: Writer, orders: Sequence[Order]) -> list[tuple[Order, Row]]:
-    """The request bodies. A claim that names something unknown fails here, before any write or Lease."""
-    named: list[tuple[Order, Row]] = []
-    for order in orders:
-        with order.job.guarded():
-            if order.needs_confirming:
-                writer.require_if_match(order.job, "claimed")
-            named.append((order, _body(writer, order)))
-    writer.directory.load([body for _, body in named])
-    prepared = []
-    for order, body in named:
-        with order.job.guarded():
-            resolved = writer.directory.resolve(body)
-            if writer.context.check:
-                _preview(writer, order.job, body)
+    @classmethod
+    def send_all(cls, ipam: Ipam, writes: Sequence[Self]) -> list[Exception | None]:
+        failures: dict[Create, Exception | None] = {}
+        by_path: dict[tuple[int | None, str], list[Create]] = defaultdict(list)
+        for write in writes:
+            parent = write.placement.parent
+            if parent and write.progress.claim.lock and parent.id != ipam.leased:
+                failures[write] = LeaseNeeded()
             else:
-                prepared.append((order, resolved))
-    return prepared
+                by_path[parent.id if parent else None, write.path].append(write)
+        for group in by_path.values():
+            failures |= _post_all(ipam, group)
+        return [failures.get(write) for write in writes]
+
+    @property
+    def path(self) -> str:
+        kind, parent = self.progress.claim.kind, self.placement.parent
+        if self.placement.span or parent is None:
+            return kind.path
+        return f"{parent.kind.path}/{parent.id}/{kind.available}"
+
+    def predict(self, ipam: Preview) -> None:
+        parent, asked = self.placement.parent, self.progress.claim.value
+        if asked and ipam.kind is ADDRESS:
+            vrf_id = parent.vrf_id if parent else None
+            if around := ipam.utilized.ranges(asked, vrf_id, populated=True):
+                msg = f"NetBox would refuse {asked[0]}: the range {around[0]} is populated. Ask for another address."
+                raise BerthError(Reason.REJECTED, msg)
+        row = self._confirmed() | {"id": None, "vrf": parent and parent.row["vrf"]}
+        kept = ("id", "vrf", "comments", "custom_fields", *ipam.kind.value_fields)
+        ipam.show(self.progress, None, ipam.finder.record({name: row[name] for name in kept}))
+
+    def describe(self) -> Change:
+        return change(self.progress, None, self._confirmed())
+
+    def _confirmed(self) -> Row:
+        """The record's own fields, as they are in the end."""
+        fields = {name: value for name, value in self.fields.items() if name not in ("status", "vrf")}
+        return fields | {"comments": marks.confirmed(fields["comments"])}
 
 
-def _preview(writer: Writer, job: Job, body: Row) -> None:
-    job.note(None, {name: value for name, value in body.items() if name not in ("status", "vrf")})
-    row = {name: body[name] for name in (*writer.kind.value_fields, "comments")}
-    record = writer.table.record(row | {"id": None, "vrf": job.parent and job.parent.row["vrf"]})
-    job.succeed(record)
-    if writer.kind is PREFIX:
-        writer.context.shared(foreseen).add(record.span)
+def _post_all(ipam: Ipam, writes: Sequence[Create]) -> dict[Create, Exception | None]:
+    """Send the lists for one parent and path. Gives why each write failed."""
+    failures: dict[Create, Exception | None] = {}
+    lists = list(_lists(writes))
+    for done, entries in enumerate(lists):
+        ipam.context.progress(f"{done} of {len(lists)} lists created")
+        try:
+            failures.update(zip(entries, _post(ipam, entries), strict=False))
+        except RequestFailed as error:
+            return failures | {write: error for left in lists[done:] for write in left}
+    return failures
 
 
-def send(writer: Writer, parent: Record | None, prepared: Sequence[tuple[Order, Row]]) -> None:
-    """Create one parent's records."""
-    for order, _ in prepared:
-        order.job.picked = order.span is None
-    _post_all(writer, writer.kind.path, [(order.job, body) for order, body in prepared if order.span])
-    if parent:
-        path = f"{parent.kind.path}/{parent.id}/available-{'ips' if writer.kind is ADDRESS else 'prefixes'}"
-        _post_all(writer, path, [(order.job, body) for order, body in prepared if not order.span])
-
-
-def _lists(entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
+def _lists(writes: Sequence[Create]) -> Iterator[Sequence[Create]]:
     by_limit = defaultdict(list)
-    for job, body in entries:
-        by_limit[job.list_limit].append((job, body))
+    for write in writes:
+        by_limit[write.progress.list_limit].append(write)
     for limit, group in by_limit.items():
         yield from (group[start : start + limit] for start in range(0, len(group), limit))
 
 
-def _post_all(writer: Writer, path: str, entries: Sequence[Entry]) -> None:
-    lists = list(_lists(entries))
-    for done, sent in enumerate(lists):
-        writer.context.progress(f"{done} of {len(lists)} lists created")
-        try:
-            _post(writer, path, sent)
-        except RequestFailed as error:
-            _stop([job for left in lists[done:] for job, _ in left], error)
-            return
-
-
-def _post(writer: Writer, path: str, entries: Sequence[Entry]) -> None:
+def _post(ipam: Ipam, entries: Sequence[Create]) -> Sequence[Exception | None]:
     """Send one list. Raises if no other list would fare better in this round."""
-    jobs = [job for job, _ in entries]
+    batch = [write.progress for write in entries]
+    for write in entries:
+        write.progress.picked_by_netbox = write.placement.span is None
     try:
-        rows = writer.netbox.post(path, [body for _, body in entries])
+        rows = ipam.netbox.post(entries[0].path, [write.body for write in entries])
     except RequestFailed as error:
-        for job in jobs:
-            job.created |= error.uncertain
-            job.in_doubt = error.uncertain
-        if _blame(writer, jobs, error):
-            return
-        if not _is_caused_by_content(writer, jobs[0].parent, error):
-            raise
-        _narrow_down(jobs, error)
-        return
-    for job in jobs:
-        job.created = True
-    for job, row in zip(jobs, rows, strict=False):
-        with job.guarded():
-            job.stored = writer.table.record(row)
+        for progress in batch:
+            progress.created |= error.uncertain
+            progress.in_doubt = error.uncertain
+        return _failures(ipam, entries, error)
+    for progress in batch:
+        progress.created = True
+
+    def store(entry: tuple[Progress, Row]) -> None:
+        progress, row = entry
+        progress.stored = ipam.finder.record(row)
+
+    return each(store, zip(batch, rows, strict=False))
 
 
-def _is_caused_by_content(writer: Writer, parent: Record | None, error: RequestFailed) -> bool:
+def _failures(ipam: Ipam, entries: Sequence[Create], error: RequestFailed) -> Sequence[Exception]:
+    """A list is all or nothing. Unless NetBox names the entry at fault, its halves are sent until that stands alone."""
+    if named := refusals.by_entry(error, len(entries)):
+        return [_objection(ipam, named[index]) if index in named else ListRefused() for index in range(len(entries))]
+    if not _is_caused_by_content(ipam, entries[0].placement.parent, error):
+        raise error
+    if len(entries) == 1:
+        return [error]
+    for write in entries:
+        write.progress.list_limit = (len(entries) + 1) // 2
+    return [ListRefused() for _ in entries]
+
+
+def _objection(ipam: Ipam, errors: Any) -> BerthError:
+    if refusals.lacks_custom_field(errors, ipam.netbox.hash_field):
+        return UnusableField(ipam.netbox.hash_field, ipam.kind, missing=True)
+    msg = f"NetBox refused the {ipam.kind.name}: {json.dumps(errors, ensure_ascii=False)[:1000]}"
+    if refusals.is_place_taken(errors):
+        return PlaceTaken(Reason.REJECTED, msg)
+    return BerthError(Reason.REJECTED, msg)
+
+
+def _is_caused_by_content(ipam: Ipam, parent: Record | None, error: RequestFailed) -> bool:
     """Whether NetBox takes a POST with nothing in it. If it may still be at work, waiting for it spares a twin."""
     if not (error.uncertain or error.status in _CAUSED_BY_CONTENT):
         return False
     try:
-        if writer.kind is PREFIX and parent:
-            writer.barrier(parent)
+        if ipam.kind is PREFIX and parent:
+            ipam.barrier(parent)
         else:
-            writer.provoke(writer.kind.path, {}, 400)
+            ipam.post_nothing(ipam.kind.path, {}, 400)
     except RequestFailed:
         return False
     return True
-
-
-def _narrow_down(jobs: Sequence[Job], error: RequestFailed) -> None:
-    """A list is all or nothing. Send its halves in the next round, until the entry at fault stands alone."""
-    if len(jobs) == 1:
-        _stop(jobs, error)
-        return
-    for job in jobs:
-        job.list_limit = (len(jobs) + 1) // 2
-
-
-def _stop(jobs: Sequence[Job], error: RequestFailed) -> None:
-    for job in jobs:
-        if error.status == 409 and not job.cramped:
-            job.cramped = True
-        elif error.uncertain or error.status == 409:
-            job.creation_failed(error)
-        else:
-            job.refusal = error
-
-
-def _by_position(body: Any, count: int) -> dict[int, Any]:
-    if isinstance(body, list) and len(body) == count:
-        return {index: errors for index, errors in enumerate(body) if errors}
-    entries = body.get("errors") if isinstance(body, dict) else None
-    if isinstance(entries, list):
-        return {entry["index"]: entry.get("errors") for entry in entries if dig(entry, "index") in range(count)}
-    return {}
-
-
-def _blame(writer: Writer, jobs: Sequence[Job], error: RequestFailed) -> bool:
-    """Whether NetBox says which entries it objects to. The others go again in the next round."""
-    if not isinstance(error, Refused) or error.status != 400:
-        return False
-    blamed = {0: error.body} if len(jobs) == 1 else {}
-    blamed |= _by_position(error.body, len(jobs))
-    field = writer.netbox.hash_field
-    for index, errors in blamed.items():
-        job, text = jobs[index], json.dumps(errors, ensure_ascii=False)[:1000]
-        rejection = BerthError(Reason.REJECTED, f"NetBox refused the {writer.kind.name}: {text}")
-        if field in text and re.search("does not exist|Unknown field", text):
-            job.refusal = UnusableField(field, writer.kind, missing=True)
-        elif LOST_RACE.search(text) and not (job.claim.value and job.races):
-            job.races += 1
-            job.set_back(rejection)
-        else:
-            job.refusal = rejection
-    return bool(blamed)

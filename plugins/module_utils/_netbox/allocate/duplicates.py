@@ -9,10 +9,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Self
 
 from ..._core import addresses
 from ..._core.addresses import Index
+from ..._core.engine.bulk import BulkRead
+from ..._core.engine.plan import Stale, Steps, Warn
 from ..._core.errors import BerthError
 from ..._core.kube.kinds import dig
 from ..model.kinds import PREFIX
@@ -20,20 +24,59 @@ from ..model.parents import network_of, vrf_filter
 from ..model.records import Record, Table
 from ..reasons import NetBoxReason
 from ..spec import restoration_hash
+from .ipam import Ipam
+from .progress import Progress
+from .steps import Rank
+from .writes import delete
 
 _LONGEST_REQUEST = timedelta(minutes=15)  # A prefix that is older than this was there when NetBox picked.
-FIX = "NetBox's lock does not work. Connect it to PostgreSQL directly, or through a pooler in session mode."
+_MOST_DUPLICATES = 5
+_FIX = "NetBox's lock does not work. Connect it to PostgreSQL directly, or through a pooler in session mode."
 
 
-def rivals(table: Table, picks: Sequence[tuple[Record, Record]]) -> dict[Record, list[Record]]:
-    """For each record and its parent, the other records that NetBox should not have picked it beside."""
+def is_sole_value(progress: Progress, record: Record) -> Steps[bool]:
+    """Whether the record may be reported. Only what NetBox picked in this run is checked: a rerun costs nothing."""
+    if not (progress.picked_by_netbox and progress.parent):
+        return True
+    rivals = yield _FindDuplicates(record, progress.parent)
+    if not rivals:
+        return True
+    settled = [rival for rival in rivals if not rival.unconfirmed]
+    if not settled:
+        yield from delete(progress, rivals)  # None was reported, and deleting one excludes confirming it.
+        return False
+
+    msg = f"NetBox gave out {record.with_id} although {settled[0].with_id} is in use. {_FIX}"
+    yield Warn(msg)
+    progress.duplicates += 1
+    if progress.stored and progress.stored.id == record.id:  # Another run's record may have been reported, so it stays.
+        yield from delete(progress, [record])
+    error = BerthError(NetBoxReason.DUPLICATE_VALUE, msg)
+    raise Stale(error) if progress.duplicates < _MOST_DUPLICATES else error
+
+
+@dataclass(frozen=True)
+class _FindDuplicates(BulkRead):
+    """The other records that NetBox should not have picked a record beside."""
+
+    record: Record
+    parent: Record
+    rank = Rank.LOOK
+
+    @classmethod
+    def fetch_all(cls, ipam: Ipam, reads: Sequence[Self]) -> list[list[Record]]:
+        found = _rivals(ipam.finder, [(read.record, read.parent) for read in reads])
+        return [found.get(read.record, []) for read in reads]
+
+
+def _rivals(finder: Table, picks: Sequence[tuple[Record, Record]]) -> dict[Record, list[Record]]:
     areas = defaultdict(list)
     for record, parent in picks:
-        within = network_of(parent) if table.kind is PREFIX else None
+        within = network_of(parent) if finder.kind is PREFIX else None
         areas[record.vrf_id, within].append((record, parent))
     found = {}
     for (vrf_id, within), entries in areas.items():
-        index = Index(_nearby(table, [record for record, _ in entries], vrf_id, within), lambda other: other.span)
+        index = Index(_nearby(finder, [record for record, _ in entries], vrf_id, within), lambda other: other.span)
         for record, parent in entries:
             near = index.overlapping(record.span)
             if any(other.id == record.id for other in near):  # Or it was released, and its place given out again.
@@ -41,18 +84,13 @@ def rivals(table: Table, picks: Sequence[tuple[Record, Record]]) -> dict[Record,
     return found
 
 
-def shared(record: Record, rival: Record) -> BerthError:
-    msg = f"NetBox gave out {record} (id {record.id}) although {rival} (id {rival.id}) is in use. {FIX}"
-    return BerthError(NetBoxReason.DUPLICATE_VALUE, msg)
-
-
-def _nearby(table: Table, records: Sequence[Record], vrf_id: int | None, within: str | None) -> Iterator[Record]:
-    kind, query = table.kind, vrf_filter(vrf_id)
+def _nearby(finder: Table, records: Sequence[Record], vrf_id: int | None, within: str | None) -> Iterator[Record]:
+    kind, query = finder.kind, vrf_filter(vrf_id)
     fields = f"{kind.brief_fields},description,tenant"
     if within is None:
-        return table.among("address", (kind.text(record.span) for record in records), query, fields)
+        return finder.among("address", (kind.text(record.span) for record in records), query, fields)
     since = min(datetime.fromisoformat(record.row["created"]) for record in records) - _LONGEST_REQUEST
-    return table.where(query | {"within": within, "created__gte": since.isoformat()}, fields)
+    return finder.where(query | {"within": within, "created__gte": since.isoformat()}, fields)
 
 
 def _is_rival(record: Record, parent: Record, other: Record) -> bool:

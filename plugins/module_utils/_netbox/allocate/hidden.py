@@ -7,17 +7,23 @@ round of every run. Such a record was never reported with this token, so it is t
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
+from ..._core.engine.bulk import BulkRead
+from ..._core.engine.plan import Steps
 from ..._core.errors import BerthError, RequestFailed
 from ..._core.libraries import optional
 from ..._core.netbox.client import PAGE
 from ..model import parents
+from ..model.occupants import Location, occupants
 from ..model.records import Record
 from ..reasons import NetBoxReason
-from .confirm import Place, occupants
-from .job import Job
-from .writer import Writer
+from .ipam import Ipam
+from .progress import Progress
+from .steps import Rank
+from .writes import TakeBack
 
 with optional():
     from netaddr import IPRange
@@ -25,46 +31,50 @@ with optional():
 _FIX = "Let the token view every record that it may add: check the constraints of its permissions."
 
 
-def refuse_hidden(writer: Writer, jobs: Sequence[Job]) -> None:
-    """Fail those of these claims, none of which has found a record, for which this run has stored one."""
-    missing = [(job, job.stored) for job in jobs if job.stored and not _was_seen(job, job.stored)]
-    writer.each(lambda job, record: _take_back(writer, job, record), _not_gone(writer, missing))
-    kept = [(job, record) for job, record in missing if job.stored and job.result is None]
-    for job, record in _not_gone(writer, kept):
-        msg = (
-            f"NetBox stored {record} (id {record.id}) for {job.claim.label}, but the token may neither view nor "
-            f"delete it. Each further run would leave another. {_FIX} The claim then finds this record."
-        )
-        job.fail(BerthError(NetBoxReason.RECORD_HIDDEN, msg))
-
-
-def _was_seen(job: Job, record: Record) -> bool:
-    return job.unconfirmed is not None and job.unconfirmed.id == record.id
-
-
-def _not_gone(writer: Writer, missing: Sequence[tuple[Job, Record]]) -> list[tuple[Job, Record]]:
-    """Forget the records that another run has deleted: their place is free, or another record is seen there."""
-
-    @cache
-    def free(parent: Record) -> list[IPRange]:
-        return parents.offered(writer.context, writer.kind, parent, PAGE)
-
-    places = [Place(record.span, record.vrf_id, job.parent) for job, record in missing]
-    for (job, record), near in zip(missing, occupants(writer, places), strict=True):
-        is_replaced = any(other.kind is not record.kind or other.id != record.id for other in near)
-        if is_replaced or (job.parent and any(record.span[0] in gap for gap in free(job.parent))):
-            job.stored = None
-    return [(job, record) for job, record in missing if job.stored]
-
-
-def _take_back(writer: Writer, job: Job, record: Record) -> None:
-    try:
-        writer.netbox.delete(writer.kind.path, record.row)
-    except RequestFailed:
+def refuse_hidden(progress: Progress) -> Steps[None]:
+    """For a claim that has found no record: fail if this run has stored one, and that has not gone."""
+    stored = progress.stored
+    if stored is None or _was_seen(progress, stored) or (yield _HasGone(stored, progress.parent)):
         return
-    job.note_deleted(record)
-    msg = (
-        f"NetBox stored {record} (id {record.id}) for {job.claim.label}, but the token may not view it, "
-        f"so Berth deleted it again. {_FIX}"
-    )
-    raise BerthError(NetBoxReason.RECORD_HIDDEN, msg)
+    fact = f"NetBox stored {stored.with_id} for {progress.claim.label}, but the token may"
+    try:
+        yield _TakeBackHidden(progress, stored)
+    except RequestFailed:
+        if (yield _HasGone(stored, progress.parent)):
+            return
+        msg = f"{fact} neither view nor delete it. Each further run would leave another. {_FIX}"
+        raise BerthError(NetBoxReason.RECORD_HIDDEN, f"{msg} The claim then finds this record.") from None
+    raise BerthError(NetBoxReason.RECORD_HIDDEN, f"{fact} not view it, so Berth deleted it again. {_FIX}")
+
+
+def _was_seen(progress: Progress, record: Record) -> bool:
+    return progress.unconfirmed is not None and progress.unconfirmed.id == record.id
+
+
+class _TakeBackHidden(TakeBack):
+    def request(self, ipam: Ipam) -> None:
+        """Its version cannot be read, and so cannot be compared first."""
+        ipam.netbox.delete(ipam.kind.path, self.record.row)
+
+
+@dataclass(frozen=True)
+class _HasGone(BulkRead):
+    """Whether another run has deleted a record: its place is free, or another record is seen there."""
+
+    record: Record
+    parent: Record | None
+    rank = Rank.HIDDEN
+
+    @classmethod
+    def fetch_all(cls, ipam: Ipam, reads: Sequence[Self]) -> list[bool]:
+        @cache
+        def free(parent: Record) -> list[IPRange]:
+            return parents.offered(ipam.context, ipam.kind, parent, PAGE)
+
+        def has_gone(record: Record, parent: Record | None, nearby: Sequence[Record]) -> bool:
+            if any(other.kind is not record.kind or other.id != record.id for other in nearby):
+                return True
+            return parent is not None and any(record.span[0] in gap for gap in free(parent))
+
+        found = occupants(ipam.finder, [Location(read.record.span, read.record.vrf_id, read.parent) for read in reads])
+        return [has_gone(read.record, read.parent, nearby) for read, nearby in zip(reads, found, strict=True)]

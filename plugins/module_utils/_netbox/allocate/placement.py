@@ -1,42 +1,40 @@
-"""Find a parent for each claim that has no record and, where Berth must choose, a place in it."""
+"""Choose a place for each claim that has no record. One round's claims are placed together, in the list's order."""
 
 from __future__ import annotations
 
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from ..._core import addresses
 from ..._core.addresses import Index
-from ..._core.engine.outcome import Outcome
+from ..._core.engine.plan import Stale
 from ..._core.errors import BerthError, InvalidInput
 from ..._core.libraries import optional
-from ..._core.reasons import Reason
-from ..model import parents, utilized
+from ..model import parents
 from ..model.kinds import ADDRESS, PREFIX, RANGE
-from ..model.records import Record
+from ..model.occupants import Location, occupants
+from ..model.records import Record, Table
+from ..model.utilized import Utilized, is_marked
 from ..reasons import NetBoxReason
-from . import plan
-from .confirm import Place, occupants
-from .hidden import refuse_hidden
-from .job import Job
-from .writer import Writer
+from ..spec import Claim
+from .plan import Decision, adoption
+from .progress import Progress
 
 with optional():
     from netaddr import IPRange
 
-_PATIENCE = 7  # Looks at a full parent while other runs' records in it are still unsettled.
 _ORDERLY = 4  # For this many lost races a claim keeps to the lowest place, so that a few rivals leave no gaps.
 _SPREAD = 16  # After each further one it picks among this many more places, so that a crowd parts ways.
 
 
 @dataclass(frozen=True)
-class Order:
-    """A record to create. Without a ``span`` NetBox picks the place, under its lock."""
+class Placement:
+    """Where a record is to be created. Without a ``span`` NetBox picks the place, under its lock."""
 
-    job: Job
+    parent: Record | None
     span: IPRange | None
     is_prediction: bool = False
     """The span is what NetBox would pick, for check mode."""
@@ -46,162 +44,167 @@ class Order:
         return self.span is not None and not self.is_prediction
 
 
-def _exhausted(job: Job, candidates: Sequence[Record], avoided: Sequence[Record]) -> BerthError:
-    claim = job.claim
-    wanted = {ADDRESS: "free address", PREFIX: f"free /{claim.length}", RANGE: f"run of {claim.size} free addresses"}
-    if claim.source and claim.source.selector:
-        where = f"No prefix that matches {claim.source} has a"
-    else:
-        size = candidates[0].span.size if claim.kind is PREFIX else parents.usable(candidates[0]).size
-        where = f"{candidates[0]}, with a size of {size} addresses, has no"
-    marked = f" The {avoided[0].kind.name} {avoided[0]} is marked utilized." if avoided else ""
-    return BerthError(
-        NetBoxReason.EXHAUSTED, f"{where} {wanted[claim.kind]} left.{marked} Release claims, or use another parent."
-    )
+@dataclass(frozen=True)
+class NoRoom:
+    error: BerthError
+    """The claim's outcome, if that stays so."""
+
+
+Answer = Placement | Decision | NoRoom | Exception | None
+"""A decision names a record to adopt. None means that the claim's turn comes in a later round."""
+Candidates = Mapping[Progress, Sequence[Record]]
+"""For each claim, the parents that may serve it, best first."""
+
+
+def asked_location(claim: Claim, value: IPRange, candidates: Sequence[Record]) -> Location:
+    """Where the value that a claim asks for lies."""
+    if claim.source is None:
+        return Location(value, None, None)
+    for parent in candidates:
+        room = parent.span if claim.kind is PREFIX else parents.usable(parent)
+        if value in room:
+            return Location(value, parent.vrf_id, parent)
+    msg = f"The {claim.kind.name} {claim.kind.text(value)} is not among the usable addresses of {claim.source}."
+    raise InvalidInput(msg)
 
 
 class Placer:
-    """Serves one round: what it knows of free room is out of date after that."""
+    """Serves one round: what it knows of free room is out of date after that.
 
-    def __init__(self, writer: Writer) -> None:
-        self.writer = writer
+    ``given`` has the places of new records that NetBox does not show yet. Those given here are added.
+    """
+
+    def __init__(self, finder: Table, utilized: Utilized, given: dict[Progress, Location] | None = None) -> None:
+        self.context, self.kind = finder.context, finder.kind
+        self._finder, self._utilized = finder, utilized
+        self._given = {} if given is None else given
         self._free: dict[int, list[IPRange]] = {}
-        self._unsettled: dict[int, bool] = {}
 
-    def place(self, jobs: Sequence[Job]) -> list[Order]:
-        """Orders for claims that a read has just shown to have no record."""
-        refuse_hidden(self.writer, jobs)
-        jobs = [job for job in jobs if job.result is None]
-        candidates: dict[Job, list[Record]] = {}
-        self.writer.parents.load(job.claim for job in jobs)
-        for job in jobs:
-            job.stored, job.in_doubt = None, False
-            with job.guarded():
-                try:
-                    candidates[job] = self.writer.parents.of(job.claim)
-                except parents.ParentMissing as error:
-                    self._without_parent(job, error)
-        asked = self._asked({job: found for job, found in candidates.items() if job.claim.value})
-        orders = asked + self._anywhere({job: found for job, found in candidates.items() if not job.claim.value}, asked)
-        for order in orders:
-            with order.job.guarded():
-                self._note_ranges(order.job)
-        return [order for order in orders if order.job.result is None]
-
-    def _note_ranges(self, job: Job) -> None:
-        if self.writer.kind is not ADDRESS or job.parent is None:
-            return
-        job.avoidable = tuple(self.writer.utilized.open_ranges(job.parent))
-        if not self.writer.utilized.may_view_ranges:
-            job.warnings.append("The token may not view IP ranges, so new addresses may lie in a utilized one.")
-
-    def _without_parent(self, job: Job, error: BerthError) -> None:
-        context = self.writer.context
-        is_foreseen = job.claim.source is not None and job.claim.source.span in context.shared(parents.foreseen)
-        if not context.check or (context.mode.exact and not is_foreseen):
-            raise error
-        job.note(None, {"parent": str(job.claim.source)})
-        job.warnings.append(f"{error.msg} A real run fails unless an earlier task makes it.")
-        job.result = Outcome.ready()
-
-    def _asked(self, candidates: dict[Job, list[Record]]) -> list[Order]:
-        places: dict[Job, Place] = {}
-        for job, found in candidates.items():
-            with job.guarded():
-                places[job] = _asked_place(job, found)
-                job.parent = places[job].parent
-        asked = Index(places, lambda job: places[job].span)
-        orders, adopted, granted = [], [], set[Job]()
-        for job, found in zip(places, occupants(self.writer, list(places.values())), strict=True):
-            decision = plan.adoption(job.claim, found)
-            earlier = (other for other in asked.overlapping(places[job].span) if other in granted)
-            if any(record.kind is job.claim.kind and plan.is_keyed(job.claim, record) for record in found):
-                job.set_back()  # Another run of this claim was quicker.
-            elif decision.error:
-                job.fail(decision.error)
-            elif rival := next((other for other in earlier if places[other].vrf_id == places[job].vrf_id), None):
-                self._give_way(job, rival)
-            elif decision.record:
-                granted.add(job)
-                job.warnings += decision.warnings
-                adopted.append((job, decision.record))
+    def place(self, batch: Candidates) -> dict[Progress, Answer]:
+        """Values that are asked for go first, or another claim might be given one. Those left out have to wait."""
+        for progress in batch:
+            self._given.pop(progress, None)
+        first_with_hash = {progress.claim.hashes[0]: progress for progress in reversed(list(batch))}
+        asked: dict[Progress, Location] = {}
+        others: dict[Progress, Sequence[Record]] = {}
+        for progress, candidates in batch.items():
+            claim = progress.claim
+            if first_with_hash[claim.hashes[0]] is not progress:
+                continue  # It must see the first one's record.
+            if claim.value:
+                asked[progress] = asked_location(claim, claim.value, candidates)
             else:
-                granted.add(job)
-                orders.append(Order(job, job.claim.value))
-        if self.writer.context.check and self.writer.kind is ADDRESS:
-            orders = self._outside_populated_ranges(orders, places)
-        whole = {r.id: r for r in self.writer.table.among("id", (str(record.id) for _, record in adopted), {})}
-        self.writer.keep([(job, whole[r.id]) for job, r in adopted if r.id in whole and _same(r, whole[r.id])])
-        return orders
+                others[progress] = candidates
+        answers = self._place_asked(asked)
+        if any(isinstance(answer, Placement) for answer in answers.values()):
+            return answers
+        return answers | self._place_anywhere(others)
 
-    def _give_way(self, job: Job, rival: Job) -> None:
-        """An earlier claim of the list asks for the same place. A real run sees its record in the next round."""
-        if self.writer.context.check:
-            msg = f"The place overlaps the one that {rival.claim.label} asks for. Ask for another value."
-            job.fail(BerthError(NetBoxReason.VALUE_TAKEN, msg))
+    def _place_asked(self, asked: Mapping[Progress, Location]) -> dict[Progress, Answer]:
+        if not asked:
+            return {}
+        locations = {**self._given, **asked}
+        index = Index(locations, lambda progress: locations[progress].span)
+        granted = set(self._given)
 
-    def _outside_populated_ranges(self, orders: Sequence[Order], places: dict[Job, Place]) -> list[Order]:
-        """For check mode: fail the addresses that NetBox would refuse, and give the rest."""
-        for order in orders:
-            span, vrf_id, _ = places[order.job]
-            if around := self.writer.utilized.ranges(span, vrf_id, populated=True):
-                msg = f"NetBox would refuse {span[0]}: the range {around[0]} is populated. Ask for another address."
-                order.job.fail(BerthError(Reason.REJECTED, msg))
-        return [order for order in orders if order.job.result is None]
+        def earlier_rival(location: Location) -> Progress | None:
+            rivals = (other for other in index.overlapping(location.span) if other in granted)
+            return next((other for other in rivals if locations[other].vrf_id == location.vrf_id), None)
 
-    def _anywhere(self, candidates: dict[Job, list[Record]], asked: Sequence[Order]) -> list[Order]:
-        writer, orders, homeless = self.writer, [], []
-        if asked and not writer.context.check:
-            return []  # They go in the next round, or they might be given a place that was asked for.
-        reserved = [order.span for order in asked if order.span]
-        demand = Counter(parent.id for found in candidates.values() for parent in found)
-        for job, found in candidates.items():
-            with job.guarded():
-                if order := self._order(job, _selectable(job, found), demand, reserved):
-                    orders.append(order)
-                else:
-                    homeless.append(job)
-        served = {order.job.parent.id for order in orders if order.job.parent}
-        for job in homeless:
-            with job.guarded():
-                self._no_room(job, candidates[job], served)
-        return orders
+        answers: dict[Progress, Answer] = {}
+        found = occupants(self._finder, list(asked.values()))
+        for (progress, location), records in zip(asked.items(), found, strict=True):
+            claim = progress.claim
+            decision = adoption(claim, records)
+            if any(record.kind is claim.kind and record.is_keyed_by(claim) for record in records):
+                answers[progress] = Stale(progress.contended())  # Another run of this claim was quicker.
+            elif decision.error:
+                answers[progress] = decision.error
+            elif rival := earlier_rival(location):
+                answers[progress] = self._give_way(rival)
+            elif decision.record:
+                granted.add(progress)
+                answers[progress] = decision
+            else:
+                granted.add(progress)
+                self._given[progress] = location
+                answers[progress] = Placement(location.parent, location.span)
+        return answers
 
-    def _order(
-        self, job: Job, found: Sequence[Record], demand: Counter[int], reserved: Sequence[IPRange]
-    ) -> Order | None:
-        """An order in the first of these parents that has room."""
-        check = self.writer.context.check
-        if len(found) == 1 and not (self._must_choose(found[0]) or check or job.cramped):
-            job.parent = found[0]
-            return Order(job, None)
-        for parent in found:
-            if span := self._take(job, parent, demand[parent.id], reserved):
-                job.parent = parent
-                if self._must_choose(parent):
-                    return Order(job, span)
-                return Order(job, span if check else None, is_prediction=check)
+    def _give_way(self, rival: Progress) -> Answer:
+        """An earlier claim of the list asks for the same place. The next round shows whether it got it."""
         return None
 
-    def _avoided(self, parent: Record) -> list[Record]:
-        """What is marked utilized in a parent, and would not be skipped anyway."""
-        if self.writer.kind is ADDRESS:
-            return self.writer.utilized.within(parent)
-        return self.writer.utilized.children(parent) if self.writer.kind is RANGE else []
+    def _place_anywhere(self, batch: Candidates) -> dict[Progress, Answer]:
+        demand = Counter(parent.id for candidates in batch.values() for parent in candidates)
+        given = Index(self._given.values(), lambda location: location.span)
+        answers: dict[Progress, Answer] = {}
+        for progress, candidates in batch.items():
+            try:
+                answers[progress] = self._first_with_room(progress, candidates, demand, given)
+            except Exception as error:
+                answers[progress] = error
+        served = {answer.parent.id for answer in answers.values() if isinstance(answer, Placement) and answer.parent}
+        for progress in [progress for progress in batch if answers[progress] is None]:
+            try:
+                answers[progress] = self._no_room(progress, batch[progress], served)
+            except Exception as error:
+                answers[progress] = error
+        return answers
+
+    def _first_with_room(
+        self, progress: Progress, candidates: Sequence[Record], demand: Counter[int], given: Index[Location]
+    ) -> Placement | None:
+        selectable = [parent for parent in candidates if _may_serve(parent, progress.claim)]
+        if len(selectable) == 1 and self._may_skip_look(progress, selectable[0]):
+            return Placement(selectable[0], None)
+        for parent in selectable:
+            if parent.id not in self._free:
+                self._free[parent.id] = self._room_in(parent, demand[parent.id], given)
+            if span := self._take(progress, parent):
+                self._given[progress] = Location(span, parent.vrf_id, parent)
+                return Placement(parent, span) if self._must_choose(parent) else self._left_to_netbox(parent, span)
+        return None
+
+    def _may_skip_look(self, progress: Progress, parent: Record) -> bool:
+        """Whether NetBox may be asked for a value with no look at the parent's room. It says so if there is none."""
+        return not self._must_choose(parent) and not progress.was_refused_room
+
+    def _left_to_netbox(self, parent: Record, lowest: IPRange) -> Placement:
+        return Placement(parent, None)
 
     def _must_choose(self, parent: Record) -> bool:
         """Whether Berth must choose the place, because NetBox cannot be left to pick it."""
-        return self.writer.kind is RANGE or bool(self._avoided(parent))
+        return self.kind.available is None or bool(self._avoided(parent))
 
-    def _take(self, job: Job, parent: Record, demand: int, reserved: Sequence[IPRange]) -> IPRange | None:
-        if parent.id not in self._free:
-            avoided = [record.span for record in self._avoided(parent)]
-            free = parents.free(self.writer.context, self.writer.kind, parent, demand + len(reserved), avoided)
-            self._free[parent.id] = [left for gap in free for left in addresses.gaps(gap, reserved)]
-        places = addresses.slots(
-            self._free[parent.id], job.claim.size_in(parent.span), aligned=self.writer.kind is PREFIX
-        )
-        spread = _SPREAD * max(0, job.races - _ORDERLY) if self._must_choose(parent) else 0
+    def _avoided(self, parent: Record) -> list[Record]:
+        """What is marked utilized in a parent, and would not be skipped anyway."""
+        if self.kind is ADDRESS:
+            return self._utilized.within(parent)
+        if self.kind is RANGE:
+            return self._utilized.children(parent)
+        return []
+
+    def _room_in(self, parent: Record, demand: int, given: Index[Location]) -> list[IPRange]:
+        """The parent's gaps, without the places that are given already."""
+
+        def taken(span: IPRange) -> list[IPRange]:
+            return [location.span for location in given.overlapping(span) if location.vrf_id == parent.vrf_id]
+
+        gaps = self._free_in(parent, demand + len(taken(parent.span)))
+        return [left for gap in gaps for left in addresses.gaps(gap, taken(gap))]
+
+    def _free_in(self, parent: Record, wanted: int) -> list[IPRange]:
+        """The parent's gaps in NetBox, enough of them for ``wanted`` values if it has that many."""
+        if self._must_choose(parent):
+            return parents.free(self.context, self.kind, parent, [record.span for record in self._avoided(parent)])
+        return parents.offered(self.context, self.kind, parent, wanted)
+
+    def _take(self, progress: Progress, parent: Record) -> IPRange | None:
+        """The lowest place that is left in the parent or, in a crowd, one of the lowest."""
+        size = progress.claim.size_in(parent.span)
+        places = addresses.slots(self._free[parent.id], size, aligned=self.kind is PREFIX)
+        spread = _SPREAD * max(0, progress.lost_races - _ORDERLY) if self._must_choose(parent) else 0
         choice = list(islice(places, 1 + spread))
         if not choice:
             return None
@@ -209,42 +212,31 @@ class Placer:
         self._free[parent.id] = addresses.without(self._free[parent.id], span)
         return span
 
-    def _no_room(self, job: Job, candidates: Sequence[Record], served: set[int]) -> None:
-        """A parent can look full because another run has just served this very claim, so one miss is not final."""
-        avoided = [record for parent in candidates for record in self._avoided(parent)]
-        avoided += [parent for parent in candidates if parent not in _selectable(job, [parent])]
-        if self.writer.context.check:
-            raise _exhausted(job, candidates, avoided)
+    def _no_room(self, progress: Progress, candidates: Sequence[Record], served: set[int]) -> NoRoom | None:
+        """Room that went to others of this round may yet stay free, so that does not count."""
         if any(parent.id in served for parent in candidates):
-            return
-        job.misses += 1
-        if job.misses == 1:
-            return
-        for parent in candidates:
-            if parent.id not in self._unsettled:
-                self._unsettled[parent.id] = parents.is_unsettled(self.writer.table, parent)
-        if job.misses >= _PATIENCE or not any(self._unsettled[parent.id] for parent in candidates):
-            raise _exhausted(job, candidates, avoided)
-        job.set_back()
+            return None
+        return NoRoom(self._exhausted(progress.claim, candidates))
+
+    def _exhausted(self, claim: Claim, candidates: Sequence[Record]) -> BerthError:
+        if claim.source and claim.source.selector:
+            where = f"No prefix that matches {claim.source} has a"
+        else:
+            room = candidates[0].span if self.kind is PREFIX else parents.usable(candidates[0])
+            where = f"{candidates[0]}, with a size of {room.size} addresses, has no"
+        wanted = {
+            ADDRESS: "free address",
+            PREFIX: f"free /{claim.length}",
+            RANGE: f"run of {claim.size} free addresses",
+        }
+        avoided = [record for parent in candidates for record in self._avoided(parent)]
+        avoided += [parent for parent in candidates if not _may_serve(parent, claim)]
+        marked = f" The {avoided[0].kind.name} {avoided[0]} is marked utilized." if avoided else ""
+        msg = f"{where} {wanted[self.kind]} left.{marked} Release claims, or use another parent."
+        return BerthError(NetBoxReason.EXHAUSTED, msg)
 
 
-def _selectable(job: Job, found: Sequence[Record]) -> Sequence[Record]:
+def _may_serve(parent: Record, claim: Claim) -> bool:
     """A parent that is marked utilized serves only a claim that names it."""
-    if job.claim.source and job.claim.source.selector:
-        return [parent for parent in found if not utilized.is_marked(parent)]
-    return found
-
-
-def _same(judged: Record, whole: Record) -> bool:
-    return bool(judged.row["last_updated"] == whole.row["last_updated"])
-
-
-def _asked_place(job: Job, candidates: Sequence[Record]) -> Place:
-    claim, value = job.claim, job.claim.value or addresses.numbered(4, 0, 0)
-    if claim.source is None:
-        return Place(value, None, None)
-    for parent in candidates:
-        if value in (parent.span if claim.kind is PREFIX else parents.usable(parent)):
-            return Place(value, parent.vrf_id, parent)
-    msg = f"The {claim.kind.name} {claim.kind.text(value)} is not among the usable addresses of {claim.source}."
-    raise InvalidInput(msg)
+    is_selected = bool(claim.source and claim.source.selector)
+    return not (is_selected and is_marked(parent))

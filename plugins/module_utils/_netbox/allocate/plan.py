@@ -1,10 +1,11 @@
-"""Decide from a claim's records what happens next. Pure."""
+"""Decide from a claim's records which one wins, which must go, and what comes next. Pure."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from datetime import datetime
+from enum import StrEnum, auto
 
 from ..._core import addresses
 from ..._core.errors import BerthError
@@ -17,16 +18,25 @@ from ..reasons import NetBoxReason
 from ..spec import Claim, Content
 
 
+class Action(StrEnum):
+    ABSENT = auto()
+    KEEP = auto()
+    CONFIRM = auto()
+    CREATE = auto()
+    WAIT = auto()
+    FAIL = auto()
+
+
 @dataclass(frozen=True)
-class Plan:
+class Decision:
     """``then`` applies once a fresh read leaves nothing to clean up."""
 
-    then: Literal["absent", "keep", "confirm", "create", "fail"]
+    then: Action
     record: Record | None = None
     error: BerthError | None = None
     delete: tuple[Record, ...] = ()
     """In this order, stopping at the first that fails."""
-    retire: tuple[Record, ...] = ()
+    preserve: tuple[Record, ...] = ()
     """Released, but preserved in NetBox."""
     hold: tuple[Record, ...] = ()
     """Released, but kept out of use for the claim's ``release_after``."""
@@ -36,20 +46,30 @@ class Plan:
     """Released earlier, and still held."""
     releases: tuple[Record, ...] = ()
     """Those to delete or hold that the claim has reported, and that something may therefore use."""
+    release_refusal: BerthError | None = None
+    """Why the claim must keep the value that it replaces."""
     warnings: tuple[str, ...] = ()
 
     @property
     def cleanup(self) -> tuple[Record, ...]:
-        return (*self.delete, *self.retire, *self.hold, *self.set_aside)
+        return (*self.delete, *self.preserve, *self.hold, *self.set_aside)
 
-    def without_releases(self) -> Plan:
-        """The plan for a claim that must keep its earlier value for now."""
+    def replaces(self, claim: Claim) -> bool:
+        """Whether the claim is to get a new value, and nothing that it has is in the way of that."""
+        if self.set_aside or any(record.unconfirmed for record in self.delete):
+            return False
+        return self.then is Action.CREATE and claim.on_change == "replace"
+
+    def without_releases(self, refusal: BerthError) -> Decision:
+        """The decision for a claim that must keep its earlier value for now."""
         delete = tuple(record for record in self.delete if record not in self.releases)
-        return replace(self, delete=delete, hold=(), releases=())
+        return replace(self, delete=delete, hold=(), releases=(), release_refusal=refusal)
 
-
-def is_keyed(claim: Claim, record: Record) -> bool:
-    return record.hash in claim.hashes or bool(record.mark and record.mark.key in claim.hashes)
+    def without_expired_holds(self, now: datetime) -> Decision:
+        """Releasing a value again after its hold has ended frees it."""
+        expired = [record for record in self.on_hold if record.is_expired(now)]
+        lasting = tuple(record for record in self.on_hold if record not in expired)
+        return replace(self, on_hold=lasting, delete=(*self.delete, *expired), releases=(*self.releases, *expired))
 
 
 def _is_namesake(claim: Claim, record: Record) -> bool:
@@ -96,7 +116,7 @@ def objection(claim: Claim, record: Record) -> BerthError | None:
         same_tenant = not (claim.part_of and mark.tenant) or claim.part_of == mark.tenant
         ours = mark.installation == claim.installation and same_tenant
     else:
-        ours = is_keyed(claim, record)
+        ours = record.is_keyed_by(claim)
     if ours or claim.adopt:
         return None
     return BerthError(
@@ -122,17 +142,18 @@ def _is_outside(claim: Claim, record: Record) -> bool:
     return bool(claim.source and claim.source.span and record.span not in claim.source.span)
 
 
-def _twins(claim: Claim, winner: Record, records: Sequence[Record]) -> list[Record]:
-    """The losers that this claim may delete, worst first. The hash holds no VRF, so each VRF has its own winner."""
-    any_vrf = bool(claim.source and claim.source.selector)
-    return [
-        record
-        for record in sorted(records, key=lambda record: record.rank, reverse=True)
-        if record is not winner
-        and record.hash == winner.hash
-        and (any_vrf or record.vrf_id == winner.vrf_id)
-        and (record.unconfirmed or not objection(claim, record))
-    ]
+def _worst_first(records: Sequence[Record]) -> list[Record]:
+    return sorted(records, key=lambda record: record.rank, reverse=True)
+
+
+def _is_twin(claim: Claim, winner: Record, record: Record) -> bool:
+    """Whether a record has lost to the winner, and this claim may delete it."""
+    if record is winner or record.hash != winner.hash:
+        return False
+    spans_vrfs = bool(claim.source and claim.source.selector)
+    if record.vrf_id != winner.vrf_id and not spans_vrfs:  # The hash holds no VRF, so each has its own winner.
+        return False
+    return record.unconfirmed or not objection(claim, record)
 
 
 def _takeover(claim: Claim, record: Record) -> tuple[str, ...]:
@@ -143,133 +164,151 @@ def _takeover(claim: Claim, record: Record) -> tuple[str, ...]:
     return ()
 
 
-def _held(claim: Claim, records: Sequence[Record]) -> Plan:
+def _pick_winner(claim: Claim, records: Sequence[Record]) -> Decision:
     """The lowest id among the confirmed records wins, as NetBox commits them in that order."""
     winner = min(records, key=lambda record: record.rank)
-    twins = _twins(claim, winner, records)
+    twins = tuple(record for record in _worst_first(records) if _is_twin(claim, winner, record))
     if claim.kind is RANGE and (settled := [twin for twin in twins if not twin.unconfirmed]):
         msg = f"{winner} and {settled[0]} both carry the claim's hash. Delete the one that is not in use."
-        return Plan("fail", error=BerthError(NetBoxReason.DUPLICATE_HASH, msg))
+        return Decision(Action.FAIL, error=BerthError(NetBoxReason.DUPLICATE_HASH, msg))
     if error := objection(claim, winner):
-        return Plan("fail", error=error, delete=tuple(twin for twin in twins if twin.mark))
-    misfit = _misfit(claim, winner)
+        return Decision(Action.FAIL, error=error, delete=tuple(twin for twin in twins if twin.mark))
+    if misfit := _misfit(claim, winner):
+        if winner.unconfirmed:
+            return Decision(Action.CREATE, delete=(*twins, winner))
+        if winner.state == marks.HELD:
+            return Decision(Action.CREATE, delete=twins, set_aside=(winner,))
+        return Decision(Action.FAIL, error=misfit)
     if winner.unconfirmed:
-        return Plan("create", delete=(*twins, winner)) if misfit else Plan("confirm", winner, delete=tuple(twins))
-    if misfit and winner.state == marks.HELD:
-        return Plan("create", delete=tuple(twins), set_aside=(winner,))
-    if misfit:
-        return Plan("fail", error=misfit)
-    outside = (
-        (f"{claim.label} holds {winner}, which lies outside {claim.source}.",) if _is_outside(claim, winner) else ()
-    )
-    return Plan("keep", winner, delete=tuple(twins), warnings=(*outside, *_takeover(claim, winner)))
+        return Decision(Action.CONFIRM, winner, delete=twins)
+    warnings = _takeover(claim, winner)
+    if _is_outside(claim, winner):
+        warnings = (f"{claim.label} holds {winner}, which lies outside {claim.source}.", *warnings)
+    return Decision(Action.KEEP, winner, delete=twins, warnings=warnings)
 
 
-def _give_up(claim: Claim, records: Sequence[Record], plan: Plan) -> Plan:
+def _give_up(claim: Claim, records: Sequence[Record], decision: Decision) -> Decision:
     """Add the release of these records. Losers go first: otherwise one of them would become the winner."""
     lost = losers(records)
-    for record in sorted(records, key=lambda record: record.rank, reverse=True):
+    for record in _worst_first(records):
         if record.unconfirmed or record.id in lost:
-            plan = replace(plan, delete=(*plan.delete, record))
+            decision = replace(decision, delete=(*decision.delete, record))
         else:
-            plan = _release_value(claim, record, plan)
-    return plan
+            decision = _release_value(claim, record, decision)
+    return decision
 
 
-def _release_value(claim: Claim, record: Record, plan: Plan) -> Plan:
+def _is_preserved(claim: Claim, record: Record) -> bool:
+    if claim.preserve is not None:
+        return claim.preserve
+    return bool(record.mark and record.mark.preserve)
+
+
+def _release_value(claim: Claim, record: Record, decision: Decision) -> Decision:
     """A record that is held stays so until its expiry, whatever a later release asks for."""
     if record.state == marks.HELD:
-        return replace(plan, on_hold=(*plan.on_hold, record))
-    preserve = bool(record.mark and record.mark.preserve) if claim.preserve is None else claim.preserve
-    if preserve:
+        return replace(decision, on_hold=(*decision.on_hold, record))
+    if _is_preserved(claim, record):
         is_live = record.mark is not None and not record.is_dormant
-        return replace(plan, retire=(*plan.retire, record)) if is_live else plan
-    plan = replace(plan, releases=(*plan.releases, record))
+        return replace(decision, preserve=(*decision.preserve, record)) if is_live else decision
+    decision = replace(decision, releases=(*decision.releases, record))
     if claim.release_after:
-        return replace(plan, hold=(*plan.hold, record))
-    return replace(plan, delete=(*plan.delete, record))
+        return replace(decision, hold=(*decision.hold, record))
+    return replace(decision, delete=(*decision.delete, record))
 
 
 def _keeper(claim: Claim, record: Record) -> str:
     return record.home.describe() if record.home and _from_elsewhere(claim, record) else whose(record)
 
 
-def _leave_or_give_up(claim: Claim, records: Sequence[Record], plan: Plan) -> Plan:
+def _leave_or_give_up(claim: Claim, records: Sequence[Record], decision: Decision) -> Decision:
     left = [record for record in records if objection(claim, record)]
     warnings = (
         f"{record} was not released with {claim.label}: it belongs to {_keeper(claim, record)}." for record in left
     )
-    plan = replace(plan, warnings=(*plan.warnings, *warnings))
-    return _give_up(claim, [record for record in records if record not in left], plan)
+    decision = replace(decision, warnings=(*decision.warnings, *warnings))
+    return _give_up(claim, [record for record in records if record not in left], decision)
 
 
-def _release(claim: Claim, found: Sequence[Record]) -> Plan:
-    plan = Plan("absent")
+def _release(claim: Claim, found: Sequence[Record]) -> Decision:
+    decision = Decision(Action.ABSENT)
+    found = [record for record in found if record.in_vrf(claim.vrf)]
     for alias in claim.aliases:
-        records = [r for r in found if r.in_vrf(claim.vrf) and (is_keyed(alias, r) or _is_namesake(alias, r))]
-        plan = _leave_or_give_up(alias, records, plan)
+        records = [record for record in found if record.is_keyed_by(alias) or _is_namesake(alias, record)]
+        decision = _leave_or_give_up(alias, records, decision)
         found = [record for record in found if record not in records]
-    return plan
+    return decision
 
 
-def _edited(claim: Claim, earlier: Sequence[Record]) -> Plan:
+def _edited(claim: Claim, earlier: Sequence[Record]) -> Decision:
     """The claim has a record from other settings, and none from today's."""
     record = min(earlier, key=lambda record: record.rank)
     if record.unconfirmed and not objection(claim, record):
-        return Plan("create", delete=(record,))
+        return Decision(Action.CREATE, delete=(record,))
     if claim.on_change == "replace":
-        return _leave_or_give_up(claim, earlier, Plan("create"))
+        return _leave_or_give_up(claim, earlier, Decision(Action.CREATE))
     fits = record.in_vrf(claim.vrf) and not _is_outside(claim, record) and not _misfit(claim, record)
     if fits and (claim.on_change == "keep" or claim.value):
-        return _held(claim, earlier)
+        return _pick_winner(claim, earlier)
     keep = "set on_change: keep" if fits else "put the earlier settings back"
     msg = (
         f"{claim.label} already holds {record}, claimed with another parent, tenant, VRF or size. "
         f"To keep that value, {keep}; to replace it with a new one, set on_change: replace."
     )
-    return Plan("fail", error=BerthError(Reason.CLAIM_CHANGED, msg))
+    return Decision(Action.FAIL, error=BerthError(Reason.CLAIM_CHANGED, msg))
 
 
-def _returning(claim: Claim, dormant: Record, live: Record) -> Plan:
+def _returning(claim: Claim, dormant: Record, live: Record) -> Decision:
     """The claim is back at settings under which it had another value. It may not have both."""
     msg = (
         f"{claim.label} holds {live}, and had {dormant} with these settings. "
         "Put the other settings back, or set on_change: replace to return to that value."
     )
-    return Plan("fail", error=BerthError(Reason.CLAIM_CHANGED, msg))
+    return Decision(Action.FAIL, error=BerthError(Reason.CLAIM_CHANGED, msg))
 
 
-def _tidy_up(claim: Claim, others: Sequence[Record], plan: Plan) -> Plan:
+def _tidy_up(claim: Claim, others: Sequence[Record], decision: Decision) -> Decision:
     """The claim has its value. Give up the one that this replaces, and point out one left under its earlier name."""
     for alias in claim.aliases:
         live = [record for record in others if _is_namesake(alias, record) and not record.is_dormant]
-        left = [record for record in live if alias is not claim and is_keyed(alias, record)]
+        left = [record for record in live if alias is not claim and record.is_keyed_by(alias)]
         notes = (
             f"{alias.label} holds {record} of its own. Remove previous_name from {claim.label}." for record in left
         )
-        plan = replace(plan, warnings=(*plan.warnings, *notes))
+        decision = replace(decision, warnings=(*decision.warnings, *notes))
         if claim.on_change == "replace":
-            plan = _leave_or_give_up(alias, [record for record in live if record not in left], plan)
-    return plan
+            decision = _leave_or_give_up(alias, [record for record in live if record not in left], decision)
+    return decision
 
 
-def decide(claim: Claim, found: Sequence[Record]) -> Plan:
+def _own(claim: Claim, found: Sequence[Record]) -> list[Record]:
+    return [record for record in found if record.is_keyed_by(claim) and record.in_vrf(claim.vrf)]
+
+
+def decide(claim: Claim, found: Sequence[Record]) -> Decision:
     """``found`` has the records with the claim's hashes, and those with its name if ``looks_by_name``."""
     if claim.content is None:
         return _release(claim, found)
-    held = [record for record in found if is_keyed(claim, record) and record.in_vrf(claim.vrf)]
+    own = _own(claim, found)
     live = [record for record in found if _is_namesake(claim, record) and not record.is_dormant]
-    if held and live and all(record.is_dormant for record in held) and claim.on_change != "replace":
-        return _returning(claim, held[0], live[0])
-    if held:
-        plan = _held(claim, held)
-        return _tidy_up(claim, [r for r in found if r not in held], plan) if plan.then == "keep" else plan
-    if live:
-        return _edited(claim, live)
-    plan = decide(claim.previous, found) if claim.previous else Plan("create")
-    if plan.then == "confirm" and plan.record:
-        return Plan("create", delete=(*plan.delete, plan.record))
-    return plan
+    if not own:
+        return _edited(claim, live) if live else _new_or_renamed(claim, found)
+    if live and all(record.is_dormant for record in own) and claim.on_change != "replace":
+        return _returning(claim, own[0], live[0])
+    decision = _pick_winner(claim, own)
+    if decision.then is not Action.KEEP:
+        return decision
+    return _tidy_up(claim, [record for record in found if record not in own], decision)
+
+
+def _new_or_renamed(claim: Claim, found: Sequence[Record]) -> Decision:
+    """A renamed claim takes the value of its earlier name, unless that was never reported."""
+    if claim.previous is None:
+        return Decision(Action.CREATE)
+    decision = decide(claim.previous, found)
+    if decision.then is Action.CONFIRM and decision.record:
+        return Decision(Action.CREATE, delete=(*decision.delete, decision.record))
+    return decision
 
 
 def looks_by_name(claim: Claim, by_hash: Sequence[Record]) -> bool:
@@ -278,14 +317,13 @@ def looks_by_name(claim: Claim, by_hash: Sequence[Record]) -> bool:
         return False
     if claim.content is None or claim.on_change == "replace":
         return True
-    own = [record for record in by_hash if is_keyed(claim, record) and record.in_vrf(claim.vrf)]
-    return all(record.is_dormant for record in own)
+    return all(record.is_dormant for record in _own(claim, by_hash))
 
 
-def adoption(claim: Claim, occupants: Sequence[Record]) -> Plan:
+def adoption(claim: Claim, occupants: Sequence[Record]) -> Decision:
     """What to do about the place that a claim asks for, given the records that overlap it."""
     if not occupants:
-        return Plan("create")
+        return Decision(Action.CREATE)
     same = [record for record in occupants if record.kind is claim.kind and record.span == claim.value]
     claimed_inside = [record for record in occupants if record.kind is not claim.kind and record.hash]
     if len(same) != 1 or claimed_inside:
@@ -298,11 +336,11 @@ def adoption(claim: Claim, occupants: Sequence[Record]) -> Plan:
     if anothers and record.state == marks.HELD:
         return _taken(f"{record} is held for {whose(record)}.")
     if error := _from_elsewhere(claim, record) or _of_another_tenant(claim, record):
-        return Plan("fail", error=error)
+        return Decision(Action.FAIL, error=error)
     if not claim.adopt:
         msg = f"{record} is already in NetBox and belongs to {whose(record)}. Set adopt: true to take it over."
-        return Plan("fail", error=BerthError(Reason.NOT_OWNED, msg))
-    return Plan("keep", record, warnings=(*_takeover(claim, record), *_adoption_notes(claim, record)))
+        return Decision(Action.FAIL, error=BerthError(Reason.NOT_OWNED, msg))
+    return Decision(Action.KEEP, record, warnings=(*_takeover(claim, record), *_adoption_notes(claim, record)))
 
 
 def _of_another_tenant(claim: Claim, record: Record) -> BerthError | None:
@@ -330,9 +368,9 @@ def _adoption_notes(claim: Claim, record: Record) -> tuple[str, ...]:
     return (f"{claim.label} adopts {record}, which {' and '.join(uses)}. Releasing the claim will delete it.",)
 
 
-def _taken(msg: str) -> Plan:
-    return Plan(
-        "fail", error=BerthError(NetBoxReason.VALUE_TAKEN, f"{msg} Ask for another value, or release that first.")
+def _taken(msg: str) -> Decision:
+    return Decision(
+        Action.FAIL, error=BerthError(NetBoxReason.VALUE_TAKEN, f"{msg} Ask for another value, or release that first.")
     )
 
 

@@ -86,6 +86,7 @@ def check(context: Context, releases: Sequence[Release]) -> None:
 
 
 def _check_alone(context: Context, release: Release) -> None:
+    """The obstacles that the claim and its record show without a request."""
     claim, record = release.claim, release.record
     if release.begins_hold and not context.shared(NetBox).honours_if_match:
         # Without If-Match, freeing an expired hold could delete a value that its claim has just taken back.
@@ -111,13 +112,14 @@ def _key(record: Record) -> tuple[str, int]:
 
 
 def _check_contents(context: Context, releases: Sequence[Release]) -> None:
-    """A prefix that went to someone else would take the claims inside it along."""
+    """Keep each prefix that has claims inside it: if it went to someone else, it would take them along."""
     index = _claims_within(context, [release.record for release in releases if release.record.kind is PREFIX])
     going = context.shared(_previewed) if context.check else {}
     # Inner values first, so that a prefix can go together with those inside it.
     for release in sorted(releases, key=lambda release: (release.record.kind is PREFIX, release.record.span.size)):
         inside = [other for other in index.overlapping(release.record.span) if _lies_inside(other, release.record)]
-        if staying := [other for other in inside if _outlasts(other, going.get(_key(other)), release)]:
+        staying = [other for other in inside if _outlasts(other, going.get(_key(other)), release)]
+        if staying:
             release.obstacles.append(_occupied(release.record, staying))
         release.goes_later = not context.check and any(_key(other) in going for other in inside)
         if not release.obstacles:
@@ -125,7 +127,7 @@ def _check_contents(context: Context, releases: Sequence[Release]) -> None:
 
 
 def _claims_within(context: Context, prefixes: Sequence[Record]) -> Index[Record]:
-    """Without the records that lost a race or await confirmation, which no claim was told."""
+    """The claims' records in these prefixes, without those that lost a race or await confirmation."""
     cidrs = [prefix.row["prefix"] for prefix in prefixes]
     reported = []
     for records in context.map(lambda kind: Table(context, kind).hashed_within(cidrs), KINDS if cidrs else ()):
@@ -169,13 +171,13 @@ def _occupied(prefix: Record, inside: Sequence[Record]) -> BerthError:
 
 def _check_cluster(context: Context, releases: Sequence[Release]) -> None:
     namespaces = {namespace for release in releases for namespace in release.namespaces}
-    strays = _strays(context, releases, namespaces)
+    elsewhere = _of_other_clusters(context, releases, namespaces)
     uses = balancers.uses(context.kube, namespaces)
     by_namespace: dict[str, list[balancers.Use]] = defaultdict(list, uses or {})
     for release in releases:
         nearby = (use for namespace in sorted(release.namespaces) for use in by_namespace[namespace])
-        if release in strays:
-            release.obstacles.append(strays[release])
+        if release in elsewhere:
+            release.obstacles.append(elsewhere[release])
         elif uses is None:
             release.warnings.append(balancers.UNREAD)
         elif found := [use for use in nearby if _span_of(use) in release.record.span]:
@@ -186,8 +188,10 @@ def _span_of(use: balancers.Use) -> IPRange:
     return addresses.between(str(use.address), str(use.address))
 
 
-def _strays(context: Context, releases: Sequence[Release], namespaces: set[str]) -> dict[Release, BerthError]:
-    """Another cluster's Services say nothing about a value."""
+def _of_other_clusters(
+    context: Context, releases: Sequence[Release], namespaces: set[str]
+) -> dict[Release, BerthError]:
+    """The releases whose home is not the connected cluster. Its Services say nothing about their values."""
     homes = {release: home for release in releases if (home := release.unproven_home)}
     if not homes:
         return {}
@@ -206,6 +210,7 @@ def _wrong_cluster(release: Release, home: Home, instead: str) -> BerthError:
 
 
 def _note_unchecked(release: Release, error: BerthError) -> None:
+    """The cluster could not be asked. That stops the release only if the claim is known to have one."""
     if isinstance(error, NotConfigured) and (home := release.unproven_home):
         release.obstacles.append(_wrong_cluster(release, home, "no cluster is given"))
     elif release.needs_cluster:

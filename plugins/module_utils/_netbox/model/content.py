@@ -12,7 +12,6 @@ from typing import Any
 from ..._core import addresses
 from ..._core.kube.kinds import dig
 from ..._core.netbox.client import Row
-from ..allocate.plan import is_keyed
 from ..spec import Claim, Content, Interface
 from . import dormant, marks
 from .custom import Value
@@ -40,18 +39,27 @@ def view(row: Row) -> Row:
 
 
 def _managed(content: Content) -> tuple[str, ...]:
-    plain = (name for name in _CLEARED if getattr(content, name))
-    custom = (f"cf.{name}" for name, value in content.custom_fields.items() if value is not None)
-    return (*plain, *sorted(custom), *sorted(f"tag.{t}" for t in content.tags))
+    """The fields that the claim sets, as its mark lists them."""
+    plain = [name for name in _CLEARED if getattr(content, name)]
+    custom = [f"cf.{name}" for name, value in content.custom_fields.items() if value is not None]
+    tags = [f"tag.{tag}" for tag in content.tags]
+    return (*plain, *sorted(custom), *sorted(tags))
 
 
 def _tags(content: Content, row: Row, dropped: set[str]) -> list[str | int] | None:
     """None if they are right. Tags that stay are given by id, as the token may not be allowed to look them up."""
     stored = {tag["id"]: {tag["name"], tag["slug"]} for tag in row.get("tags", ())}
     gone = {name.removeprefix("tag.") for name in dropped if name.startswith("tag.")}
-    kept = [number for number, known in stored.items() if known & set(content.tags) or not known & gone]
-    new = [tag for tag in content.tags if not any(tag in known for known in stored.values())]
-    return [*kept, *new] if new or len(kept) < len(stored) else None
+
+    def stays(spellings: set[str]) -> bool:
+        return not spellings.isdisjoint(content.tags) or spellings.isdisjoint(gone)
+
+    kept = [number for number, spellings in stored.items() if stays(spellings)]
+    present = set().union(*stored.values())
+    new = [tag for tag in content.tags if tag not in present]
+    if not new and len(kept) == len(stored):
+        return None
+    return [*kept, *new]
 
 
 def _custom_fields(custom: Mapping[str, Value], row: Row, dropped: set[str]) -> Row:
@@ -61,13 +69,19 @@ def _custom_fields(custom: Mapping[str, Value], row: Row, dropped: set[str]) -> 
 
 
 def _description(claim: Claim, text: str | None, stored: str) -> Row:
-    if marks.says(stored, claim.label, text) if text is not None else stored.startswith(marks.head(claim.label)):
+    """Without a ``text`` the stored one stays, behind the claim's name."""
+    if text is None:
+        if stored.startswith(marks.head(claim.label)):
+            return {}
+        text = marks.description_text(stored)
+    elif marks.says(stored, claim.label, text):
         return {}
-    description = marks.description(claim.label, marks.description_text(stored) if text is None else text)
+    description = marks.description(claim.label, text)
     return {} if description == stored else {"description": description}
 
 
 def parent_of(claim: Claim, mark: Mark | None) -> str | None:
+    """The prefix that a value came from: the one that the claim names, or else the one in the mark."""
     if claim.source and claim.source.span and claim.source.kind is PREFIX:
         return str(claim.source)
     return mark.parent if mark else None
@@ -84,7 +98,7 @@ def _mask(claim: Claim, content: Content, record: Record | None, mark: Mark) -> 
     return {"address": f"{record.span[0]}/{length}"} if length else {}
 
 
-def _with_standing(mark: Mark, claim: Claim, record: Record | None) -> Mark:
+def _with_home(mark: Mark, claim: Claim, record: Record | None) -> Mark:
     """Add the home and protection. A tenant's live record keeps them: only evidence from a cluster changes those."""
     old = record.mark if record else None
     same_tenant = old is not None and (old.installation, old.tenant) == (mark.installation, mark.tenant)
@@ -94,6 +108,28 @@ def _with_standing(mark: Mark, claim: Claim, record: Record | None) -> Mark:
     if old and same_tenant:
         return replace(mark, home=old.home, protected=old.protected)
     return mark
+
+
+def _mark(claim: Claim, record: Record | None, parent: str | None, state: str) -> Mark:
+    """The mark that the claim's record should have."""
+    old = record.mark if record else None
+    tenant, key = claim.part_of, None
+    if not tenant and old and old.claim in [alias.label for alias in claim.aliases]:
+        tenant = old.tenant
+    if record and _keeps_hash(claim, record) and record.hash != claim.hashes[0]:
+        key = claim.hashes[0]
+    if parent_of(claim, None):  # The options name it.
+        parent = None
+    elif old and not parent:
+        parent = old.parent
+    managed = _managed(claim.content or Content())
+    mark = Mark(claim.label, claim.installation, tenant, bool(claim.preserve), state, key, parent, managed)
+    return _with_home(mark, claim, record)
+
+
+def _keeps_hash(claim: Claim, record: Record | None) -> bool:
+    """netbox-operator may still look for a record by the hash of another spelling, so that stays."""
+    return record is not None and record.hash is not None and record.is_keyed_by(claim)
 
 
 def wanted(
@@ -106,37 +142,35 @@ def wanted(
     state: str = marks.LIVE,
 ) -> Row:
     """The fields to write: all for a new record, otherwise those that differ."""
-    content, row, old = claim.content or Content(), record.row if record else {}, record.mark if record else None
-    keeps_hash = record is not None and record.hash is not None and is_keyed(claim, record)
-    mark = Mark(
-        claim=claim.label,
-        installation=claim.installation,
-        tenant=claim.part_of or (old.tenant if old and old.claim in [a.label for a in claim.aliases] else None),
-        preserve=bool(claim.preserve),
-        state=state,
-        key=claim.hashes[0] if record and keeps_hash and record.hash != claim.hashes[0] else None,
-        parent=None if parent_of(claim, None) else parent or (old.parent if old else None),
-        managed=_managed(content),
-    )
-    mark = _with_standing(mark, claim, record)
+    content = claim.content or Content()
+    row, old = (record.row, record.mark) if record else ({}, None)
+    mark = _mark(claim, record, parent, state)
     dropped = set(old.managed if old else ()) - set(mark.managed)
     given: Row = {name: empty for name, empty in _CLEARED.items() if name in dropped}
     given |= {name: value for name in (*_CLEARED, "tenant", "site") if (value := getattr(content, name)) is not None}
     description, text = given.pop("description", None), given.pop("comments", None)
-    given |= _mask(claim, content, record, mark) | ({"mark_populated": True} if claim.kind is RANGE else {})
+    given |= _mask(claim, content, record, mark)
+    if claim.kind is RANGE:
+        given["mark_populated"] = True
 
     current = view(row)
     body: Row = {name: value for name, value in given.items() if current.get(name) != value}
     body |= _description(claim, description, row.get("description", "")) | dormant.revived(record)
     if (tags := _tags(content, row, dropped)) is not None:
         body["tags"] = tags
-    if fields := _custom_fields(custom, row, dropped) | ({} if keeps_hash else {hash_field: claim.hashes[0]}):
+    fields = _custom_fields(custom, row, dropped)
+    if not _keeps_hash(claim, record):
+        fields[hash_field] = claim.hashes[0]
+    if fields:
         body["custom_fields"] = fields
     return body | _comments(row.get("comments", ""), text, mark, alone=not body)
 
 
 def _comments(stored: str, text: str | None, mark: Mark, *, alone: bool) -> Row:
-    """netbox-operator would wipe the mark off a record that it still serves, so that gets one only for a reason."""
+    """The change to the comments and the mark, if any. ``alone`` says that nothing else is to be written.
+
+    netbox-operator would wipe the mark off a record that it still serves, so that gets one only for a reason.
+    """
     written = marks.comment_text(stored)
     needless = alone and marks.signed_by_operator(stored) and not (mark.tenant or mark.preserve)
     old = Mark.find(stored)

@@ -22,6 +22,11 @@ class Kind:
     value_fields: tuple[str, ...]
     other_fields: str
     returns: tuple[str, ...]
+    """The keys that a claim reports."""
+    available: str | None = None
+    """The endpoint under a parent at which NetBox lists free values and picks one. Without it Berth must choose."""
+    is_written_in_turn: bool = False
+    """NetBox recounts the neighbours of such a record, and two writes at once can deadlock."""
 
     @property
     def fields(self) -> str:
@@ -34,13 +39,16 @@ class Kind:
         return ",".join(("id,vrf,comments,custom_fields,created,last_updated", *owner, *self.value_fields))
 
     def span(self, row: Row) -> IPRange:
+        """The addresses that a row covers."""
         if self is PREFIX:
             return addresses.of_prefix(row["prefix"])
         return addresses.between(row[self.value_fields[0]], row[self.value_fields[-1]])
 
     def row(self, span: IPRange, mask: int | None = None) -> Row:
         """The fields that put a record at this place."""
-        length = addresses.prefix_length(span) if self is PREFIX else mask or addresses.bits(span)
+        if self is PREFIX:
+            return {"prefix": self.text(span)}
+        length = mask or addresses.bits(span)
         return {name: f"{end}/{length}" for name, end in zip(self.value_fields, (span[0], span[-1]), strict=False)}
 
     def text(self, span: IPRange) -> str:
@@ -56,6 +64,7 @@ ADDRESS = Kind(
     ("address",),
     "dns_name,assigned_object",
     ("namespace", "id", "vrf", "address", "ip", "prefix_length"),
+    available="available-ips",
 )
 PREFIX = Kind(
     "prefix",
@@ -64,6 +73,8 @@ PREFIX = Kind(
     ("prefix",),
     "scope_type,scope",
     ("namespace", "id", "vrf", "prefix", "parent_prefix"),
+    available="available-prefixes",
+    is_written_in_turn=True,
 )
 RANGE = Kind(
     "range",

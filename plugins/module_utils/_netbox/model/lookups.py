@@ -16,6 +16,10 @@ from . import storable
 from .custom import Value
 from .kinds import Kind
 
+# An interface's application, its filter for the host, and its model.
+_OF_DEVICE = ("dcim", "device", "interface")
+_OF_VIRTUAL_MACHINE = ("virtualization", "virtual_machine", "vminterface")
+
 
 class Lookup:
     """Rows by the value of one field. A failed read is remembered, so only the claims that need it fail."""
@@ -71,7 +75,9 @@ def _only(rows: Sequence[Row], noun: str, name: str) -> int:
     return int(rows[0]["id"])
 
 
-class Directory:
+class Resolver:
+    """Knows the objects that a record's fields may name, and the types of its custom fields."""
+
     def __init__(self, netbox: NetBox, kind: Kind) -> None:
         self._netbox, self._kind = netbox, kind
         self._tenants = Lookup(netbox, "tenancy/tenants", "name")
@@ -101,7 +107,7 @@ class Directory:
     def _assignment(self, interface: Interface | None) -> Row:
         if interface is None:
             return {"assigned_object_type": None, "assigned_object_id": None}
-        app, host, model = ("virtualization", "virtual_machine", "vm") if interface.virtual else ("dcim", "device", "")
+        app, host, model = _OF_VIRTUAL_MACHINE if interface.virtual else _OF_DEVICE
         if not (storable.is_name(interface.host) and storable.is_name(interface.name)):
             self._interfaces[interface] = []
         if interface not in self._interfaces:
@@ -115,7 +121,7 @@ class Directory:
                 rows = []
             self._interfaces[interface] = rows
         number = _only(self._interfaces[interface], "interface", str(interface))
-        return {"assigned_object_type": f"{app}.{model}interface", "assigned_object_id": number}
+        return {"assigned_object_type": f"{app}.{model}", "assigned_object_id": number}
 
     def resolve(self, body: Row) -> Row:
         """The request's body for fields that name other objects."""

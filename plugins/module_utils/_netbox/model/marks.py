@@ -95,6 +95,12 @@ def comments(text: str, mark: Mark) -> str:
     return f"{text}\n\n{mark}".strip()
 
 
+def confirmed(stored: str) -> str:
+    """A new record's comments, which end with its mark, as they will be once it is confirmed."""
+    text, opening, line = stored.rpartition(OPENING)
+    return text + opening + line.replace(f" state={UNCONFIRMED}", "")
+
+
 def comment_text(stored: str) -> str:
     """What people wrote: the comments without Berth's line and netbox-operator's signature."""
     return _LINE.sub("", stored.replace("\r\n", "\n")).strip().removesuffix(_OPERATOR_SIGNATURE).strip()
@@ -116,6 +122,11 @@ def head(claim: str) -> str:
 def description(claim: str, text: str) -> str:
     start = f"{claim} // {text}"[:LONGEST].rstrip() if text else f"{claim[:LONGEST]}"
     return f"{start} {_SIGNATURE}"
+
+
+def is_cut(claim: str, text: str) -> bool:
+    """Whether a description has no room for all of this text."""
+    return len(f"{claim} // {text}") > LONGEST
 
 
 def says(stored: str, claim: str, text: str) -> bool:

@@ -16,7 +16,7 @@ from ..reasons import NetBoxReason
 from ..spec import Claim, Source
 from . import storable
 from .kinds import ADDRESS, PREFIX, RANGE, Kind
-from .lookups import Directory, Lookup
+from .lookups import Lookup, Resolver
 from .records import GLOBAL, Record, Table, losers
 
 with optional():
@@ -24,7 +24,6 @@ with optional():
 
 PREFIX_FIELDS = "id,prefix,vrf,status,is_pool,children,mark_utilized"
 _MARKS = "mark_populated,mark_utilized"
-_SURE_PAGE = 50  # NetBox cuts its list of free addresses at its page size, which is not known but never this small.
 
 
 class ParentMissing(BerthError):
@@ -49,7 +48,8 @@ def usable(parent: Record) -> IPRange:
     span = parent.span
     if parent.kind is RANGE or parent.row["is_pool"] or span.size <= 2:
         return span
-    return IPRange(span[1], span[-2] if span.version == 4 else span[-1])
+    has_broadcast = span.version == 4
+    return IPRange(span[1], span[-2] if has_broadcast else span[-1])
 
 
 def vrf_filter(vrf_id: int | None) -> dict[str, Any]:
@@ -73,7 +73,8 @@ def taken(context: Context, parent: Record, *, populated_only: bool) -> list[IPR
     netbox = context.shared(NetBox)
     rows = netbox.list_by(ADDRESS.path, "id,address", "parent", addresses.cidrs(parent.span), scope(parent))
     query = {"family": parent.span.version, **vrf_filter(parent.vrf_id)}
-    query |= {"parent": addresses.cidrs(parent.span)} if populated_only else {}
+    if populated_only:
+        query["parent"] = addresses.cidrs(parent.span)
     ranges = list(netbox.list(RANGE.path, f"id,start_address,end_address,{_MARKS}", query))
     if populated_only:
         ranges = [row for row in ranges if row.get("mark_populated", True) or row["mark_utilized"]]
@@ -91,33 +92,35 @@ def offered(context: Context, kind: Kind, parent: Record, limit: int) -> list[IP
     return sorted(map(ADDRESS.span, netbox.available(f"{parent.kind.path}/{parent.id}/available-ips", limit)))
 
 
-def free(context: Context, kind: Kind, parent: Record, wanted: int, avoided: Sequence[IPRange] = ()) -> list[IPRange]:
-    """The gaps in a parent outside ``avoided``, enough of them for ``wanted`` values if it has that many."""
-    if kind is PREFIX or (kind is ADDRESS and not avoided and not (context.check and wanted > _SURE_PAGE)):
-        return offered(context, kind, parent, wanted)
+def free(context: Context, kind: Kind, parent: Record, avoided: Sequence[IPRange]) -> list[IPRange]:
+    """All the gaps for addresses or ranges in a parent, outside ``avoided``."""
     whole = usable(parent)
     used = [*avoided, *taken(context, parent, populated_only=kind is ADDRESS)]
-    if first_free := offered(context, kind, parent, PAGE) if avoided else []:
+    if avoided and (first_free := offered(context, kind, parent, PAGE)):
         used += addresses.gaps(IPRange(whole[0], first_free[-1][-1]), first_free)  # What the token may not view.
     return addresses.gaps(whole, used)
 
 
-def is_unsettled(table: Table, parent: Record) -> bool:
+def is_unsettled(finder: Table, parent: Record) -> bool:
     """Whether some of a parent's room is held by records that a run under way may still take back."""
-    inside = {"within": network_of(parent)} if table.kind is PREFIX else {"parent": network_of(parent)}
-    records = list(table.hashed(inside | scope(parent), table.kind.brief_fields))
+    inside = {"within": network_of(parent)} if finder.kind is PREFIX else {"parent": network_of(parent)}
+    records = list(finder.hashed(inside | scope(parent), finder.kind.brief_fields))
     return bool(losers(records)) or any(record.unconfirmed for record in records)
 
 
 class Parents:
-    def __init__(self, context: Context, directory: Directory) -> None:
+    """Finds each claim's parents, and asks for each only once in a run."""
+
+    def __init__(self, context: Context, resolver: Resolver) -> None:
         self._prefixes, self._ranges = Table(context, PREFIX), Table(context, RANGE)
-        self._directory = directory
+        self._resolver = resolver
         self._by_cidr = Lookup(context.shared(NetBox), PREFIX.path, "prefix", PREFIX_FIELDS)
         self._others: dict[Source, list[Record]] = {}
 
     def load(self, claims: Iterable[Claim]) -> None:
-        self._by_cidr.load(str(c.source) for c in claims if c.source and c.source.span and c.source.kind is PREFIX)
+        """Read ahead for ``of``."""
+        sources = dict.fromkeys(claim.source for claim in claims)
+        self._by_cidr.load(str(source) for source in sources if source and source.span and source.kind is PREFIX)
 
     def of(self, claim: Claim) -> list[Record]:
         """The parents that may serve the claim, best first. Only a selector gives several."""
@@ -134,11 +137,7 @@ class Parents:
             msg = f"There is no parent {claim.source} in VRF {vrf}, only in: {_vrfs(everywhere)}. Correct vrf."
             raise BerthError(NetBoxReason.PARENT_NOT_FOUND, msg)
         if claim.source.selector:
-            return [
-                parent
-                for parent in matches
-                if addresses.prefix_length(parent.span) < (claim.length or 0) <= addresses.bits(parent.span)
-            ]
+            return [parent for parent in matches if _can_hold(parent, claim.length or 0)]
         if len(matches) > 1:
             msg = f"{claim.source} is in NetBox {len(matches)} times, in the VRFs: {_vrfs(matches)}. Set vrf to one."
             raise BerthError(NetBoxReason.PARENT_AMBIGUOUS, msg)
@@ -163,12 +162,12 @@ class Parents:
     def _select(self, selector: dict[str, str]) -> list[Record]:
         query: dict[str, Any] = {}
         if "tenant" in selector:
-            query["tenant_id"] = self._directory.tenant(selector.pop("tenant"))
+            query["tenant_id"] = self._resolver.tenant(selector.pop("tenant"))
         if "site" in selector:
-            query["site_id"] = self._directory.site(selector.pop("site"))
+            query["site_id"] = self._resolver.site(selector.pop("site"))
         if "family" in selector:
             query["family"] = selector.pop("family")[-1]
-        custom = {name: self._directory.typed(name, raw, "parent_prefix_selector") for name, raw in selector.items()}
+        custom = {name: self._resolver.typed(name, raw, "parent_prefix_selector") for name, raw in selector.items()}
         query |= {f"cf_{name}": value.value for name, value in custom.items()}
         matches = [
             parent
@@ -183,6 +182,10 @@ class Parents:
         with suppress(ParentMissing):
             return next((p for p in self.of(claim) if record.span in p.span and p.vrf_id == record.vrf_id), None)
         return None
+
+
+def _can_hold(parent: Record, length: int) -> bool:
+    return addresses.prefix_length(parent.span) < length <= addresses.bits(parent.span)
 
 
 def _outermost(matches: Sequence[Record]) -> list[Record]:

@@ -14,6 +14,7 @@ from ..._core.libraries import optional
 from ..._core.netbox.client import NetBox, Row, batches
 from ..._core.task.context import Context
 from ..reasons import NetBoxReason
+from ..spec import Claim
 from . import marks
 from .kinds import PREFIX, Kind
 from .marks import Mark
@@ -91,10 +92,21 @@ class Record:
         """Of the records with one hash, the least holds the claim's value."""
         return self.unconfirmed, self.id
 
+    def is_of(self, installation: str) -> bool:
+        return self.mark is not None and self.mark.installation == installation
+
+    def is_keyed_by(self, claim: Claim) -> bool:
+        """Whether it carries one of the claim's hashes, in the custom field or in its mark."""
+        return self.hash in claim.hashes or bool(self.mark and self.mark.key in claim.hashes)
+
     def in_vrf(self, vrf: str | None) -> bool:
         """Whether a claim's ``vrf`` (a name, a route distinguisher, "global", or None for any) means this one's."""
         own = self.row["vrf"]
         return vrf is None or (vrf in (own["name"], own.get("rd")) if own else vrf.lower() == GLOBAL)
+
+    @property
+    def with_id(self) -> str:
+        return f"{self} (id {self.id})"
 
     def __str__(self) -> str:
         return self.kind.text(self.span) + (f" in VRF {self.vrf}" if self.vrf else "")
@@ -110,7 +122,7 @@ class UnusableField(BerthError):
 
 
 class Table:
-    """Reads of one kind. NetBox ignores a filter that it does not know, so no answer is taken on trust."""
+    """Finds records of one kind. NetBox ignores a filter that it does not know, so no answer is taken on trust."""
 
     def __init__(self, context: Context, kind: Kind) -> None:
         self.context, self.kind = context, kind
@@ -122,14 +134,21 @@ class Table:
         return Record.of(self.kind, row, self.netbox.hash_field)
 
     def where(self, query: Mapping[str, Any], fields: str = "") -> Iterator[Record]:
+        """The records that match these filters. Without ``fields`` they have all that a claim needs."""
         return map(self.record, self.netbox.list(self.kind.path, fields or self.kind.fields, query))
 
     def among(self, name: str, values: Iterable[str], query: Mapping[str, Any], fields: str = "") -> Iterator[Record]:
+        """Like ``where``, with any number of values for the filter ``name``."""
         return map(self.record, self.netbox.list_by(self.kind.path, fields or self.kind.fields, name, values, query))
+
+    def by_id(self, ids: Iterable[int]) -> dict[int, Record]:
+        return {record.id: record for record in self.among("id", map(str, ids), {})}
 
     def by_hash(self, hashes: Collection[str]) -> list[Record]:
         wanted = set(hashes)
-        found = self._by_stems(wanted) if len(wanted) > _FEW and self._knows_patterns else None
+        found = None
+        if len(wanted) > _FEW and self._knows_patterns:
+            found = self._by_stems(wanted)
         if found is None:
             parts = self.context.map(self._by_whole, list(batches(self._filter, sorted(wanted))))
             found = [record for part in parts for record in part]

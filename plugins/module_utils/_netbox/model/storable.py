@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import asdict
 from urllib.parse import quote_plus
 
 from ..._core.errors import InvalidInput
 from ..._core.netbox.client import QUERY_BYTES
-from ..spec import Claim
+from ..spec import Claim, Interface
 
 LONGEST_NAME = 100  # Of a tenant, site, tag, VRF, device or interface.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # PostgreSQL takes no NUL, and UTF-8 no lone surrogate.
@@ -42,8 +41,11 @@ def check(value: object, field: str) -> None:
 
 
 def check_content(claim: Claim) -> None:
-    for field, value in asdict(claim.content).items() if claim.content else ():
-        check(value, field)
+    if claim.content is None:
+        return
+    for field, value in vars(claim.content).items():
+        if value:
+            check(vars(value) if isinstance(value, Interface) else value, field)
 
 
 def check_selector(selector: Mapping[str, str]) -> None:

@@ -27,7 +27,7 @@ class Utilized:
         self.may_view_ranges = True
 
     def ranges(self, span: IPRange, vrf_id: int | None, *, populated: bool) -> list[Record]:
-        """Those that overlap the span. None for a token that may not view them: address claims work without that."""
+        """Those that overlap the span. Empty if the token may not view ranges: address claims work without that."""
         key = span.version, vrf_id, populated
         return self._once(key, partial(self._read_ranges, *key)).overlapping(span)
 

@@ -8,7 +8,7 @@ from functools import partial
 
 from ..._core.engine.outcome import Outcome
 from ..._core.errors import BerthError, Waiting
-from ..._core.kube import events, merge
+from ..._core.kube import merge
 from ..._core.kube.kinds import Obj, dig, is_terminating
 from ..._core.kube.ownership import controller_of, reference_to
 from ..._core.kube.writes import KubeWrite
@@ -22,18 +22,30 @@ from ..spec import Claim
 from . import children as resource_children
 from . import records
 from . import status as resource_status
-from .children import UNASKED, has_finalizer
+from .children import NO_ANSWER, has_finalizer
 from .kinds import ALLOCATING, NO_PARENT
 from .pair import Pair, each
-from .records import Release
+from .records import Removal
 from .spec import Reader, custom_fields, preserves, spec_of
 from .status import ResourceStatus
 
 LEASE_WAIT = 20  # Outlasts the Lease of a killed run of Berth's. A longer wait would hold up the other kinds.
 _COPIED = ("description", "comments", "preserveInNetbox")
 # A claim that is refused for one of these has no record.
-_NOTHING_WRITTEN = re.compile(
-    "InvalidInput|Exhausted|HashCollision|NotOwned|LockTimeout|(Parent|Tenant|Site)(NotFound|Ambiguous)"
+_NOTHING_WRITTEN = frozenset(
+    {
+        Reason.INVALID_INPUT,
+        Reason.LOCK_TIMEOUT,
+        Reason.NOT_OWNED,
+        NetBoxReason.EXHAUSTED,
+        NetBoxReason.HASH_COLLISION,
+        NetBoxReason.PARENT_AMBIGUOUS,
+        NetBoxReason.PARENT_NOT_FOUND,
+        NetBoxReason.SITE_AMBIGUOUS,
+        NetBoxReason.SITE_NOT_FOUND,
+        NetBoxReason.TENANT_AMBIGUOUS,
+        NetBoxReason.TENANT_NOT_FOUND,
+    }
 )
 
 
@@ -71,9 +83,15 @@ def _is_foreign(pair: Pair, child: Obj) -> bool:
     return bool(owner and (owner["kind"], owner["name"]) != (pair.claim_ref.kind.name, pair.name))
 
 
+def _controls(claim: Obj, child: Obj) -> bool:
+    return bool(dig(controller_of(child), "uid") == claim["metadata"]["uid"])
+
+
 def _refusal(pair: Pair, claim: Obj, child: Obj) -> BerthError | None:
-    controlled = dig(controller_of(child), "uid") == claim["metadata"]["uid"]
-    return pair.reader.changed(pair.asked, claim, child) if controlled and pair.asked else None
+    """Why an edit of the claim cannot be carried over to its child."""
+    if pair.asked is None or not _controls(claim, child):
+        return None
+    return pair.reader.changed(pair.asked, claim, child)
 
 
 def _follow(pair: Pair, claim: Obj, child: Obj) -> list[KubeWrite]:
@@ -82,26 +100,37 @@ def _follow(pair: Pair, claim: Obj, child: Obj) -> list[KubeWrite]:
         raise Waiting(Reason.TERMINATING, f"{pair.child_ref} is still being deleted.")
     if _is_foreign(pair, child):
         raise BerthError(Reason.NOT_OWNED, f"{pair.child_ref} is controlled by another object. Choose another name.")
-    reader, have = pair.reader, spec_of(child)
-    refused = _refusal(pair, claim, child)
-    spec = _child_spec(pair, claim, custom_fields(child)[reader.hash_field] if refused else reader.claim_hash(claim))
-    spec["customFields"] = dict.fromkeys(custom_fields(child)) | spec["customFields"]
-    if not (refused or have.get("tenant")):
-        spec["tenant"] = spec_of(claim).get("tenant") or None
+    patch = merge.difference(child, {"metadata": _followed_metadata(pair, claim, child)})
+    if spec := _spec_changes(pair, claim, child):
+        patch["spec"] = spec
+    return [KubeWrite("patch", pair.child_ref, child, patch)] if patch else []
+
+
+def _followed_metadata(pair: Pair, claim: Obj, child: Obj) -> Obj:
     metadata: Obj = {"labels": _selected_labels(pair, claim)}
-    if dig(controller_of(child), "uid") != claim["metadata"]["uid"]:
+    if not _controls(claim, child):
         others = child["metadata"].get("ownerReferences") or ()
         kept = [other for other in others if not other.get("controller") and other["uid"] != claim["metadata"]["uid"]]
         metadata["ownerReferences"] = [reference_to(pair.claim_ref.kind, claim), *kept]
-    if not (preserves(claim) or has_finalizer(child, reader.family.finalizer)):
-        metadata["finalizers"] = [*(child["metadata"].get("finalizers") or ()), reader.family.finalizer]
-    changed = {
-        name: value
-        for name, value in spec.items()
-        if (merge.merged(have.get(name), value) or None) != (have.get(name) or None)
-    }
-    patch = merge.difference(child, {"metadata": metadata}) | ({"spec": changed} if changed else {})
-    return [KubeWrite("patch", pair.child_ref, child, patch)] if patch else []
+    finalizer = pair.reader.family.finalizer
+    if not (preserves(claim) or has_finalizer(child, finalizer)):
+        metadata["finalizers"] = [*(child["metadata"].get("finalizers") or ()), finalizer]
+    return metadata
+
+
+def _spec_changes(pair: Pair, claim: Obj, child: Obj) -> Obj:
+    """After an edit that is refused, the child keeps its hash and its NetBox tenant."""
+    have, is_refused = spec_of(child), _refusal(pair, claim, child) is not None
+    key = custom_fields(child)[pair.reader.hash_field] if is_refused else pair.reader.claim_hash(claim)
+    spec = _child_spec(pair, claim, key)
+    spec["customFields"] = dict.fromkeys(custom_fields(child)) | spec["customFields"]
+    if not (is_refused or have.get("tenant")):
+        spec["tenant"] = spec_of(claim).get("tenant") or None
+
+    def differs(name: str) -> bool:
+        return (merge.merged(have.get(name), spec[name]) or None) != (have.get(name) or None)
+
+    return {name: spec[name] for name in filter(differs, spec)}
 
 
 def _finalize(pair: Pair, claim: Obj) -> list[KubeWrite]:
@@ -114,7 +143,7 @@ def _finalize(pair: Pair, claim: Obj) -> list[KubeWrite]:
 
 
 def _prepare(pair: Pair, claim: Obj) -> Claim | None:
-    """What to hold in NetBox, once the objects are such that their deletion would release it."""
+    """The claim to serve in NetBox, once the objects are such that their deletion would release it."""
     if pair.child:
         pair.write(pair.child_ref, partial(_follow, pair, claim))
     if not pair.problem:
@@ -127,10 +156,12 @@ def _prepare(pair: Pair, claim: Obj) -> Claim | None:
 def _parent(pair: Pair, claim: Obj) -> str | None:
     if parent := dig(claim, "spec", "parentPrefix"):
         return str(parent)
-    if not (pair.job and (record := pair.job.record)):
+    progress, record = pair.progress, pair.record
+    if progress is None or record is None:
         return None
-    chosen = network_of(pair.job.parent) if pair.job.parent else None
-    return chosen or dig(claim, "status", "parentPrefix") or (record.mark and record.mark.parent) or NO_PARENT
+    if progress.parent:
+        return network_of(progress.parent)
+    return dig(claim, "status", "parentPrefix") or (record.mark and record.mark.parent) or NO_PARENT
 
 
 def _status(pair: Pair, claim: Obj) -> ResourceStatus:
@@ -146,26 +177,37 @@ def _status(pair: Pair, claim: Obj) -> ResourceStatus:
 
 
 def _finish_child(pair: Pair, claim: Obj, url: str) -> None:
-    job, problem = pair.job, pair.problem
-    if job is None:
+    progress, record, problem = pair.progress, pair.record, pair.problem
+    if progress is None:
         return
-    if job.record and job.claim.value is None:
-        pair.write(pair.child_ref, partial(_new_child, pair, claim, job.record))
-        if pair.child and (_is_foreign(pair, pair.child) or pair.reader.value(pair.child)[0] != job.record.span):
+    if record and progress.claim.value is None:
+        pair.write(pair.child_ref, partial(_new_child, pair, claim, record))
+        if pair.child and (_is_foreign(pair, pair.child) or pair.reader.value(pair.child)[0] != record.span):
             raise Waiting(NetBoxReason.CHANGED, f"{pair.child_ref} appeared during the pass.")
-    if (
-        problem
-        and problem.reason in (Reason.NOT_OWNED, NetBoxReason.VALUE_TAKEN)
-        and pair.child
-        and not dig(pair.child, "status", "id")
-    ):
-        # The value that was picked for it was never its own, so the claim picks again.
-        pair.write(
-            pair.child_ref,
-            lambda child: [] if dig(child, "status", "id") else [KubeWrite("delete", pair.child_ref, child)],
-        )
+    is_anothers = problem is not None and problem.reason in (Reason.NOT_OWNED, NetBoxReason.VALUE_TAKEN)
+    if is_anothers and pair.child and not dig(pair.child, "status", "id"):
+        pair.write(pair.child_ref, partial(_drop_unserved, pair))
     else:
         resource_children.report(pair, url)
+
+
+def _drop_unserved(pair: Pair, child: Obj) -> list[KubeWrite]:
+    """The value that was picked for this child was never its own, so the claim picks again."""
+    return [] if dig(child, "status", "id") else [KubeWrite("delete", pair.child_ref, child)]
+
+
+def _has_no_record(pair: Pair) -> bool:
+    return pair.problem is not None and pair.problem.reason in _NOTHING_WRITTEN and not pair.has_created
+
+
+def _has_news(pair: Pair, claim: Obj) -> bool:
+    """Whether this pass has learnt something that the claim's status should show."""
+    if pair.claim is None or is_terminating(pair.claim):
+        return False
+    if pair.problem:
+        return not (pair.problem.reason in NO_ANSWER and resource_status.is_ready(claim) and pair.child)
+    is_unpredictable = pair.progress is not None and pair.record is None  # Only check mode ends like that.
+    return not is_unpredictable
 
 
 def _finish(pair: Pair, claim: Obj, url: str, *, is_retry: bool) -> None:
@@ -173,53 +215,50 @@ def _finish(pair: Pair, claim: Obj, url: str, *, is_retry: bool) -> None:
         _finish_child(pair, claim, url)
         if pair.child and (refusal := _refusal(pair, claim, pair.child)):
             raise refusal
-    problem, job = pair.problem, pair.job
     # On a retry the finalizer stays, or one that fails only for real would gain and lose it on every pass.
-    empty = problem and _NOTHING_WRITTEN.fullmatch(problem.reason) and not (job and (job.created or is_retry))
-    if pair.child or empty:
+    failed_for_real = is_retry and pair.progress is not None
+    if pair.child or (_has_no_record(pair) and not failed_for_real):
         pair.unfinalize(pair.claim_ref, ALLOCATING)
-    if pair.claim is None or is_terminating(pair.claim):
-        return
-    if problem and problem.reason in UNASKED and resource_status.is_ready(claim) and pair.child:
-        return
-    if pair.context.check and job and not (job.record or problem):
-        return
-    if pair.report(pair.claim_ref, claim, _status(pair, claim)) and problem and problem.reason == Reason.LOCK_TIMEOUT:
-        events.emit(pair.context, pair.claim_ref.kind, claim, "FailedToLockParentPrefix", problem.msg, warning=True)
+    if _has_news(pair, claim):
+        pair.report_problem(pair.claim_ref, claim, _status(pair, claim))
+
+
+def _is_retry(pair: Pair, claim: Obj) -> bool:
+    """Whether an earlier pass has left the claim without a child."""
+    return not pair.child and bool(resource_status.condition(claim, pair.reader.family.assigned))
 
 
 def _keep(context: Context, claims: dict[Pair, Obj], url: str) -> None:
     for pair, claim in claims.items():
         with pair.guarded():
             pair.asked = pair.reader.claim(claim)
-    retries = {
-        pair: pair.asked
-        for pair, claim in claims.items()
-        if pair.asked and not pair.child and resource_status.condition(claim, pair.reader.family.assigned)
-    }
+    retries = {pair: pair.asked for pair, claim in claims.items() if pair.asked and _is_retry(pair, claim)}
     if retries and not context.check:
         records.preview(context, retries)
+
     prepared: dict[Pair, Claim | None] = {}
-    each(
-        [pair for pair in claims if not pair.problem],
-        lambda pair: prepared.update({pair: _prepare(pair, claims[pair])}),
-    )
-    wanted = {pair: spec for pair in claims if (spec := prepared.get(pair))}
+
+    def prepare(pair: Pair) -> None:
+        prepared[pair] = _prepare(pair, claims[pair])
 
     def finish(pair: Pair) -> None:
         _finish(pair, claims[pair], url, is_retry=pair in retries)
 
+    each([pair for pair in claims if not pair.problem], prepare)
+    wanted = {pair: spec for pair in claims if (spec := prepared.get(pair))}
     # A Lease is waited for only once the claims on other parents are done.
-    records.hold(context, wanted, wait=0)
-    locked = {
-        pair: spec for pair, spec in wanted.items() if pair.problem and pair.problem.reason == Reason.LOCK_TIMEOUT
-    }
-    each([pair for pair in claims if pair not in locked], finish)
-    for pair in locked:
+    records.obtain(context, wanted, wait=0)
+    locked_out = {pair: spec for pair, spec in wanted.items() if pair.is_locked_out}
+    each([pair for pair in claims if pair not in locked_out], finish)
+    for pair in locked_out:
         pair.problem = None
-    records.hold(context, locked, wait=LEASE_WAIT)
-    each(list(locked), finish)
+    records.obtain(context, locked_out, wait=LEASE_WAIT)
+    each(list(locked_out), finish)
     resource_children.undo_strays(context, list(claims))
+
+
+def _delete_child(pair: Pair, child: Obj) -> list[KubeWrite]:
+    return [] if is_terminating(child) else [KubeWrite("delete", pair.child_ref, child)]
 
 
 def _let_go(pair: Pair) -> None:
@@ -231,22 +270,20 @@ def _let_go(pair: Pair) -> None:
     if not (finalizer and has_finalizer(pair.claim, finalizer)):
         return
     if pair.child and not _is_foreign(pair, pair.child):
-        pair.write(
-            pair.child_ref, lambda child: [] if is_terminating(child) else [KubeWrite("delete", pair.child_ref, child)]
-        )
+        pair.write(pair.child_ref, partial(_delete_child, pair))
         if pair.child:
             raise Waiting(Reason.TERMINATING, f"{pair.child_ref} is still being deleted.")
     pair.unfinalize(pair.claim_ref, finalizer)
 
 
 def _remove(context: Context, claims: dict[Pair, Obj]) -> None:
-    releases = []
+    removals = []
     for pair, claim in claims.items():
         with pair.guarded():
             if has_finalizer(claim, ALLOCATING) and pair.child is None and not preserves(claim):
-                removal = pair.reader.removal(claim, pair.reader.claim_hash(claim))
-                releases.append(Release(pair, removal, None, pair.claim_ref, claim["metadata"]["uid"]))
-    records.release(context, releases)
+                releasing = pair.reader.removal(claim, pair.reader.claim_hash(claim))
+                removals.append(Removal(pair, releasing, None, pair.claim_ref, claim["metadata"]["uid"]))
+    records.release(context, removals)
     each(list(claims), _let_go)
 
 

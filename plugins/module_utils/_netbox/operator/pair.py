@@ -15,7 +15,9 @@ from ..._core.kube.settle import amend
 from ..._core.kube.writes import KubeWrite
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
-from ..allocate.job import Job
+from ..allocate.job import ClaimJob
+from ..allocate.progress import Progress
+from ..model.records import Record
 from ..spec import Claim
 from . import status as resource_status
 from .spec import Reader, reworded
@@ -36,7 +38,8 @@ class Pair:
     child: Obj | None = None
     asked: Claim | None = None
     """What the claim asks for."""
-    job: Job | None = None
+    progress: Progress | None = None
+    """How far the allocator came with its record."""
     problem: Outcome | None = None
     changes: list[Change] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -48,6 +51,20 @@ class Pair:
     @property
     def child_ref(self) -> Ref:
         return self.reader.family.child.ref(self.namespace, self.name)
+
+    @property
+    def record(self) -> Record | None:
+        """The record that NetBox has shown to be the pair's in this pass."""
+        return self.progress.record if self.progress else None
+
+    @property
+    def has_created(self) -> bool:
+        """Whether this pass may have created a record."""
+        return self.progress is not None and self.progress.created
+
+    @property
+    def is_locked_out(self) -> bool:
+        return self.problem is not None and self.problem.reason == Reason.LOCK_TIMEOUT
 
     def fail(self, problem: Outcome) -> None:
         """The text goes into conditions, so it holds no secret."""
@@ -61,16 +78,18 @@ class Pair:
         except Exception as error:
             self.fail(Outcome.of(error))
 
-    def take(self, job: Job) -> None:
+    def take(self, job: ClaimJob) -> None:
         """Note what the allocator did."""
-        self.job, outcome = job, job.outcome
+        self.progress, outcome = job.progress, job.result
         self.changes += outcome.changes
         self.warnings += outcome.warnings
-        if outcome.status in (Status.FAILED, Status.WAITING):
-            self.fail(replace(outcome, status=Status.WAITING) if outcome.reason == Reason.LOCK_TIMEOUT else outcome)
+        if outcome.reason == Reason.LOCK_TIMEOUT:
+            self.fail(replace(outcome, status=Status.WAITING))
+        elif outcome.status in (Status.FAILED, Status.WAITING):
+            self.fail(outcome)
 
     def write(self, ref: Ref, plan: Callable[[Any], Sequence[KubeWrite]]) -> bool:
-        """Send the steps for one of the two objects, and say whether there were any."""
+        """Send the writes for one of the two objects, and say whether there were any."""
         slot = "claim" if ref == self.claim_ref else "child"
         obj, outcome = amend(self.context, ref, getattr(self, slot), plan)
         setattr(self, slot, obj)
@@ -80,8 +99,9 @@ class Pair:
         return bool(outcome.changes)
 
     def unfinalize(self, ref: Ref, finalizer: str) -> None:
-        if self.claim if ref == self.claim_ref else self.child:
-            self.write(ref, lambda obj: writes.set_finalizer(ref, obj, finalizer, present=False))
+        obj = self.claim if ref == self.claim_ref else self.child
+        if obj:
+            self.write(ref, lambda live: writes.set_finalizer(ref, live, finalizer, present=False))
 
     def report(self, ref: Ref, served: Obj, status: ResourceStatus) -> bool:
         """Write the status for the generation that was served, and an Event for each condition that changes."""
@@ -99,6 +119,12 @@ class Pair:
                 warning = not new.holds and new.reason != "DeletionInProgress"
                 events.emit(self.context, ref.kind, served, new.reason, new.message, warning=warning)
         return written
+
+    def report_problem(self, ref: Ref, served: Obj, status: ResourceStatus) -> None:
+        """Like ``report``, with netbox-operator's Event for a Lease that was not got."""
+        problem = self.problem if self.is_locked_out else None
+        if self.report(ref, served, status) and problem:
+            events.emit(self.context, ref.kind, served, "FailedToLockParentPrefix", problem.msg, warning=True)
 
     def outcome(self, *, absent: bool = False) -> Outcome:
         result = self.problem or (Outcome.absent() if absent else Outcome.ready())
