@@ -64,7 +64,10 @@ def slots(free: Iterable[IPRange], size: int, *, aligned: bool) -> Iterator[IPRa
 def without(free: list[IPRange], slot: IPRange) -> list[IPRange]:
     """The ordered gaps that remain once a slot inside one of them is taken."""
     index = bisect_right(free, slot.first, key=lambda gap: gap.first) - 1
-    return [*free[:index], *gaps(free[index], [slot]), *free[index + 1 :]]
+    gap = free[index]
+    sides = ((gap.first, slot.first - 1), (slot.last + 1, gap.last))  # An IPSet here doubles the time of a preview.
+    rest = [numbered(gap.version, first, last) for first, last in sides if first <= last]
+    return [*free[:index], *rest, *free[index + 1 :]]
 
 
 class Index(Generic[T]):

@@ -12,7 +12,6 @@ from ..engine.job import Job
 from ..engine.outcome import Outcome
 from ..engine.plan import Plan, Steps
 from ..task.context import Context
-from .client import Kube
 from .kinds import Obj, Ref, dig
 from .writes import KubeWrite
 
@@ -38,13 +37,12 @@ def settle(
     observed: Live,
     plan: Callable[[Live], Sequence[KubeWrite]],
     report: Callable[[Live], Outcome],
-    kube: Kube | None = None,
 ) -> Outcome:
     """Plan from what was observed, make the writes, and report on what is there afterwards.
 
     After a conflict or a lost reply only the object concerned is read again.
     """
-    job = Job(title, kube or context.kube)
+    job = Job(title, context.kube)
     live: ChainMap[Ref, Obj | None] = ChainMap({}, observed)  # type: ignore[arg-type]  # Only the first is written.
 
     def steps() -> Plan:
@@ -53,7 +51,7 @@ def settle(
 
     def plan_round(_: Sequence[Job]) -> list[tuple[Job, Plan]]:
         if isinstance(write := job.stopped_at, KubeWrite):
-            live[write.ref] = job.server.get(write.ref)
+            live[write.ref] = context.kube.get(write.ref)
         return [(job, steps())]
 
     drive(context, [job], plan_round)
