@@ -59,10 +59,10 @@ class Occupancy:
         for occupant in self.occupants:
             if occupant.slot:
                 in_slot[occupant.slot].append(occupant)
-        touching = _overlapping(in_slot) if kinds.is_prefix_pool(self.ref.kind) else {}
+        nested = _overlapping(in_slot) if kinds.is_prefix_pool(self.ref.kind) else {}
         rivals: dict[Key, list[Occupant]] = {}
         for slot, occupants in in_slot.items():
-            sharing = _deciding(occupants) + touching.get(slot, [])
+            sharing = _deciding(occupants) + nested.get(slot, [])
             if len(sharing) == 1:
                 continue
             deciding = _deciding(sharing)
@@ -96,8 +96,8 @@ class Occupancy:
     @cached_property
     def _free_slots(self) -> Iterator[IPAddress]:
         """The first address of each, lowest first."""
-        step = self.valid_layout.slot_size
-        return (first for cidr in self.free.iter_cidrs() for first in iter_iprange(cidr[0], cidr[-1], step))
+        size = self.valid_layout.slot_size
+        return (first for cidr in self.free.iter_cidrs() for first in iter_iprange(cidr[0], cidr[-1], size))
 
     def take(self, key: Key, request: Request | None) -> IPAddress:
         """Set aside the requested slot, or the lowest free one, and give its first address."""

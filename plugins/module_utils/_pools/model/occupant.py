@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ..._core.kube.kinds import Obj, Ref, dig, is_terminating
@@ -56,7 +57,7 @@ class Occupant:
         """The lowest wins a collision. Every run must come to the same verdict."""
         return self.is_pending, self.obj["metadata"]["creationTimestamp"], self.key
 
-    @property
+    @cached_property
     def ip(self) -> str | None:
         """Its address, as stored if that is not valid."""
         return addresses.text(self.slot.ip) if self.slot else _field(self.obj, "address", str)
