@@ -87,11 +87,3 @@ class Index(Generic[T]):
                 found.append(item)
             index -= 1
         return found[::-1]
-
-
-def difference(
-    version: int, runs: Iterable[tuple[int, int]], holes: Iterable[tuple[int, int]]
-) -> list[tuple[int, int]]:
-    """What ``runs`` have and ``holes`` lack, in order."""
-    kept, cut = (IPSet([numbered(version, *run) for run in side]) for side in (runs, holes))
-    return [(left.first, left.last) for left in (kept - cut).iter_ipranges()]
