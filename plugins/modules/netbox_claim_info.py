@@ -82,7 +82,7 @@ usage:
     free: {description: The rest., type: int}
 """
 
-from ..module_utils._core.netbox.client import NETBOX_ONLY_OPTIONS
+from ..module_utils._core.netbox.connection import NETBOX_ONLY_OPTIONS
 from ..module_utils._core.task.module import Module
 from ..module_utils._netbox import info
 

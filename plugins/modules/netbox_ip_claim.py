@@ -92,7 +92,7 @@ claims:
     prefix_length: {description: The parent's prefix length., type: int, sample: 22}
 """
 
-from ..module_utils._core.netbox.client import NETBOX_ONLY_OPTIONS
+from ..module_utils._core.netbox.connection import NETBOX_ONLY_OPTIONS
 from ..module_utils._core.task.module import Module
 from ..module_utils._netbox.api import ADDRESSES
 

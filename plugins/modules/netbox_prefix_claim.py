@@ -65,7 +65,7 @@ claims:
     parent_prefix: {description: Where it came from. Null if netbox-operator chose that by a selector., type: str}
 """
 
-from ..module_utils._core.netbox.client import NETBOX_ONLY_OPTIONS
+from ..module_utils._core.netbox.connection import NETBOX_ONLY_OPTIONS
 from ..module_utils._core.task.module import Module
 from ..module_utils._netbox.api import PREFIXES
 

@@ -122,7 +122,7 @@ skipped_kinds:
 
 from ..module_utils._argocd.api import ARGOCD_OPTIONS
 from ..module_utils._core.kube.connection import KUBE_OPTIONS
-from ..module_utils._core.netbox.client import NETBOX_OPTIONS
+from ..module_utils._core.netbox.connection import NETBOX_OPTIONS
 from ..module_utils._core.task.module import Module
 from ..module_utils._reconcile import api, spec
 

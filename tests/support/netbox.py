@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.netbox.client import NETBOX_OPTIONS
+from ansible_collections.berth.infra.plugins.module_utils._core.netbox.connection import NETBOX_OPTIONS
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import COMMON_OPTIONS, Context, Mode
 from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
 from ansible_collections.berth.infra.plugins.module_utils._netbox.field import ensure_hash_field

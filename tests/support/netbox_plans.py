@@ -17,7 +17,8 @@ from ansible_collections.berth.infra.plugins.module_utils._core.home import Home
 from ansible_collections.berth.infra.plugins.module_utils._core.netbox.client import NetBox
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Context, Mode
 from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
-from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import allocator, plan, use
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import allocator, use
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import decision as plan
 from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.create import Create
 from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.ipam import Ipam
 from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.job import jobs_for
@@ -28,7 +29,7 @@ from ansible_collections.berth.infra.plugins.module_utils._netbox.model.kinds im
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.records import Record
 from ansible_collections.berth.infra.plugins.module_utils._netbox.options import OPTIONS, parse
 from ansible_collections.berth.infra.plugins.module_utils._netbox.spec import Tenancy
-from ansible_collections.berth.infra.plugins.module_utils._tenants import relocation
+from ansible_collections.berth.infra.plugins.module_utils._tenants.onboarding import relocation
 from ansible_collections.berth.infra.plugins.module_utils._tenants.tenant import Item
 from tests.support.netbox import OPERATOR_SIGNATURE
 

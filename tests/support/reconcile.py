@@ -11,7 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from ansible_collections.berth.infra.plugins.module_utils._core.clock import now, stamp
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import LEASE
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Mode
-from ansible_collections.berth.infra.plugins.module_utils._reconcile import api, registry
+from ansible_collections.berth.infra.plugins.module_utils._reconcile import api
+from ansible_collections.berth.infra.plugins.module_utils._reconcile import controllers as registry
 from ansible_collections.berth.infra.plugins.module_utils._reconcile.watch import Watch
 from ansible_collections.berth.infra.plugins.modules.reconcile import MODULE
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from .._core.engine.capability import Capability, Owned
 from .._core.engine.outcome import Outcome, Status
 from .._core.errors import BerthError, InvalidInput
+from .._core.http.endpoint import Endpoint
 from .._core.kube import ownership
 from .._core.kube.kinds import SECRET
-from .._core.kube.kubeconfig import Endpoint
 from .._core.reasons import Reason
 from .._core.task.context import Context
 from . import job, matching, sources

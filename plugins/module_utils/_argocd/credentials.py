@@ -7,8 +7,8 @@ from enum import Enum, auto
 
 from .._core.engine.plan import Stale, Steps
 from .._core.errors import BerthError, RequestFailed
+from .._core.http.endpoint import Endpoint
 from .._core.kube.kinds import Obj, dig
-from .._core.kube.kubeconfig import Endpoint
 from .entry import Entry, ca_digest, config_for
 from .note import Note
 from .reasons import ArgoCDReason

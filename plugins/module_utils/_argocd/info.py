@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .._core.kube import kubeconfig, names
+from .._core.http.endpoint import server_url
+from .._core.kube import names
 from .._core.task.context import Context
 from .._core.task.options import Options
 from .._core.task.report import Result
@@ -39,7 +40,7 @@ def run(context: Context) -> Result:
     namespace = params["argocd_namespace"] and names.dns_label(params["argocd_namespace"], "argocd_namespace")
     filters = {key: params[key].strip() for key in ("name", "part_of") if params[key]}
     if params["server"]:
-        filters["server"] = kubeconfig.server_url(params["server"], "server")
+        filters["server"] = server_url(params["server"], "server")
     argocd = open_backend(context, namespace)
     described = (_describe(entry, context.installation) for entry in argocd.entries if entry.listed)
     clusters = [cluster for cluster in described if all(cluster[key] == value for key, value in filters.items())]

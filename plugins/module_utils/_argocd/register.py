@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from .._core.engine.outcome import Outcome
 from .._core.engine.plan import Plan, Steps, Warn
+from .._core.http.endpoint import Endpoint
 from .._core.kube.kinds import Obj
-from .._core.kube.kubeconfig import Endpoint
 from . import adoption, matching
 from .applications import Action
 from .backends.steps import EntryWrite, ExpectNamespace, refuse_if_in_use

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from .._core.engine.outcome import Outcome
 from .._core.engine.plan import Plan, Steps, Warn
 from .._core.errors import BerthError, Bug, RequestFailed
-from .._core.kube.kubeconfig import Endpoint
+from .._core.http.endpoint import Endpoint
 from . import matching
 from .applications import Action
 from .backends.steps import EntryWrite, IsNamespaceMissing, refuse_if_in_use

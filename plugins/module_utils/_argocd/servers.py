@@ -5,8 +5,8 @@ from __future__ import annotations
 import threading
 from typing import cast
 
+from .._core.http.endpoint import Endpoint
 from .._core.http.transport import Transport
-from .._core.kube.kubeconfig import Endpoint
 from .._core.task.context import Context
 from .backends.base import Backend
 from .target.client import TargetKube

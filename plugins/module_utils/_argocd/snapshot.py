@@ -8,7 +8,7 @@ from datetime import datetime
 
 from .._core.engine.job import Sent
 from .._core.errors import BerthError
-from .._core.kube.kubeconfig import Endpoint
+from .._core.http.endpoint import Endpoint
 from .entry import Entry
 from .target.snapshot import Target
 

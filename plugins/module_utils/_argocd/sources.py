@@ -6,9 +6,9 @@ import base64
 from collections.abc import Mapping, Sequence
 
 from .._core.errors import BerthError, Waiting, as_failure
+from .._core.http.endpoint import Endpoint
 from .._core.kube import kubeconfig
 from .._core.kube.kinds import Obj, Ref
-from .._core.kube.kubeconfig import Endpoint
 from .._core.reasons import Reason
 from .._core.task.context import Context
 from .reasons import ArgoCDReason

@@ -13,7 +13,7 @@ from .._core.libraries import optional
 from .._core.task.context import Context
 from .._netbox.model import parents
 from .._netbox.model.kinds import ADDRESS, KINDS, PREFIX, RANGE
-from .._netbox.model.records import Record, Table, losers
+from .._netbox.model.records import Record, RecordFinder, losers
 from .._netbox.spec import Claim
 from .duplicates import Holding
 from .model import Usage
@@ -164,10 +164,10 @@ def read(
     context: Context, claims: Sequence[Claim], installations: Collection[str], pooled: Iterable[IPRange]
 ) -> Snapshot:
     """All prefixes, ranges and claimed addresses; other addresses only where they can clash or take up room."""
-    table = Table(context, ADDRESS)
-    lists = [Table(context, kind).where({}, _FIELDS[kind]) for kind in (PREFIX, RANGE)]
-    lists.append(table.hashed(fields=_FIELDS[ADDRESS]))
+    finder = RecordFinder(context, ADDRESS)
+    lists = [RecordFinder(context, kind).where({}, _FIELDS[kind]) for kind in (PREFIX, RANGE)]
+    lists.append(finder.hashed(fields=_FIELDS[ADDRESS]))
     prefixes, ranges, claimed = context.map(lambda records: list(records), lists)
     first_look = Snapshot([*prefixes, *ranges, *claimed], claims, installations)
-    near = table.among("parent", cover({*first_look.watched_spans, *pooled}), {}, _FIELDS[ADDRESS])
+    near = finder.among("parent", cover({*first_look.watched_spans, *pooled}), {}, _FIELDS[ADDRESS])
     return Snapshot([*prefixes, *ranges, *{record.id: record for record in near}.values()], claims, installations)

@@ -12,7 +12,7 @@ from .._core.task import report
 from .._core.task.context import Context
 from .._core.task.options import Options
 from .._netbox.field import ensure_hash_field
-from .._reconcile import registry
+from .._reconcile import controllers
 from .._registry import ALL_STAGES
 from .._tenants import namespaces
 from .._tenants.offboarding import obstacles
@@ -40,7 +40,7 @@ def _account(value: str | None) -> Ref | None:
 def run(context: Context) -> report.Result:
     """Prepare the named parts, or else all whose server is configured."""
     account = _account(context.params["service_account"])
-    roles = {"berth": RULES, "berth-reconcile": registry.rules(None)}
+    roles = {"berth": RULES, "berth-reconcile": controllers.rules(None)}
     kinds = [definition["metadata"]["name"] for definition in DEFINITIONS]
     parts: dict[str, Callable[[], _Named]] = {
         "netbox": lambda: [("hash field", ensure_hash_field(context))],

@@ -8,25 +8,25 @@ from .._core.engine.capability import Capability, Owned
 from .._core.task.context import Context
 from . import tenancy
 from .allocate.allocator import converge
-from .model.kinds import ADDRESS, PREFIX, RANGE, Kind
-from .model.records import Table
+from .model.kinds import ADDRESS, PREFIX, RANGE, RecordKind
+from .model.records import RecordFinder
 from .options import OPTIONS, parse
 from .spec import Claim
 
 
-def owned(kind: Kind, context: Context) -> list[Owned[Claim]]:
+def owned(kind: RecordKind, context: Context) -> list[Owned[Claim]]:
     """The claims that this installation has for tenants.
 
     Losers and unconfirmed records count, as a killed run may leave them. Preserved and held ones do not.
     """
-    found = Table(context, kind).hashed(fields=kind.brief_fields)
+    found = RecordFinder(context, kind).hashed(fields=kind.brief_fields)
     ours = [record for record in found if record.is_of(context.installation)]
     records = [record for record in ours if record.tenant and not record.is_dormant]
     removals = (tenancy.removal(context.installation, group) for group in tenancy.by_claim(records))
     return [Owned(str(claim.part_of), claim.namespace, claim.name, claim) for claim in removals]
 
 
-def _capability(kind: Kind) -> Capability[Claim]:
+def _capability(kind: RecordKind) -> Capability[Claim]:
     return Capability(
         plural="claims",
         options=OPTIONS[kind],

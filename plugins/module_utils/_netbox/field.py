@@ -10,7 +10,8 @@ from .._core.engine.outcome import Change, Outcome
 from .._core.engine.plan import Plan, Write
 from .._core.errors import BerthError, RequestFailed, Waiting
 from .._core.kube.kinds import dig
-from .._core.netbox.client import NetBox, Refused, Row
+from .._core.netbox.answers import Refused
+from .._core.netbox.client import NetBox, Row
 from .._core.reasons import Reason
 from .._core.task.context import Context
 from .model.kinds import KINDS

@@ -13,8 +13,8 @@ from .._core.task.context import Context
 from .._core.task.options import Options
 from .._core.task.report import Result
 from .model import content, marks, parents
-from .model.kinds import KINDS, PREFIX, Kind
-from .model.records import Record, Table, losers
+from .model.kinds import KINDS, PREFIX, RecordKind
+from .model.records import Record, RecordFinder, losers
 from .options import prefix_span
 
 LOSER = "loser"
@@ -70,18 +70,18 @@ def _judged(records: Sequence[Record]) -> list[Holding]:
     return [Holding(record, LOSER if record.id in lost else record.state) for record in records]
 
 
-def holdings(context: Context, kinds: Iterable[Kind] = KINDS) -> list[Holding]:
+def holdings(context: Context, kinds: Iterable[RecordKind] = KINDS) -> list[Holding]:
     """Every address, prefix and range that carries a hash, of any installation and of netbox-operator."""
 
-    def of_kind(kind: Kind) -> list[Holding]:
-        return _judged(list(Table(context, kind).hashed()))
+    def of_kind(kind: RecordKind) -> list[Holding]:
+        return _judged(list(RecordFinder(context, kind).hashed()))
 
     return list(chain.from_iterable(context.map(of_kind, list(kinds))))
 
 
 def _usage(context: Context, parent: Record) -> Usage:
     cidr = parents.network_of(parent)
-    children = Table(context, PREFIX).where({"within": cidr} | parents.scope(parent), "id,vrf,prefix")
+    children = RecordFinder(context, PREFIX).where({"within": cidr} | parents.scope(parent), "id,vrf,prefix")
     blocks = [child.span for child in children]
     whole = parent.span if blocks else parents.usable(parent)
     free = addresses.gaps(whole, [*blocks, *parents.taken(context, parent, populated_only=True)])
@@ -91,17 +91,17 @@ def _usage(context: Context, parent: Record) -> Usage:
 def usage(context: Context, prefixes: Iterable[str], vrf: str | None = None) -> list[Usage]:
     """One entry for each VRF that has the prefix; none for a prefix that NetBox lacks."""
     cidrs = [PREFIX.text(prefix_span(prefix, "parent_prefixes")) for prefix in prefixes]
-    found = Table(context, PREFIX).among("prefix", cidrs, {}, parents.PREFIX_FIELDS)
+    found = RecordFinder(context, PREFIX).among("prefix", cidrs, {}, parents.PREFIX_FIELDS)
     return context.map(lambda parent: _usage(context, parent), [parent for parent in found if parent.in_vrf(vrf)])
 
 
-def _named(context: Context, kind: Kind, head: str) -> list[Holding]:
+def _named(context: Context, kind: RecordKind, head: str) -> list[Holding]:
     """Found by description, but judged by hash: the winner's description may have been edited."""
-    table = Table(context, kind)
-    return _judged(table.by_hash([record.hash for record in table.by_head([head]) if record.hash]))
+    finder = RecordFinder(context, kind)
+    return _judged(finder.by_hash([record.hash for record in finder.by_head([head]) if record.hash]))
 
 
-def _find(context: Context, kinds: Sequence[Kind], wanted: Mapping[str, str]) -> list[Holding]:
+def _find(context: Context, kinds: Sequence[RecordKind], wanted: Mapping[str, str]) -> list[Holding]:
     """The holdings that may match. A namespace narrows the read, as every description starts with it."""
     if "namespace" not in wanted:
         return holdings(context, kinds)

@@ -17,7 +17,7 @@ from .._core.kube import names
 from .._core.kube.connection import KUBE_OPTIONS
 from .._core.libraries import optional
 from .._core.task.options import Options, Params, as_prefix_length, as_text
-from .model.kinds import ADDRESS, PREFIX, RANGE, Kind
+from .model.kinds import ADDRESS, PREFIX, RANGE, RecordKind
 from .model.marks import OPENING, Mark
 from .spec import Claim, Content, Interface, Lock, Source, restoration_hash
 
@@ -43,7 +43,7 @@ _SHARED: Options = ITEM_OPTIONS | {
         },
     },
 }
-OPTIONS: dict[Kind, Options] = {
+OPTIONS: dict[RecordKind, Options] = {
     ADDRESS: _SHARED
     | dict.fromkeys(("parent_range", "address", "dns_name"), _TEXT)
     | {
@@ -111,7 +111,7 @@ def _selector(params: Params) -> tuple[tuple[str, str], ...]:
     return tuple(sorted(selector.items()))
 
 
-def _source(kind: Kind, params: Params) -> Source | None:
+def _source(kind: RecordKind, params: Params) -> Source | None:
     given = [name for name in _SOURCES if params.get(name)]
     if len(given) > 1:
         raise InvalidInput(f"{' and '.join(given)} exclude each other. Keep one.")
@@ -238,7 +238,7 @@ def _check_inside_parent(claim: Claim) -> None:
         raise InvalidInput(f"The {kind.name} {kind.text(value)} does not lie inside its parent {claim.source}.")
 
 
-def parse(kind: Kind, params: Params) -> Claim:
+def parse(kind: RecordKind, params: Params) -> Claim:
     claim = Claim(
         kind=kind,
         namespace=names.dns_label(params["namespace"], "namespace"),

@@ -11,14 +11,14 @@ from typing import Any
 from .._core import addresses
 from .._core.home import Home
 from .._core.libraries import optional
-from .model.kinds import ADDRESS, PREFIX, Kind
+from .model.kinds import ADDRESS, PREFIX, RecordKind
 
 with optional():
     from netaddr import IPRange
 
 
 def restoration_hash(
-    kind: Kind,
+    kind: RecordKind,
     namespace: str,
     name: str,
     *,
@@ -40,7 +40,7 @@ def restoration_hash(
 class Source:
     """Where values come from: a prefix, a range, or the prefixes that a selector matches."""
 
-    kind: Kind = PREFIX
+    kind: RecordKind = PREFIX
     span: IPRange | None = None
     typed: str = ""
     """The prefix as it was written, which names netbox-operator's Lease."""
@@ -107,7 +107,7 @@ class Tenancy:
 
 @dataclass(frozen=True)
 class Claim:
-    kind: Kind
+    kind: RecordKind
     namespace: str
     name: str
     installation: str

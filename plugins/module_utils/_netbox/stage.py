@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._core.engine.stage import Section, Stage
-from .._core.netbox.client import NETBOX_OPTIONS
+from .._core.netbox.connection import NETBOX_OPTIONS
 from .._core.task.options import Params
 from .api import ADDRESSES, PREFIXES, RANGES
 from .model.kinds import ADDRESS, PREFIX, RANGE

@@ -21,9 +21,9 @@ from .allocate.progress import Progress
 from .allocate.steps import Now, ReadAgain
 from .allocate.writes import delete, update
 from .model import marks
-from .model.kinds import KINDS, Kind
+from .model.kinds import KINDS, RecordKind
 from .model.marks import Mark
-from .model.records import Record, Table
+from .model.records import Record, RecordFinder
 from .spec import Claim
 
 Remark = Callable[[Mark], Mark]
@@ -38,7 +38,7 @@ class Survey:
     marked: Sequence[Record]
     unmarked: Sequence[Record]
     """Those without Berth's line: netbox-operator's, or ones whose comments were wiped."""
-    forbidden: Mapping[Kind, BerthError]
+    forbidden: Mapping[RecordKind, BerthError]
     """The kinds that the token may not view."""
 
     @cached_property
@@ -48,7 +48,7 @@ class Survey:
             found[record.tenant].append(record)
         return found
 
-    def of(self, tenant: str, needed: Iterable[Kind]) -> Sequence[Record]:
+    def of(self, tenant: str, needed: Iterable[RecordKind]) -> Sequence[Record]:
         """The tenant's records. Raises if one of the ``needed`` kinds could not be read."""
         for kind in needed:
             if kind in self.forbidden:
@@ -58,11 +58,11 @@ class Survey:
 
 def survey(context: Context) -> Survey:
     """Read every record that carries a hash."""
-    forbidden: dict[Kind, BerthError] = {}
+    forbidden: dict[RecordKind, BerthError] = {}
 
-    def read(kind: Kind) -> list[Record]:
+    def read(kind: RecordKind) -> list[Record]:
         try:
-            return list(Table(context, kind).hashed(fields=f"{kind.brief_fields},description"))
+            return list(RecordFinder(context, kind).hashed(fields=f"{kind.brief_fields},description"))
         except RequestFailed as error:
             if error.reason != Reason.FORBIDDEN:
                 raise

@@ -51,8 +51,7 @@ def select_kinds(kube: Kube, spec: Spec) -> Selection:
             continue
         served.append(candidate)
         if namesakes:  # Only one is named, so that forged Leases cannot crowd out other warnings.
-            ignored = namesakes[0]
-            warnings.append(f"{ignored.ref} is not taken for {original}, as {ignored.doubt}. Find out who wrote it.")
+            warnings.append(namesakes[0].warning(original))
     return Selection(tuple(served), tuple(skipped), tuple(warnings))
 
 

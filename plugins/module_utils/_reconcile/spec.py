@@ -10,7 +10,7 @@ from .._core.engine.controller import Controller
 from .._core.errors import InvalidInput
 from .._core.kube import names
 from .._core.task.options import Options, Params
-from . import registry
+from . import controllers as registry
 
 OPTIONS: Options = {
     "kinds": {"type": "list", "elements": "str"},

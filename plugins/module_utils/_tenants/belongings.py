@@ -14,7 +14,7 @@ from .._core.errors import BerthError, as_failure
 from .._core.kube.kinds import SECRET
 from .._core.kube.merge import compact
 from .._core.kube.ownership import INSTALLATION, TENANT
-from .._core.netbox.client import NETBOX_OPTIONS
+from .._core.netbox.connection import NETBOX_OPTIONS
 from .._core.reasons import Reason
 from .._core.task.context import Context
 from .._netbox import tenancy

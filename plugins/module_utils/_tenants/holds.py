@@ -10,7 +10,7 @@ from .._core.home import Identity
 from .._core.reasons import Reason
 from .._core.task.context import Context
 from .._netbox import tenancy
-from .._netbox.allocate import plan
+from .._netbox.allocate import decision
 from .._netbox.model.records import Record
 from . import belongings, homes
 from .tenant_run import NamedOutcome, TenantRun
@@ -30,7 +30,9 @@ def free_expired(context: Context, runs: Sequence[TenantRun]) -> list[NamedOutco
         if isinstance(error, NotConfigured) or error.reason == Reason.MISSING_LIBRARY:
             return []  # This installation does not use NetBox.
         return [NamedOutcome("", _as_warning(Outcome.of(error)))]
-    return [NamedOutcome(f"{held} of {plan.whose(held)}", _as_warning(outcome)) for held, outcome in outcomes.items()]
+    return [
+        NamedOutcome(f"{held} of {decision.whose(held)}", _as_warning(outcome)) for held, outcome in outcomes.items()
+    ]
 
 
 def _as_warning(outcome: Outcome) -> Outcome:

@@ -13,7 +13,7 @@ from functools import cached_property
 from .._core.errors import BerthError
 from .._core.home import NO_CLUSTER, Home, Identity
 from .._core.reasons import Reason
-from .._netbox.model.kinds import Kind
+from .._netbox.model.kinds import RecordKind
 from .._netbox.model.records import Record
 from .._netbox.spec import Claim
 from .tenant import Tenant
@@ -39,11 +39,11 @@ class Evidence:
         return any((record.kind, key) in self._hashes for key in hashes)
 
     @cached_property
-    def _labels(self) -> set[tuple[Kind, str]]:
+    def _labels(self) -> set[tuple[RecordKind, str]]:
         return labels_of(self.claims)
 
     @cached_property
-    def _hashes(self) -> set[tuple[Kind, str]]:
+    def _hashes(self) -> set[tuple[RecordKind, str]]:
         return hashes_of(self.claims)
 
 
@@ -123,12 +123,12 @@ def _movable(records: Sequence[Record], evidence: Evidence) -> set[Home]:
     return set()
 
 
-def labels_of(claims: Iterable[Claim]) -> set[tuple[Kind, str]]:
+def labels_of(claims: Iterable[Claim]) -> set[tuple[RecordKind, str]]:
     """The labels under which these claims may have records, earlier names included, each with its kind."""
     return {(alias.kind, alias.label) for claim in claims for alias in claim.aliases}
 
 
-def hashes_of(claims: Iterable[Claim]) -> set[tuple[Kind, str]]:
+def hashes_of(claims: Iterable[Claim]) -> set[tuple[RecordKind, str]]:
     """Like ``labels_of``, for hashes."""
     aliases = (alias for claim in claims for alias in claim.aliases)
     return {(alias.kind, key) for alias in aliases for key in alias.hashes}

@@ -4,7 +4,8 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import RequestFailed
 from ansible_collections.berth.infra.plugins.module_utils._core.netbox import client
-from ansible_collections.berth.infra.plugins.module_utils._core.netbox.client import NetBox, Refused
+from ansible_collections.berth.infra.plugins.module_utils._core.netbox.answers import Refused
+from ansible_collections.berth.infra.plugins.module_utils._core.netbox.client import NetBox
 from tests.support.netbox import context_for
 from tests.support.netbox_gateway import Gateway, as_netbox
 

@@ -7,10 +7,11 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import RequestFailed
 from ansible_collections.berth.infra.plugins.module_utils._core.http import retry
+from ansible_collections.berth.infra.plugins.module_utils._core.http.endpoint import Endpoint
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.connection import KUBE_OPTIONS
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET
-from ansible_collections.berth.infra.plugins.module_utils._core.kube.kubeconfig import Endpoint
-from ansible_collections.berth.infra.plugins.module_utils._core.netbox.client import NETBOX_OPTIONS, NetBox
+from ansible_collections.berth.infra.plugins.module_utils._core.netbox.client import NetBox
+from ansible_collections.berth.infra.plugins.module_utils._core.netbox.connection import NETBOX_OPTIONS
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import COMMON_OPTIONS, Context, Mode
 from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
 from tests.support.impostor import impostor, reply

@@ -157,8 +157,9 @@ def test_a_lease_that_a_tenant_forges_is_not_taken_for_an_original(yard, times, 
         served = ok(yard.claim("a"))
         assert served["ip"] == "10.30.0.2" and f"{forger.namespace}/{PROVIDER_LEASE}" in served["warnings"][0]
         with provider_lease(yard.cluster):
-            shown = leaders.running(yard.context().kube, [PROVIDER_LEASE, "another"])
-            assert shown == {PROVIDER_LEASE: "leader in namespace kube-public"}
+            held = leaders.held_leases(yard.context().kube, [PROVIDER_LEASE, "another"])
+            believed = [(each.ref, each.holder) for each in held if not each.doubt]
+            assert believed == [(LEASE.ref("kube-public", PROVIDER_LEASE), "leader")]
 
 
 def test_a_lease_in_the_stock_namespace_always_counts(yard):

@@ -7,7 +7,8 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.engine.outcome import Change, Outcome
 from ansible_collections.berth.infra.plugins.module_utils._ingress import controllers
-from ansible_collections.berth.infra.plugins.module_utils._reconcile import registry, watch
+from ansible_collections.berth.infra.plugins.module_utils._reconcile import controllers as registry
+from ansible_collections.berth.infra.plugins.module_utils._reconcile import watch
 from tests.support.ingress import control_plane, path
 from tests.support.playbook import run_playbook
 from tests.support.proxy import Proxy

@@ -8,7 +8,7 @@ from ansible_collections.berth.infra.plugins.module_utils._argocd.entry import E
 from ansible_collections.berth.infra.plugins.module_utils._argocd.note import Note
 from ansible_collections.berth.infra.plugins.module_utils._argocd.target import tokens
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError, InvalidInput
-from ansible_collections.berth.infra.plugins.module_utils._core.kube.kubeconfig import Endpoint
+from ansible_collections.berth.infra.plugins.module_utils._core.http.endpoint import Endpoint
 from tests.support.argocd import context_for
 
 SERVER = "https://acme.example.test:6443"

@@ -3,7 +3,7 @@
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import RequestFailed
-from ansible_collections.berth.infra.plugins.module_utils._core.netbox.client import Refused
+from ansible_collections.berth.infra.plugins.module_utils._core.netbox.answers import Refused
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model import refusals
 
 BAD = {"dns_name": ["Invalid."]}

@@ -3,11 +3,11 @@
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import InvalidInput
-from ansible_collections.berth.infra.plugins.module_utils._reconcile import registry
+from ansible_collections.berth.infra.plugins.module_utils._reconcile import controllers
 
 
 def names(kinds):
-    return [controller.versions[0].name for controller in registry.chosen(kinds)]
+    return [controller.versions[0].name for controller in controllers.chosen(kinds)]
 
 
 def test_the_larger_operators_kinds_are_served_only_when_named():
@@ -28,7 +28,7 @@ def test_the_two_address_claims_are_told_apart_by_case_or_group():
 
 def test_rights_follow_the_kinds_and_hold_no_wildcard():
     def resources(kinds):
-        return {resource for rule in registry.rules(kinds) for resource in rule["resources"]}
+        return {resource for rule in controllers.rules(kinds) for resource in rule["resources"]}
 
     assert "secrets" not in resources(["IPAddressClaim", "TenantControlPlane"])
-    assert resources(["default"]) < resources(None) and "*" not in str(registry.rules())
+    assert resources(["default"]) < resources(None) and "*" not in str(controllers.rules())

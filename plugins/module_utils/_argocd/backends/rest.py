@@ -8,14 +8,14 @@ from typing import Any
 from urllib.parse import quote
 
 from ..._core.errors import BerthError, InvalidInput, RequestFailed, Waiting
+from ..._core.http.endpoint import Endpoint, server_url
 from ..._core.http.transport import Transport
-from ..._core.kube import kubeconfig
 from ..._core.kube.kinds import Obj, dig
-from ..._core.kube.kubeconfig import Endpoint
 from ..._core.kube.shapes import Required, check_shape
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..._core.task.options import Options, Params, from_environment
+from ..._core.text_files import read_file
 from ..applications import Application
 from ..entry import Entry, pruned, stored_config
 from ..reasons import ArgoCDReason
@@ -45,7 +45,7 @@ def url_of(params: Params) -> str | None:
     given = params.get("argocd_url") or from_environment("ARGOCD_URL", "ARGOCD_SERVER")
     if not given:
         return None
-    url = kubeconfig.server_url(given if "://" in given else f"https://{given.strip()}", "argocd_url")
+    url = server_url(given if "://" in given else f"https://{given.strip()}", "argocd_url")
     return re.sub(r"(?<!/)/api(/v1)?$", "", url)
 
 
@@ -58,7 +58,7 @@ def connect(context: Context) -> Transport:
             "To do without that API, unset argocd_url, ARGOCD_URL and ARGOCD_SERVER."
         )
     ca_file = params.get("argocd_ca_cert") or from_environment("ARGOCD_CA_CERT")
-    ca = ca_file and kubeconfig.read_file(ca_file, "argocd_ca_cert").strip()
+    ca = ca_file and read_file(ca_file, "argocd_ca_cert").strip()
     insecure = params.get("argocd_validate_certs") is False
     return context.transport(Endpoint(url_of(params) or "", ca=ca or None, insecure=insecure, token=token.strip()))
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 from ..._core.engine.plan import Stale, Steps
 from ..._core.errors import BerthError, Waiting
+from ..._core.http.endpoint import Endpoint
 from ..._core.kube.kinds import SECRET, Obj, Ref, is_terminating
-from ..._core.kube.kubeconfig import Endpoint
 from ..._core.kube.settle import Live
 from ..._core.kube.writes import KubeWrite
 from ..._core.reasons import Reason

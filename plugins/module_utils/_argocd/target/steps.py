@@ -13,8 +13,8 @@ from ..._core import clock
 from ..._core.engine.outcome import Change
 from ..._core.engine.plan import Read, Stale
 from ..._core.errors import BerthError, RequestFailed, Waiting
+from ..._core.http.endpoint import Endpoint
 from ..._core.kube.kinds import NAMESPACE, Obj, Ref, dig
-from ..._core.kube.kubeconfig import Endpoint
 from ..._core.kube.writes import KubeWrite
 from ..._core.reasons import Reason
 from ..entry import Entry

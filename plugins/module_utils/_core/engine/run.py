@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, cast
 
 from ..errors import BerthError, RequestFailed
+from ..task import trace
 from ..task.context import Context
 from .bulk import Bulk
 from .job import Job, Sent
@@ -52,19 +53,22 @@ class Run:
             self.take_step()
 
     def take_step(self) -> None:
-        step, server = self.step, self.job.server
+        step = self.step
         if step is None or not (isinstance(step, Read) or self.may_send()):
             return
         try:
-            if isinstance(step, Read):
-                answer = step.fetch(server)
-            elif self._context.check:
-                answer = step.predict(server)
-            else:
-                answer = step.send(server)
+            with trace.about(self.job.title):
+                answer = self._answer_to(step)
         except Exception as error:
             answer = error
         self.take(answer)
+
+    def _answer_to(self, step: Write | Read) -> Any:
+        if isinstance(step, Read):
+            return step.fetch(self.job.server)
+        if self._context.check:
+            return step.predict(self.job.server)
+        return step.send(self.job.server)
 
     def may_send(self) -> bool:
         """False if this write has gone unanswered too often. The planner then gets that error as a refusal."""

@@ -13,16 +13,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..errors import BerthError, InvalidInput
-from ..http.endpoint import Endpoint as Endpoint
-from ..http.endpoint import LoginPlugin, is_host, is_url
-from ..http.endpoint import server_url as server_url
+from ..http.endpoint import Endpoint, LoginPlugin, is_host, is_url, server_url
 from ..limits import check_value
 from ..reasons import Reason
 from ..safe_yaml import parse_yaml
 from ..task.options import as_bool, as_path, as_text, is_unset
 from ..task.redaction import quoted
-from ..text_files import decode
-from ..text_files import read_file as read_file
+from ..text_files import decode, read_file
 
 _SECTIONS = {"clusters": "cluster", "users": "user", "contexts": "context"}
 _FILES = ("certificate-authority", "client-certificate", "client-key", "tokenFile")

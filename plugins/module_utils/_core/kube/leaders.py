@@ -43,18 +43,16 @@ class HeldLease(NamedTuple):
     doubt: str | None
     """Why it does not show the original, if it does not."""
 
-
-def running(kube: Kube, lease_names: Iterable[str]) -> dict[str, str]:
-    """For each of these Leases that shows its original to be running, who holds it and where.
-
-    An empty answer proves nothing: leader election can be off, and the account may lack ``RULE``.
-    """
-    believed = (lease for lease in held_leases(kube, lease_names) if not lease.doubt)
-    return {lease.ref.name: f"{lease.holder} in namespace {lease.ref.namespace}" for lease in believed}
+    def warning(self, original: str) -> str:
+        """What to say when Berth works in spite of this doubted Lease."""
+        return f"{self.ref} is not taken for {original}, as {self.doubt}. Find out who wrote it."
 
 
 def held_leases(kube: Kube, lease_names: Iterable[str]) -> list[HeldLease]:
-    """The Leases of these names that are held by the server's clock, in whatever namespace."""
+    """The Leases of these names that are held by the server's clock, in whatever namespace.
+
+    An empty answer proves nothing: leader election can be off, and the account may lack ``RULE``.
+    """
     leases = _list(kube, set(lease_names))
     now = kube.transport.clock.now()
     return [

@@ -16,9 +16,6 @@ from ..task.context import Context
 from . import connection
 from .adapter import Adapter, if_match
 from .answers import ROOT
-from .answers import Refused as Refused
-from .connection import NETBOX_ONLY_OPTIONS as NETBOX_ONLY_OPTIONS
-from .connection import NETBOX_OPTIONS as NETBOX_OPTIONS
 
 with optional():
     import pynetbox

@@ -17,9 +17,9 @@ from ..model.parents import ParentMissing
 from ..spec import Claim, Lock
 from . import overlap
 from .confirm import plan_withdrawal
+from .decision import decide
 from .ipam import Ipam, Snapshot
 from .job import ClaimJob, jobs_for
-from .plan import decide
 from .plan_claim import check_releases, clean_up, plan_claim, ready
 from .preview import Preview, Unpredictable
 from .progress import Progress

@@ -20,8 +20,8 @@ from ..._core.errors import BerthError, RequestFailed
 from ..model.kinds import PREFIX
 from ..model.occupants import Location, occupants
 from ..model.records import Record
+from .decision import contest
 from .ipam import Ipam, Snapshot
-from .plan import contest
 from .preview import Preview, Unpredictable
 from .progress import Progress
 from .steps import Rank, each, require_if_match, wanted_fields

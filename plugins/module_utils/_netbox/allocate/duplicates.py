@@ -21,7 +21,7 @@ from ..._core.errors import BerthError
 from ..._core.kube.kinds import dig
 from ..model.kinds import PREFIX
 from ..model.parents import network_of, vrf_filter
-from ..model.records import Record, Table
+from ..model.records import Record, RecordFinder
 from ..reasons import NetBoxReason
 from ..spec import restoration_hash
 from .ipam import Ipam
@@ -69,7 +69,7 @@ class _FindDuplicates(BulkRead):
         return [found.get(read.record, []) for read in reads]
 
 
-def _rivals(finder: Table, picks: Sequence[tuple[Record, Record]]) -> dict[Record, list[Record]]:
+def _rivals(finder: RecordFinder, picks: Sequence[tuple[Record, Record]]) -> dict[Record, list[Record]]:
     areas = defaultdict(list)
     for record, parent in picks:
         within = network_of(parent) if finder.kind is PREFIX else None
@@ -84,7 +84,9 @@ def _rivals(finder: Table, picks: Sequence[tuple[Record, Record]]) -> dict[Recor
     return found
 
 
-def _nearby(finder: Table, records: Sequence[Record], vrf_id: int | None, within: str | None) -> Iterator[Record]:
+def _nearby(
+    finder: RecordFinder, records: Sequence[Record], vrf_id: int | None, within: str | None
+) -> Iterator[Record]:
     kind, query = finder.kind, vrf_filter(vrf_id)
     fields = f"{kind.brief_fields},description,tenant"
     if within is None:

@@ -9,19 +9,20 @@ from dataclasses import dataclass
 from functools import partial
 
 from ..._core.errors import RequestFailed
-from ..._core.netbox.client import Refused, Row, etag
+from ..._core.netbox.answers import Refused
+from ..._core.netbox.client import Row, etag
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..model import content, marks, storable
-from ..model.kinds import ADDRESS, PREFIX, Kind
+from ..model.kinds import ADDRESS, PREFIX, RecordKind
 from ..model.lookups import Resolver
 from ..model.parents import Parents, network_of
-from ..model.records import Record, Table
+from ..model.records import Record, RecordFinder
 from ..model.utilized import Utilized
 from ..spec import Claim, Lock
 from . import locks
+from .decision import looks_by_name
 from .placement import Placer
-from .plan import looks_by_name
 from .progress import Progress
 
 
@@ -40,9 +41,9 @@ class Snapshot:
 class Ipam:
     """The client, and what is read only once for a run: parents, names and what is marked utilized."""
 
-    def __init__(self, context: Context, kind: Kind) -> None:
+    def __init__(self, context: Context, kind: RecordKind) -> None:
         self.context, self.kind = context, kind
-        self.finder = Table(context, kind)
+        self.finder = RecordFinder(context, kind)
         self.netbox = self.finder.netbox
         self.resolver = Resolver(self.netbox, kind)
         self.parents = Parents(context, self.resolver)

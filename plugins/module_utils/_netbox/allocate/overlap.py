@@ -11,7 +11,7 @@ from ..._core.errors import BerthError
 from ..._core.task.context import Context
 from ..model.kinds import ADDRESS, PREFIX, RANGE
 from ..model.parents import network_of, vrf_filter
-from ..model.records import Record, Table
+from ..model.records import Record, RecordFinder
 from ..model.utilized import is_marked
 from .job import ClaimJob
 from .progress import Progress
@@ -60,11 +60,11 @@ def _others(context: Context, parent: Record, new: Sequence[Record]) -> Iterator
     query, cidr = vrf_filter(parent.vrf_id), network_of(parent)
     if new[0].kind is PREFIX:
         cidrs = [record.row["prefix"] for record in new]
-        addresses = Table(context, ADDRESS).among("parent", cidrs, query, "id,vrf,address")
-        ranges = Table(context, RANGE).where(query | {"parent": cidr}, "id,vrf,start_address,end_address")
+        addresses = RecordFinder(context, ADDRESS).among("parent", cidrs, query, "id,vrf,address")
+        ranges = RecordFinder(context, RANGE).where(query | {"parent": cidr}, "id,vrf,start_address,end_address")
         for found in context.map(lambda records: list(records), [addresses, ranges]):
             yield from found
     elif parent.row.get("children"):
         if new[0].kind is ADDRESS and len(new) == 1:
             query["contains"] = str(new[0].span[0])
-        yield from Table(context, PREFIX).where(query | {"within": cidr}, "id,vrf,prefix")
+        yield from RecordFinder(context, PREFIX).where(query | {"within": cidr}, "id,vrf,prefix")

@@ -16,11 +16,11 @@ from ..._core.libraries import optional
 from ..model import parents
 from ..model.kinds import ADDRESS, PREFIX, RANGE
 from ..model.occupants import Location, occupants
-from ..model.records import Record, Table
+from ..model.records import Record, RecordFinder
 from ..model.utilized import Utilized, is_marked
 from ..reasons import NetBoxReason
 from ..spec import Claim
-from .plan import Decision, adoption
+from .decision import Decision, adoption
 from .progress import Progress
 
 with optional():
@@ -74,7 +74,7 @@ class Placer:
     ``given`` has the places of new records that NetBox does not show yet. Those given here are added.
     """
 
-    def __init__(self, finder: Table, utilized: Utilized, given: dict[Progress, Location] | None = None) -> None:
+    def __init__(self, finder: RecordFinder, utilized: Utilized, given: dict[Progress, Location] | None = None) -> None:
         self.context, self.kind = finder.context, finder.kind
         self._finder, self._utilized = finder, utilized
         self._given = {} if given is None else given

@@ -20,9 +20,9 @@ from ..model import content, dormant
 from ..model.records import Record
 from ..spec import Claim
 from .confirm import confirm
+from .decision import Action, Decision, decide
 from .duplicates import is_sole_value
 from .ipam import Snapshot
-from .plan import Action, Decision, decide
 from .plan_new import create_or_adopt
 from .progress import Progress
 from .steps import CheckUse, Now, require_if_match, wanted_fields

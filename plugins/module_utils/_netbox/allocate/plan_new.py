@@ -15,10 +15,10 @@ from ..model.kinds import ADDRESS
 from ..model.records import Record
 from ..spec import Claim
 from .create import Create, LeaseNeeded, ListRefused, PlaceTaken, place_fields
+from .decision import Decision
 from .hidden import refuse_hidden
 from .ipam import Ipam, Snapshot
 from .placement import Answer, NoRoom, Placement, asked_location
-from .plan import Decision
 from .progress import Progress
 from .steps import Rank, ReadAgain, Resolve, each, require_if_match, wanted_fields
 

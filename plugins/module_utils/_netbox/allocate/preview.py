@@ -10,7 +10,7 @@ from ..._core.libraries import optional
 from ..._core.netbox.client import Row
 from ..._core.task.context import Context
 from ..model import parents
-from ..model.kinds import ADDRESS, PREFIX, Kind
+from ..model.kinds import ADDRESS, PREFIX, RecordKind
 from ..model.occupants import Location
 from ..model.records import Record, UnusableField
 from ..reasons import NetBoxReason
@@ -29,14 +29,14 @@ class Unpredictable(Exception):
     """The rest of a plan depends on a request that check mode may not send."""
 
 
-def ipam_for(context: Context, kind: Kind) -> Ipam:
+def ipam_for(context: Context, kind: RecordKind) -> Ipam:
     return Preview(context, kind) if context.check else Ipam(context, kind)
 
 
 class Preview(Ipam):
     """Reads a claim's records once. Its later rounds see the predictions, and cost no request."""
 
-    def __init__(self, context: Context, kind: Kind) -> None:
+    def __init__(self, context: Context, kind: RecordKind) -> None:
         super().__init__(context, kind)
         self.warnings: list[str] = []
         """For every claim."""

@@ -18,10 +18,10 @@ from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..model import marks
 from ..model.kinds import KINDS, PREFIX
-from ..model.records import Record, Table, losers
+from ..model.records import Record, RecordFinder, losers
 from ..reasons import NetBoxReason
 from ..spec import Claim
-from .plan import whose
+from .decision import whose
 
 with optional():
     from netaddr import IPRange
@@ -130,7 +130,7 @@ def _claims_within(context: Context, prefixes: Sequence[Record]) -> Index[Record
     """The claims' records in these prefixes, without those that lost a race or await confirmation."""
     cidrs = [prefix.row["prefix"] for prefix in prefixes]
     reported = []
-    for records in context.map(lambda kind: Table(context, kind).hashed_within(cidrs), KINDS if cidrs else ()):
+    for records in context.map(lambda kind: RecordFinder(context, kind).hashed_within(cidrs), KINDS if cidrs else ()):
         lost = losers(records)
         reported += [record for record in records if record.id not in lost and not record.unconfirmed]
     return Index(reported, lambda record: record.span)

@@ -15,7 +15,7 @@ from ..._core.netbox.client import Row
 from ..spec import Claim, Content, Interface
 from . import dormant, marks
 from .custom import Value
-from .kinds import ADDRESS, PREFIX, RANGE, Kind
+from .kinds import ADDRESS, PREFIX, RANGE, RecordKind
 from .marks import Mark
 from .records import Record
 
@@ -179,7 +179,7 @@ def _comments(stored: str, text: str | None, mark: Mark, *, alone: bool) -> Row:
     return {"comments": marks.comments(written if text is None else text, mark)}
 
 
-def values(kind: Kind, row: Row, parent: str | None) -> dict[str, Any]:
+def values(kind: RecordKind, row: Row, parent: str | None) -> dict[str, Any]:
     """What is reported of a record, or of the place that check mode would pick."""
     known = {"id": row.get("id"), "vrf": dig(row, "vrf", "name"), **{name: row[name] for name in kind.value_fields}}
     if kind is PREFIX:

@@ -15,7 +15,7 @@ _COMMON_FIELDS = "id,vrf,status,tenant,description,comments,tags,custom_fields,c
 
 
 @dataclass(frozen=True)
-class Kind:
+class RecordKind:
     name: str
     path: str
     object_type: str
@@ -57,7 +57,7 @@ class Kind:
         return f"{span[0]}-{span[-1]}" if self is RANGE else str(span[0])
 
 
-ADDRESS = Kind(
+ADDRESS = RecordKind(
     "address",
     "ipam/ip-addresses",
     "ipam.ipaddress",
@@ -66,7 +66,7 @@ ADDRESS = Kind(
     ("namespace", "id", "vrf", "address", "ip", "prefix_length"),
     available="available-ips",
 )
-PREFIX = Kind(
+PREFIX = RecordKind(
     "prefix",
     "ipam/prefixes",
     "ipam.prefix",
@@ -76,7 +76,7 @@ PREFIX = Kind(
     available="available-prefixes",
     is_written_in_turn=True,
 )
-RANGE = Kind(
+RANGE = RecordKind(
     "range",
     "ipam/ip-ranges",
     "ipam.iprange",

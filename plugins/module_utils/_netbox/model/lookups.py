@@ -8,13 +8,14 @@ from functools import cached_property
 
 from ..._core.errors import BerthError, InvalidInput, RequestFailed
 from ..._core.kube.kinds import dig
-from ..._core.netbox.client import NetBox, Refused, Row
+from ..._core.netbox.answers import Refused
+from ..._core.netbox.client import NetBox, Row
 from ..._core.task.options import suggest
 from ..reasons import NetBoxReason
 from ..spec import Claim, Interface
 from . import storable
 from .custom import Value
-from .kinds import Kind
+from .kinds import RecordKind
 
 # An interface's application, its filter for the host, and its model.
 _OF_DEVICE = ("dcim", "device", "interface")
@@ -78,7 +79,7 @@ def _only(rows: Sequence[Row], noun: str, name: str) -> int:
 class Resolver:
     """Knows the objects that a record's fields may name, and the types of its custom fields."""
 
-    def __init__(self, netbox: NetBox, kind: Kind) -> None:
+    def __init__(self, netbox: NetBox, kind: RecordKind) -> None:
         self._netbox, self._kind = netbox, kind
         self._tenants = Lookup(netbox, "tenancy/tenants", "name")
         self._sites = Lookup(netbox, "dcim/sites", "name")

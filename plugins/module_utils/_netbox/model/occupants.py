@@ -11,7 +11,7 @@ from ..._core.addresses import Index
 from ..._core.libraries import optional
 from .kinds import ADDRESS, PREFIX, RANGE
 from .parents import network_of, ranges_in, vrf_filter
-from .records import Record, Table
+from .records import Record, RecordFinder
 
 with optional():
     from netaddr import IPRange
@@ -25,7 +25,7 @@ class Location(NamedTuple):
     parent: Record | None
 
 
-def occupants(finder: Table, locations: Sequence[Location]) -> list[list[Record]]:
+def occupants(finder: RecordFinder, locations: Sequence[Location]) -> list[list[Record]]:
     """For each location, the records that stand in its way. Those of one VRF and parent share their requests."""
     areas = defaultdict(list)
     for location in locations:
@@ -34,13 +34,13 @@ def occupants(finder: Table, locations: Sequence[Location]) -> list[list[Record]
     return [_in_the_way(finder, location, nearby[_area(finder, location)]) for location in locations]
 
 
-def _area(finder: Table, location: Location) -> tuple[int | None, str | None]:
+def _area(finder: RecordFinder, location: Location) -> tuple[int | None, str | None]:
     if finder.kind is PREFIX and location.parent:
         return location.vrf_id, network_of(location.parent)
     return location.vrf_id, None
 
 
-def _nearby(finder: Table, spans: Sequence[IPRange], vrf_id: int | None, within: str | None) -> Iterator[Record]:
+def _nearby(finder: RecordFinder, spans: Sequence[IPRange], vrf_id: int | None, within: str | None) -> Iterator[Record]:
     kind, query = finder.kind, vrf_filter(vrf_id)
     if within:
         yield from finder.where(query | {"within": within})
@@ -50,10 +50,10 @@ def _nearby(finder: Table, spans: Sequence[IPRange], vrf_id: int | None, within:
         for version in {span.version for span in spans}:
             yield from ranges_in(finder.context, version, vrf_id)
         cidrs = (cidr for span in spans for cidr in addresses.cidrs(span))
-        yield from Table(finder.context, ADDRESS).among("parent", cidrs, query, ADDRESS.brief_fields)
+        yield from RecordFinder(finder.context, ADDRESS).among("parent", cidrs, query, ADDRESS.brief_fields)
 
 
-def _in_the_way(finder: Table, location: Location, nearby: Index[Record]) -> list[Record]:
+def _in_the_way(finder: RecordFinder, location: Location, nearby: Index[Record]) -> list[Record]:
     overlapping = nearby.overlapping(location.span)
     if finder.kind is PREFIX and location.parent is None:  # Such a prefix may lie inside others, or around them.
         return [record for record in overlapping if record.span == location.span]

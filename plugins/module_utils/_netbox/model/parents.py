@@ -15,9 +15,9 @@ from ..._core.task.context import Context
 from ..reasons import NetBoxReason
 from ..spec import Claim, Source
 from . import storable
-from .kinds import ADDRESS, PREFIX, RANGE, Kind
+from .kinds import ADDRESS, PREFIX, RANGE, RecordKind
 from .lookups import Lookup, Resolver
-from .records import GLOBAL, Record, Table, losers
+from .records import GLOBAL, Record, RecordFinder, losers
 
 with optional():
     from netaddr import IPNetwork, IPRange
@@ -65,7 +65,7 @@ def scope(parent: Record) -> dict[str, Any]:
 def ranges_in(context: Context, version: int, vrf_id: int | None, **filters: str) -> list[Record]:
     """All of a VRF's ranges, since NetBox has no filter that finds those reaching across a prefix's edge."""
     query = {"family": version, **vrf_filter(vrf_id), **filters}
-    return list(Table(context, RANGE).where(query, f"{RANGE.brief_fields},{_MARKS}"))
+    return list(RecordFinder(context, RANGE).where(query, f"{RANGE.brief_fields},{_MARKS}"))
 
 
 def taken(context: Context, parent: Record, *, populated_only: bool) -> list[IPRange]:
@@ -83,7 +83,7 @@ def taken(context: Context, parent: Record, *, populated_only: bool) -> list[IPR
     return [*map(ADDRESS.span, rows), *map(RANGE.span, ranges)]
 
 
-def offered(context: Context, kind: Kind, parent: Record, limit: int) -> list[IPRange]:
+def offered(context: Context, kind: RecordKind, parent: Record, limit: int) -> list[IPRange]:
     """NetBox's own list of a parent's free blocks or first free addresses. It counts what the token may not view."""
     netbox = context.shared(NetBox)
     if kind is PREFIX:
@@ -92,7 +92,7 @@ def offered(context: Context, kind: Kind, parent: Record, limit: int) -> list[IP
     return sorted(map(ADDRESS.span, netbox.available(f"{parent.kind.path}/{parent.id}/available-ips", limit)))
 
 
-def free(context: Context, kind: Kind, parent: Record, avoided: Sequence[IPRange]) -> list[IPRange]:
+def free(context: Context, kind: RecordKind, parent: Record, avoided: Sequence[IPRange]) -> list[IPRange]:
     """All the gaps for addresses or ranges in a parent, outside ``avoided``."""
     whole = usable(parent)
     used = [*avoided, *taken(context, parent, populated_only=kind is ADDRESS)]
@@ -101,7 +101,7 @@ def free(context: Context, kind: Kind, parent: Record, avoided: Sequence[IPRange
     return addresses.gaps(whole, used)
 
 
-def is_unsettled(finder: Table, parent: Record) -> bool:
+def is_unsettled(finder: RecordFinder, parent: Record) -> bool:
     """Whether some of a parent's room is held by records that a run under way may still take back."""
     inside = {"within": network_of(parent)} if finder.kind is PREFIX else {"parent": network_of(parent)}
     records = list(finder.hashed(inside | scope(parent), finder.kind.brief_fields))
@@ -112,7 +112,7 @@ class Parents:
     """Finds each claim's parents, and asks for each only once in a run."""
 
     def __init__(self, context: Context, resolver: Resolver) -> None:
-        self._prefixes, self._ranges = Table(context, PREFIX), Table(context, RANGE)
+        self._prefixes, self._ranges = RecordFinder(context, PREFIX), RecordFinder(context, RANGE)
         self._resolver = resolver
         self._by_cidr = Lookup(context.shared(NetBox), PREFIX.path, "prefix", PREFIX_FIELDS)
         self._others: dict[Source, list[Record]] = {}

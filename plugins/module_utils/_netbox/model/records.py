@@ -16,7 +16,7 @@ from ..._core.task.context import Context
 from ..reasons import NetBoxReason
 from ..spec import Claim
 from . import marks
-from .kinds import PREFIX, Kind
+from .kinds import PREFIX, RecordKind
 from .marks import Mark
 
 with optional():
@@ -30,7 +30,7 @@ _STEMS = 280
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    kind: Kind
+    kind: RecordKind
     row: Row
     id: int
     span: IPRange
@@ -38,7 +38,7 @@ class Record:
     mark: Mark | None
 
     @classmethod
-    def of(cls, kind: Kind, row: Row, hash_field: str) -> Record:
+    def of(cls, kind: RecordKind, row: Row, hash_field: str) -> Record:
         stored = (row.get("custom_fields") or {}).get(hash_field)
         mark = Mark.find(row.get("comments") or "")
         return cls(kind, row, row["id"], kind.span(row), str(stored) if stored else None, mark)
@@ -113,7 +113,7 @@ class Record:
 
 
 class UnusableField(BerthError):
-    def __init__(self, name: str, kind: Kind, *, missing: bool) -> None:
+    def __init__(self, name: str, kind: RecordKind, *, missing: bool) -> None:
         fault = f"does not exist for {kind.object_type}" if missing else "has its filtering turned off"
         super().__init__(
             NetBoxReason.HASH_FIELD_UNUSABLE, f"NetBox's custom field {name} {fault}. Run berth.infra.setup."
@@ -121,10 +121,10 @@ class UnusableField(BerthError):
         self.missing = missing
 
 
-class Table:
+class RecordFinder:
     """Finds records of one kind. NetBox ignores a filter that it does not know, so no answer is taken on trust."""
 
-    def __init__(self, context: Context, kind: Kind) -> None:
+    def __init__(self, context: Context, kind: RecordKind) -> None:
         self.context, self.kind = context, kind
         self.netbox = context.shared(NetBox)
         self._filter = f"cf_{self.netbox.hash_field}"

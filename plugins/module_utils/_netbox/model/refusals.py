@@ -11,7 +11,7 @@ from typing import Any
 
 from ..._core.errors import BerthError
 from ..._core.kube.kinds import dig
-from ..._core.netbox.client import Refused
+from ..._core.netbox.answers import Refused
 
 _WHOLE_RECORD = ("__all__", "non_field_errors")
 _PLACE = ("address", "prefix", *_WHOLE_RECORD)

@@ -12,7 +12,7 @@ from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from .kinds import PREFIX, RANGE
 from .parents import network_of, ranges_in, vrf_filter
-from .records import Record, Table
+from .records import Record, RecordFinder
 
 with optional():
     from netaddr import IPRange
@@ -58,7 +58,7 @@ class Utilized:
 
     def _read_children(self, parent: Record) -> list[Record]:
         query = vrf_filter(parent.vrf_id) | {"within": network_of(parent), "mark_utilized": "true"}
-        return list(filter(is_marked, Table(self._context, PREFIX).where(query, "id,vrf,prefix,mark_utilized")))
+        return list(filter(is_marked, RecordFinder(self._context, PREFIX).where(query, "id,vrf,prefix,mark_utilized")))
 
     def _read_ranges(self, version: int, vrf_id: int | None, populated: bool) -> list[Record]:
         try:

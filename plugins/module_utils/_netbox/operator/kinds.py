@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..._core.kube.kinds import Kind as ResourceKind
-from ..model.kinds import ADDRESS, PREFIX, RANGE, Kind
+from ..._core.kube.kinds import Kind
+from ..model.kinds import ADDRESS, PREFIX, RANGE, RecordKind
 
 OPERATOR = "netbox-operator"
 LEADER_LEASE = "9a39d07a.netbox.dev"
@@ -20,9 +20,9 @@ LARGEST_RANGE = 50
 class Family:
     """A kind of claim and its kind of child. The operator spells each one's name in three ways."""
 
-    record: Kind
-    claim: ResourceKind
-    child: ResourceKind
+    record: RecordKind
+    claim: Kind
+    child: Kind
     value_fields: tuple[str, ...]
     assigned: str
     """The type of the claim's condition that says that it has a child."""
@@ -41,8 +41,8 @@ class Family:
         return f"{self.child.name.lower()}.netbox.dev/managed-custom-fields"
 
 
-def _kind(name: str, plural: str) -> ResourceKind:
-    return ResourceKind("netbox.dev", "v1", plural, name)
+def _kind(name: str, plural: str) -> Kind:
+    return Kind("netbox.dev", "v1", plural, name)
 
 
 FAMILIES = (

@@ -15,14 +15,14 @@ from ..._core.kube.kinds import Obj, Ref, dig
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..allocate import allocator
+from ..allocate.decision import decide
 from ..allocate.ipam import Ipam
 from ..allocate.job import ClaimJob, jobs_for
-from ..allocate.plan import decide
 from ..allocate.progress import Progress
 from ..allocate.steps import CheckUse
 from ..allocate.writes import delete
 from ..model.occupants import Location, occupants
-from ..model.records import Record, Table
+from ..model.records import Record, RecordFinder
 from ..reasons import NetBoxReason
 from ..spec import Claim, Lock
 from .pair import Pair
@@ -84,7 +84,7 @@ def _with_dropped_fields(ipam: Ipam, pair: Pair, claim: Claim) -> Claim:
     return replace(claim, content=replace(claim.content, custom_fields=fields))
 
 
-def _refused_their_own(finder: Table, jobs: Mapping[Pair, ClaimJob]) -> list[Pair]:
+def _refused_their_own(finder: RecordFinder, jobs: Mapping[Pair, ClaimJob]) -> list[Pair]:
     """The children that were refused a record which is theirs, from a time when they had another hash or none."""
     refused: dict[Pair, Location] = {}
     for pair, job in jobs.items():
@@ -130,7 +130,7 @@ def release(context: Context, removals: Sequence[Removal]) -> None:
         removal.pair.take(job)
 
 
-def _read(context: Context, finder: Table, removals: Sequence[Removal]) -> dict[Removal, list[Record]]:
+def _read(context: Context, finder: RecordFinder, removals: Sequence[Removal]) -> dict[Removal, list[Record]]:
     """The records with each removal's hashes, or else the one that its child names. None if it no longer stands."""
     by_hash = defaultdict(list)
     for record in finder.by_hash([key for removal in removals for key in removal.claim.hashes]):

@@ -64,5 +64,4 @@ def _warnings(spec: ClaimSpec, snapshot: Snapshot) -> Iterator[str]:
     if spec.key in snapshot.evidence.unchecked:
         yield balancers.UNREAD
     if snapshot.ignored_leases and not snapshot.provider:
-        ignored = snapshot.ignored_leases[0]
-        yield f"{ignored.ref} is not taken for {kinds.PROVIDER}, as {ignored.doubt}. Find out who wrote it."
+        yield snapshot.ignored_leases[0].warning(kinds.PROVIDER)

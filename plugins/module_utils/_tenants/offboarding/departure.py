@@ -15,7 +15,7 @@ from ..._core.kube.kinds import Obj
 from ..._core.kube.names import possible_namespaces
 from ..._core.task.context import Context
 from ..._netbox import tenancy
-from ..._netbox.model.kinds import KINDS, Kind
+from ..._netbox.model.kinds import KINDS, RecordKind
 from ..._netbox.model.records import Record
 from ..._netbox.spec import Claim, Tenancy
 from .. import belongings, homes, namespaces, protection
@@ -116,7 +116,7 @@ class Departure:
         return bool(record.mark and record.mark.preserve)
 
     @cached_property
-    def _listed(self) -> dict[tuple[Kind, str], Claim]:
+    def _listed(self) -> dict[tuple[RecordKind, str], Claim]:
         return {(alias.kind, alias.label): claim for claim in self.run.claims for alias in claim.aliases}
 
     @cached_property

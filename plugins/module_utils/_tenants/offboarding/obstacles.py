@@ -16,7 +16,7 @@ from ..._core.kube.kinds import SECRET, Kind, Ref, rule
 from ..._core.task.context import Context
 from ..._ingress.kinds import TENANT_CONTROL_PLANE
 from ..._netbox import tenancy
-from ..._netbox.allocate import plan, use
+from ..._netbox.allocate import decision, use
 from ..._netbox.model import marks
 from ..._netbox.model.records import Record
 from ..._pools.kinds import CLUSTER_VERSIONS
@@ -194,7 +194,7 @@ def _check_values(context: Context, departures: Sequence[Departure]) -> None:
     for departure in departures:
         for records in tenancy.by_claim(departure.own):
             claim = departure.claim_for(records)
-            batch += [(departure, use.Release(claim, value)) for value in plan.decide(claim, records).releases]
+            batch += [(departure, use.Release(claim, value)) for value in decision.decide(claim, records).releases]
     outcomes = for_all(partial(_uses, context), [release for _, release in batch])
     for (departure, release), outcome in zip(batch, outcomes, strict=True):
         departure.run.note(f"{release.claim.kind.name} claim {release.claim.name}", outcome)

@@ -14,11 +14,12 @@ from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..._netbox.model.records import Record
 from ..._netbox.spec import Claim, Tenancy
-from .. import belongings, homes, relocation
+from .. import belongings, homes
 from ..belongings import VisibleObjects
 from ..homes import Division, Evidence
 from ..sections import STAGE_OF
 from ..tenant_run import TenantRun
+from . import relocation
 
 
 @dataclass(eq=False)

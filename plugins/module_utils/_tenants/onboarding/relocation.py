@@ -6,17 +6,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._core.engine.capability import Owned
-from .._core.errors import BerthError
-from .._core.reasons import Reason
-from .._netbox.model.kinds import Kind
-from .._netbox.model.records import Record
-from .._netbox.spec import Claim
-from .homes import labels_of, namespace_of
-from .reasons import TenantReason
-from .tenant import Item
+from ..._core.engine.capability import Owned
+from ..._core.errors import BerthError
+from ..._core.reasons import Reason
+from ..._netbox.model.kinds import RecordKind
+from ..._netbox.model.records import Record
+from ..._netbox.spec import Claim
+from ..homes import labels_of, namespace_of
+from ..reasons import TenantReason
+from ..tenant import Item
 
-FormerNamespaces = Mapping[tuple[Kind, str], str]
+FormerNamespaces = Mapping[tuple[RecordKind, str], str]
 """By a claim's kind and label: the label that its record still has."""
 
 
