@@ -1,6 +1,7 @@
 """Time a playbook, with its requests and the memory of its whole process tree."""
 
 import compileall
+import resource
 import statistics
 import sys
 import threading
@@ -25,6 +26,8 @@ class Cost:
     writes: int
     mebibytes: float = 0
     output: str = field(default="", repr=False)
+    cpu: float = 0
+    """Seconds of processor time in ansible-playbook and its workers, its start included."""
 
     @property
     def each(self):
@@ -58,6 +61,11 @@ def _memory(pid):
     return total / 1024
 
 
+def _cpu_of_children():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def _warm_up(netbox):
     """Each of NetBox's workers stalls on its first requests, which would count against whoever is measured first."""
     for _ in range(WARM_UP):
@@ -65,15 +73,13 @@ def _warm_up(netbox):
 
 
 class Bench:
-    def __init__(self, lab, release=None):
-        """``release`` is the environment that selects another commit's collection."""
+    def __init__(self, lab):
         self.lab = lab
         self.servers = (lab.netbox, lab.management, lab.tenants["a"])
         peers = programs.installed("peers", _install_peers)
         for folder in (*(peers / "ansible_collections" / name for name in PEERS), CHECKOUT / ".dev"):
             compileall.compile_dir(folder, quiet=2)
         self.environment = {"PYTHONPATH": peers, "PYTHONDONTWRITEBYTECODE": None, "ANSIBLE_PIPELINING": "true"}
-        self.environment |= release or {}
         _warm_up(lab.netbox)
         self.start = 0
         self.start = statistics.median(self.playbook([{"meta": "noop"}], 1).seconds for _ in range(5))
@@ -108,10 +114,13 @@ class Bench:
                 ran.update(seconds=time.monotonic() - began, result=running.wait())
                 done.set()
 
+        cpu = _cpu_of_children()
         cost = self.counted(work, objects)
+        cpu = _cpu_of_children() - cpu
         if ran["result"].rc:
             sys.exit(f"A benchmark's playbook failed:\n{ran['result'].output[-6000:]}")
-        return Cost(ran["seconds"] - self.start, objects, cost.requests, cost.writes, max(peak), ran["result"].output)
+        seconds, output = ran["seconds"] - self.start, ran["result"].output
+        return Cost(seconds, objects, cost.requests, cost.writes, max(peak), output, cpu)
 
     def twice(self, *args, **options):
         """A first run and a rerun."""
@@ -119,12 +128,12 @@ class Bench:
 
 
 @contextmanager
-def on_empty_lab(release=None):
+def on_empty_lab():
     """A bench on a lab of its own, which is discarded afterwards."""
     home = home_folder().with_name(f"{home_folder().name}-bench")
     Lab(home).down()
     try:
-        bench = Bench(Lab.up(home=home), release)
+        bench = Bench(Lab.up(home=home))
         bench.playbook("berth.infra.setup", 1)
         yield bench
     finally:
