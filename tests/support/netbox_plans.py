@@ -25,7 +25,7 @@ from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.job i
 from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.writes import Update
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model import content, dormant, marks
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.custom import Value
-from ansible_collections.berth.infra.plugins.module_utils._netbox.model.kinds import ADDRESS, KINDS, PREFIX, RANGE
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model.kinds import ADDRESS, IP_KINDS, PREFIX, RANGE
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.records import Record
 from ansible_collections.berth.infra.plugins.module_utils._netbox.options import OPTIONS, parse
 from ansible_collections.berth.infra.plugins.module_utils._netbox.spec import Tenancy
@@ -309,7 +309,7 @@ def relocate(claims, in_use):
         former = relocation.of_claims(parsed, records)
     except BerthError as error:
         return f"refuse {error.reason}"
-    by_kind = {kind: [found for found in records if found.kind is kind] for kind in KINDS}
+    by_kind = {kind: [found for found in records if found.kind is kind] for kind in IP_KINDS}
     return [_told(plan.decide(relocation.with_former_namespace(c, former), by_kind[c.kind])) for c in parsed]
 
 

@@ -12,7 +12,7 @@ from .._core.kube.kinds import dig
 from .._core.libraries import optional
 from .._core.task.context import Context
 from .._netbox.model import parents
-from .._netbox.model.kinds import ADDRESS, KINDS, PREFIX, RANGE
+from .._netbox.model.kinds import ADDRESS, IP_KINDS, PREFIX, RANGE
 from .._netbox.model.records import Record, RecordFinder, losers
 from .._netbox.spec import Claim
 from .duplicates import Holding
@@ -23,7 +23,7 @@ with optional():
 
 _FIELDS = {
     kind: f"{kind.brief_fields},description,{more}"
-    for kind, more in zip(KINDS, ("role", "status,is_pool", "mark_populated"), strict=True)
+    for kind, more in zip(IP_KINDS, ("role", "status,is_pool", "mark_populated"), strict=True)
 }
 _SHAREABLE_ROLES = ("anycast", "vip", "vrrp", "hsrp", "glbp", "carp")
 _MOST_NETWORKS = 24  # Of each family, so that all fit into one URL.
@@ -113,7 +113,7 @@ class Snapshot:
         return [record.span for record in (*self.parents, *filter(self._is_ours, self.records))]
 
     def holdings(self) -> Iterator[Holding]:
-        for kind in KINDS:
+        for kind in IP_KINDS:
             records = [record for record in self.records if record.kind is kind]
             lost = losers(record for record in records if record.hash)
             for record in records:

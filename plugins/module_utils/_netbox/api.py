@@ -1,4 +1,4 @@
-"""The three NetBox claim capabilities."""
+"""The NetBox claim capabilities."""
 
 from __future__ import annotations
 
@@ -26,7 +26,8 @@ def owned(kind: RecordKind, context: Context) -> list[Owned[Claim]]:
     return [Owned(str(claim.part_of), claim.namespace, claim.name, claim) for claim in removals]
 
 
-def _capability(kind: RecordKind) -> Capability[Claim]:
+def claims_of(kind: RecordKind) -> Capability[Claim]:
+    """The capability that claims records of this kind."""
     return Capability(
         plural="claims",
         options=OPTIONS[kind],
@@ -40,6 +41,6 @@ def _capability(kind: RecordKind) -> Capability[Claim]:
     )
 
 
-ADDRESSES = _capability(ADDRESS)
-PREFIXES = _capability(PREFIX)
-RANGES = _capability(RANGE)
+ADDRESSES = claims_of(ADDRESS)
+PREFIXES = claims_of(PREFIX)
+RANGES = claims_of(RANGE)

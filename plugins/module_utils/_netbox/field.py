@@ -14,8 +14,8 @@ from .._core.netbox.answers import Refused
 from .._core.netbox.client import NetBox, Row
 from .._core.reasons import Reason
 from .._core.task.context import Context
-from .model.kinds import KINDS
 from .reasons import NetBoxReason
+from .stage import KINDS
 
 _PATH = "extras/custom-fields"
 

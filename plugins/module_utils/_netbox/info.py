@@ -13,9 +13,10 @@ from .._core.task.context import Context
 from .._core.task.options import Options
 from .._core.task.report import Result
 from .model import content, marks, parents
-from .model.kinds import KINDS, PREFIX, RecordKind
+from .model.kinds import PREFIX, RecordKind
 from .model.records import Record, RecordFinder, losers
 from .options import prefix_span
+from .stage import KINDS
 
 LOSER = "loser"
 OPTIONS: Options = {
@@ -71,7 +72,7 @@ def _judged(records: Sequence[Record]) -> list[Holding]:
 
 
 def holdings(context: Context, kinds: Iterable[RecordKind] = KINDS) -> list[Holding]:
-    """Every address, prefix and range that carries a hash, of any installation and of netbox-operator."""
+    """Every record that carries a hash, of any installation and of netbox-operator."""
 
     def of_kind(kind: RecordKind) -> list[Holding]:
         return _judged(list(RecordFinder(context, kind).hashed()))

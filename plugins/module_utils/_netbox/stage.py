@@ -1,6 +1,8 @@
-"""What the NetBox package offers to the registry."""
+"""What the NetBox package offers to the registry. This is the one place that lists the kinds of claim."""
 
 from __future__ import annotations
+
+from dataclasses import replace
 
 from .._core.engine.stage import Section, Stage
 from .._core.netbox.connection import NETBOX_OPTIONS
@@ -15,28 +17,26 @@ def _ends(claim: Params) -> str | None:
     return f"{claim['start_address']} to {claim['end_address']}" if claim["start_address"] else None
 
 
+_SECTIONS = {
+    ADDRESS: Section(
+        "netbox_addresses", ADDRESSES, "netbox_ip_claim", shows=lambda claim: claim["address"], entry="claim"
+    ),
+    PREFIX: Section(
+        "netbox_prefixes",
+        PREFIXES,
+        "netbox_prefix_claim",
+        shows=lambda claim: claim["prefix"],
+        entry="claim",
+        is_parent=True,
+    ),
+    RANGE: Section("netbox_ranges", RANGES, "netbox_ip_range_claim", shows=_ends, entry="claim"),
+}
+KINDS = tuple(_SECTIONS)
+"""Every kind of record that can be claimed. The hash field covers these, and offboarding looks through them."""
+
 NETBOX = Stage(
     "netbox",
-    sections=(
-        Section(
-            "netbox_addresses",
-            ADDRESSES,
-            "netbox_ip_claim",
-            shows=lambda claim: claim["address"],
-            entry="claim",
-            netbox_kind=ADDRESS.name,
-        ),
-        Section(
-            "netbox_prefixes",
-            PREFIXES,
-            "netbox_prefix_claim",
-            shows=lambda claim: claim["prefix"],
-            entry="claim",
-            netbox_kind=PREFIX.name,
-            is_parent=True,
-        ),
-        Section("netbox_ranges", RANGES, "netbox_ip_range_claim", shows=_ends, entry="claim", netbox_kind=RANGE.name),
-    ),
+    sections=tuple(replace(section, netbox_kind=kind.name) for kind, section in _SECTIONS.items()),
     other_tags=("addresses",),
     connection_options=NETBOX_OPTIONS,
     definitions=DEFINITIONS,

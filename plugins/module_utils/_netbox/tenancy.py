@@ -21,7 +21,7 @@ from .allocate.progress import Progress
 from .allocate.steps import Now, ReadAgain
 from .allocate.writes import delete, update
 from .model import marks
-from .model.kinds import KINDS, RecordKind
+from .model.kinds import RecordKind
 from .model.marks import Mark
 from .model.records import Record, RecordFinder
 from .spec import Claim
@@ -56,8 +56,8 @@ class Survey:
         return self._by_tenant.get(tenant, ())
 
 
-def survey(context: Context) -> Survey:
-    """Read every record that carries a hash."""
+def survey(context: Context, kinds: Sequence[RecordKind]) -> Survey:
+    """Read every record of these kinds that carries a hash."""
     forbidden: dict[RecordKind, BerthError] = {}
 
     def read(kind: RecordKind) -> list[Record]:
@@ -69,7 +69,7 @@ def survey(context: Context) -> Survey:
             forbidden[kind] = error
             return []
 
-    records = [record for part in context.map(read, KINDS) for record in part]
+    records = [record for part in context.map(read, kinds) for record in part]
     marked = [record for record in records if record.is_of(context.installation)]
     return Survey(marked, [record for record in records if record.mark is None], forbidden)
 

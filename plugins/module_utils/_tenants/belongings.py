@@ -18,6 +18,7 @@ from .._core.netbox.connection import NETBOX_OPTIONS
 from .._core.reasons import Reason
 from .._core.task.context import Context
 from .._netbox import tenancy
+from .._netbox.stage import KINDS
 from .._registry import ALL_STAGES
 from . import namespaces
 from .sections import SECTIONS
@@ -67,7 +68,7 @@ class _NetBoxRead:
     @cached_property
     def result(self) -> tenancy.Survey | BerthError:
         try:
-            return tenancy.survey(self._context)
+            return tenancy.survey(self._context, KINDS)
         except Exception as error:
             return as_failure(error)
 

@@ -11,7 +11,6 @@ from ..._core.engine.plan import Write
 from ..._core.errors import BerthError, RequestFailed
 from ..._core.task.context import Context
 from ..model import content
-from ..model.kinds import KINDS
 from ..model.records import Record
 from ..spec import Claim
 from .confirm import Barrier
@@ -87,7 +86,7 @@ class ClaimJob(Job):
 
 def jobs_for(context: Context, claims: Sequence[Claim]) -> tuple[list[ClaimJob], dict[Ipam, list[ClaimJob]]]:
     """A job for each claim, in order, and the same jobs in one batch for each kind."""
-    kinds = {claim.kind for claim in claims}
-    ipams = {kind: ipam_for(context, kind) for kind in KINDS if kind in kinds}
+    kinds = sorted({claim.kind for claim in claims}, key=lambda kind: kind.name)
+    ipams = {kind: ipam_for(context, kind) for kind in kinds}
     jobs = [ClaimJob(claim, ipams[claim.kind]) for claim in claims]
     return jobs, {ipam: [job for job in jobs if job.server is ipam] for ipam in ipams.values()}

@@ -17,7 +17,7 @@ from ..._core.netbox.client import NetBox
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..model import marks
-from ..model.kinds import KINDS, PREFIX
+from ..model.kinds import IP_KINDS, PREFIX
 from ..model.records import Record, RecordFinder, losers
 from ..reasons import NetBoxReason
 from ..spec import Claim
@@ -129,8 +129,9 @@ def _check_contents(context: Context, releases: Sequence[Release]) -> None:
 def _claims_within(context: Context, prefixes: Sequence[Record]) -> Index[Record]:
     """The claims' records in these prefixes, without those that lost a race or await confirmation."""
     cidrs = [prefix.row["prefix"] for prefix in prefixes]
+    kinds = IP_KINDS if cidrs else ()
     reported = []
-    for records in context.map(lambda kind: RecordFinder(context, kind).hashed_within(cidrs), KINDS if cidrs else ()):
+    for records in context.map(lambda kind: RecordFinder(context, kind).hashed_within(cidrs), kinds):
         lost = losers(records)
         reported += [record for record in records if record.id not in lost and not record.unconfirmed]
     return Index(reported, lambda record: record.span)

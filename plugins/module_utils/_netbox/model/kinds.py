@@ -84,4 +84,5 @@ RANGE = RecordKind(
     "mark_populated",
     ("namespace", "id", "vrf", "start_address", "end_address", "start_ip", "end_ip", "size", "prefix_length"),
 )
-KINDS = (ADDRESS, PREFIX, RANGE)
+IP_KINDS = (ADDRESS, PREFIX, RANGE)
+"""The kinds whose values are IP addresses, and so can lie inside each other."""

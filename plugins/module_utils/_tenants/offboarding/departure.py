@@ -15,9 +15,10 @@ from ..._core.kube.kinds import Obj
 from ..._core.kube.names import possible_namespaces
 from ..._core.task.context import Context
 from ..._netbox import tenancy
-from ..._netbox.model.kinds import KINDS, RecordKind
+from ..._netbox.model.kinds import RecordKind
 from ..._netbox.model.records import Record
 from ..._netbox.spec import Claim, Tenancy
+from ..._netbox.stage import KINDS
 from .. import belongings, homes, namespaces, protection
 from ..homes import Division, Evidence, live
 from ..tenant_run import TenantRun
