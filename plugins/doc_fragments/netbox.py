@@ -47,14 +47,6 @@ options:
   previous_name:
     description: The claim's earlier name. Its record is renamed and keeps its value.
     type: str
-  parent_prefix:
-    description: The prefix in NetBox to draw from. A release can do without it.
-    type: str
-  vrf:
-    description:
-      - The parent's VRF, by name or route distinguisher, or V(global) for the global table.
-      - Needed only if the parent exists in several. The record always goes into its parent's VRF.
-    type: str
   tenant:
     description: Name of the record's NetBox tenant.
     type: str
@@ -96,6 +88,23 @@ options:
     type: str
     choices: [refuse, keep, replace]
     default: refuse
+  claims:
+    description: Many claims at once. Each is a dictionary of the options for one; the top-level ones are defaults.
+    type: list
+    elements: raw
+"""
+
+    # For claims of addresses, prefixes and ranges.
+    IP = r"""
+options:
+  parent_prefix:
+    description: The prefix in NetBox to draw from. A release can do without it.
+    type: str
+  vrf:
+    description:
+      - The parent's VRF, by name or route distinguisher, or V(global) for the global table.
+      - Needed only if the parent exists in several. The record always goes into its parent's VRF.
+    type: str
   lock:
     description:
       - Hold netbox-operator's Lease for the parent while allocating. Needed only where the operator serves it too.
@@ -144,8 +153,4 @@ options:
       no_proxy:
         description: Hosts to reach without the proxy, joined by commas.
         type: str
-  claims:
-    description: Many claims at once. Each is a dictionary of the options for one; the top-level ones are defaults.
-    type: list
-    elements: raw
 """

@@ -17,6 +17,7 @@ extends_documentation_fragment:
   - berth.infra.netbox
   - berth.infra.netbox.only
   - berth.infra.netbox.claim
+  - berth.infra.netbox.ip
 options:
   parent_range:
     description: An IP range in NetBox to draw from instead of O(parent_prefix), such as V(10.20.0.10-10.20.0.50).

@@ -18,6 +18,7 @@ extends_documentation_fragment:
   - berth.infra.netbox
   - berth.infra.netbox.only
   - berth.infra.netbox.claim
+  - berth.infra.netbox.ip
 options:
   size:
     description: How many addresses, from 2 to 65536. netbox-operator allows at most 50.

@@ -17,6 +17,7 @@ extends_documentation_fragment:
   - berth.infra.netbox
   - berth.infra.netbox.only
   - berth.infra.netbox.claim
+  - berth.infra.netbox.ip
 options:
   prefix_length:
     description: Length of the prefix, such as V(28) or V(/28). Required unless O(prefix) is given.
