@@ -6,6 +6,7 @@ Each stands in its file between two comments. `make docs` replaces what is betwe
 import re
 from importlib import import_module
 
+from ansible_collections.berth.infra.plugins.module_utils._netbox.stage import KINDS
 from ansible_collections.berth.infra.plugins.module_utils._tenants.sections import SECTIONS, STAGE_OF, TAGS
 from tests.lab.common import CHECKOUT
 
@@ -39,6 +40,10 @@ def _tags():
     yield from (f"        - {tag}" for tag in sorted({tag for tags in TAGS.values() for tag in tags}))
 
 
+def _claim_kinds():
+    yield f"    choices: [{', '.join(kind.name for kind in KINDS)}]"
+
+
 def _sections():
     yield from ("", "| Variable | Module | Form | Tags |", "|---|---|---|---|")
     for section in SECTIONS:
@@ -61,5 +66,6 @@ def files():
         CHECKOUT / "roles/tenant/meta/argument_specs.yml": _argument_specs(),
         CHECKOUT / "roles/tenant/tasks/main.yml": _tags(),
         CHECKOUT / "docs/tenants.md": _sections(),
+        CHECKOUT / "plugins/modules/netbox_claim_info.py": _claim_kinds(),
     }
     return {path: _with_lines(path, lines) for path, lines in lists.items()}

@@ -80,5 +80,6 @@ def pages():
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    for path, text in (listings.files() | pages()).items():
-        path.write_text(text)
+    for texts in (listings.files, pages):  # In this order, as a module's documentation holds one of the lists.
+        for path, text in texts().items():
+            path.write_text(text)
