@@ -10,7 +10,7 @@ from . import tenancy
 from .allocate.allocator import converge
 from .model.kinds import ADDRESS, PREFIX, RANGE, RecordKind
 from .model.records import RecordFinder
-from .options import OPTIONS, parse
+from .options import options_of, parse
 from .spec import Claim
 
 
@@ -30,7 +30,7 @@ def claims_of(kind: RecordKind) -> Capability[Claim]:
     """The capability that claims records of this kind."""
     return Capability(
         plural="claims",
-        options=OPTIONS[kind],
+        options=options_of(kind),
         required=("name", "namespace"),
         parse=partial(parse, kind),
         identity=lambda claim: f"The {claim}",

@@ -1,7 +1,8 @@
-"""The options of the three claim modules, read into claims."""
+"""The options of the claim modules, read into claims."""
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 from dataclasses import replace
@@ -17,7 +18,7 @@ from .._core.kube import names
 from .._core.kube.connection import KUBE_OPTIONS
 from .._core.libraries import optional
 from .._core.task.options import Options, Params, as_prefix_length, as_text
-from .model.kinds import ADDRESS, PREFIX, RANGE, RecordKind
+from .model.kinds import ADDRESS, PREFIX, RANGE, NumberKind, RecordKind
 from .model.marks import OPENING, Mark
 from .spec import Claim, Content, Interface, Lock, Source, restoration_hash
 
@@ -26,14 +27,17 @@ with optional():
 
 LARGEST_RANGE = 65536
 _TEXT = {"type": "str"}
-_SHARED: Options = ITEM_OPTIONS | {
-    **dict.fromkeys(("namespace", "previous_name", "parent_prefix", "vrf", "tenant", "description", "comments"), _TEXT),
+_OF_ANY_KIND: Options = ITEM_OPTIONS | {
+    **dict.fromkeys(("namespace", "previous_name", "tenant", "description", "comments"), _TEXT),
     "custom_fields": {"type": "dict"},
     "tags": {"type": "list", "elements": "str"},
     "preserve_in_netbox": {"type": "bool"},
     "release_after": _TEXT,
     "force": {"type": "bool", "default": False},
     "on_change": {"type": "str", "choices": ["refuse", "keep", "replace"], "default": "refuse"},
+}
+_OF_IP_KINDS: Options = _OF_ANY_KIND | {
+    **dict.fromkeys(("parent_prefix", "vrf"), _TEXT),
     "lock": {
         "type": "dict",
         "options": KUBE_OPTIONS
@@ -44,7 +48,7 @@ _SHARED: Options = ITEM_OPTIONS | {
     },
 }
 OPTIONS: dict[RecordKind, Options] = {
-    ADDRESS: _SHARED
+    ADDRESS: _OF_IP_KINDS
     | dict.fromkeys(("parent_range", "address", "dns_name"), _TEXT)
     | {
         "mask": {"type": "str", "choices": ["host", "parent"]},
@@ -53,12 +57,18 @@ OPTIONS: dict[RecordKind, Options] = {
             "options": {"name": {"type": "str", "required": True}, "device": _TEXT, "virtual_machine": _TEXT},
         },
     },
-    PREFIX: _SHARED
+    PREFIX: _OF_IP_KINDS
     | dict.fromkeys(("prefix_length", "prefix", "site"), _TEXT)
     | {"parent_prefix_selector": {"type": "dict"}},
-    RANGE: _SHARED | {"size": {"type": "int"}, "start_address": _TEXT},
+    RANGE: _OF_IP_KINDS | {"size": {"type": "int"}, "start_address": _TEXT},
 }
 _SOURCES = ("parent_prefix", "parent_range", "parent_prefix_selector")
+
+
+def options_of(kind: RecordKind) -> Options:
+    if isinstance(kind, NumberKind):
+        return _OF_ANY_KIND | {kind.parent_option: _TEXT}
+    return OPTIONS[kind]
 
 
 def prefix_span(text: str, field: str) -> IPRange:
@@ -111,7 +121,18 @@ def _selector(params: Params) -> tuple[tuple[str, str], ...]:
     return tuple(sorted(selector.items()))
 
 
+def _source_of_numbers(kind: NumberKind, params: Params) -> Source | None:
+    slug = _stripped(params, kind.parent_option) or ""
+    if not slug and params["state"] == "absent":
+        return None
+    if not re.fullmatch(r"[\w-]{1,100}", slug, re.ASCII):
+        raise InvalidInput(f"{kind.parent_option} must be the parent's slug in NetBox.")
+    return Source(kind.parent_kind, slug=slug)
+
+
 def _source(kind: RecordKind, params: Params) -> Source | None:
+    if isinstance(kind, NumberKind):
+        return _source_of_numbers(kind, params)
     given = [name for name in _SOURCES if params.get(name)]
     if len(given) > 1:
         raise InvalidInput(f"{' and '.join(given)} exclude each other. Keep one.")
@@ -218,6 +239,9 @@ def _hashes(claim: Claim, params: Params) -> tuple[str, ...]:
     """The tidy spelling's hash, then those that netbox-operator may have made from this or a like input."""
     if claim.source is None:
         return ()
+    if claim.source.slug:  # netbox-operator claims no numbers, so there is only one spelling.
+        parts = [claim.namespace, claim.name, claim.source.slug, _stripped(params, "tenant")]
+        return (hashlib.sha1(json.dumps(parts).encode(), usedforsecurity=False).hexdigest(),)
     parent = str(claim.source) if claim.source.span else ""
     amount = f"/{claim.length}" if claim.kind is PREFIX else str(claim.size)
     tenant = params["tenant"] or ""
@@ -252,12 +276,13 @@ def parse(kind: RecordKind, params: Params) -> Claim:
         preserve=params["preserve_in_netbox"],
         adopt=params["adopt"],
         on_change=params["on_change"],
-        lock=_lock(params["lock"]),
+        lock=_lock(params.get("lock")),
         release_after=hold_time(params["release_after"], "release_after"),
         force=params["force"],
     )
-    claim = {ADDRESS: _with_address, PREFIX: _with_length, RANGE: _with_size}[kind](claim, params)
-    _check_inside_parent(claim)
+    if kind.is_ip:
+        claim = {ADDRESS: _with_address, PREFIX: _with_length, RANGE: _with_size}[kind](claim, params)
+        _check_inside_parent(claim)
     claim = replace(claim, hashes=_hashes(claim, params))
     if params["previous_name"] is None:
         return claim

@@ -38,15 +38,19 @@ def restoration_hash(
 
 @dataclass(frozen=True)
 class Source:
-    """Where values come from: a prefix, a range, or the prefixes that a selector matches."""
+    """Where values come from: a prefix, a range, the prefixes that a selector matches, or a parent of numbers."""
 
     kind: RecordKind = PREFIX
     span: IPRange | None = None
     typed: str = ""
     """The prefix as it was written, which names netbox-operator's Lease."""
     selector: tuple[tuple[str, str], ...] = ()
+    slug: str = ""
+    """Of a parent of numbers."""
 
     def __str__(self) -> str:
+        if self.slug:
+            return f"{self.kind.name} {self.slug}"
         if self.span:
             return self.kind.text(self.span)
         return f"the selector {', '.join(f'{key}={value}' for key, value in self.selector)}"

@@ -36,7 +36,8 @@ def serve(context: Context, claims: Sequence[Claim]) -> list[ClaimJob]:
     for ipam, batch in batches.items():
         _drive(ipam, batch)
         _withdraw(context, batch)
-        overlap.warn(context, batch)
+        if ipam.kind.is_ip:
+            overlap.warn(context, batch)
     return jobs
 
 

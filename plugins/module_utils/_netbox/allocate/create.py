@@ -15,7 +15,7 @@ from ..._core.errors import BerthError, RequestFailed
 from ..._core.netbox.client import Row
 from ..._core.reasons import Reason
 from ..model import marks, refusals
-from ..model.kinds import ADDRESS, PREFIX
+from ..model.kinds import ADDRESS, PREFIX, NumberKind
 from ..model.parents import network_of
 from ..model.records import Record, UnusableField
 from ..spec import Claim
@@ -43,6 +43,9 @@ class PlaceTaken(BerthError):
 
 def place_fields(claim: Claim, placement: Placement) -> Row:
     """The fields that put a new record in its place, or that let NetBox pick one."""
+    if isinstance(claim.kind, NumberKind):
+        predicted = {} if placement.number is None else {claim.kind.value_fields[0]: placement.number}
+        return claim.kind.new_fields(claim.label, claim.hashes[0]) | predicted
     parent, mask = placement.parent, _mask(claim, placement.parent)
     if placement.span:
         return claim.kind.row(placement.span, mask) | {"status": "reserved", "vrf": parent and parent.vrf_id}
@@ -99,7 +102,7 @@ class Create(BulkWrite):
             if around := ipam.utilized.ranges(asked, vrf_id, populated=True):
                 msg = f"NetBox would refuse {asked[0]}: the range {around[0]} is populated. Ask for another address."
                 raise BerthError(Reason.REJECTED, msg)
-        row = self._confirmed() | {"id": None, "vrf": parent and parent.row["vrf"]}
+        row = self._confirmed() | {"id": None, "vrf": parent and parent.row.get("vrf")}
         kept = ("id", "vrf", "comments", "custom_fields", *ipam.kind.value_fields)
         ipam.show(self.progress, None, ipam.finder.record({name: row[name] for name in kept}))
 

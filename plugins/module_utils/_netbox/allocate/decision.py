@@ -139,6 +139,8 @@ def _misfit(claim: Claim, record: Record) -> BerthError | None:
 
 
 def _is_outside(claim: Claim, record: Record) -> bool:
+    if claim.source and claim.source.slug:  # A number does not show its parent, but its hash and its mark do.
+        return not record.is_keyed_by(claim) and (record.mark and record.mark.parent) != claim.source.slug
     return bool(claim.source and claim.source.span and record.span not in claim.source.span)
 
 

@@ -38,6 +38,8 @@ def is_sole_value(progress: Progress, record: Record) -> Steps[bool]:
     """Whether the record may be reported. Only what NetBox picked in this run is checked: a rerun costs nothing."""
     if not (progress.picked_by_netbox and progress.parent):
         return True
+    if not record.kind.is_ip:  # NetBox's database keeps numbers unique, even without the lock.
+        return True
     rivals = yield _FindDuplicates(record, progress.parent)
     if not rivals:
         return True

@@ -20,6 +20,7 @@ from ..model import parents
 from ..model.occupants import Location, occupants
 from ..model.records import Record
 from ..reasons import NetBoxReason
+from . import numbers
 from .ipam import Ipam
 from .progress import Progress
 from .steps import Rank
@@ -67,6 +68,9 @@ class _HasGone(BulkRead):
 
     @classmethod
     def fetch_all(cls, ipam: Ipam, reads: Sequence[Self]) -> list[bool]:
+        if not ipam.kind.is_ip:
+            return [numbers.has_gone(ipam, read.record, read.parent) for read in reads]
+
         @cache
         def free(parent: Record) -> list[IPRange]:
             return parents.offered(ipam.context, ipam.kind, parent, PAGE)

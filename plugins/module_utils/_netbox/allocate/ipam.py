@@ -89,13 +89,11 @@ class Ipam:
 
     def wanted(self, progress: Progress, record: Record | None, state: str) -> Row:
         """The fields that the claim's record lacks, or all for a new one. Custom fields get NetBox's types."""
-        claim, parent = progress.claim, progress.parent
+        claim = progress.claim
         storable.check_content(claim)
-        if parent and record and record.span not in parent.span:
-            parent = None
         custom = self.resolver.custom_fields(claim)
-        network = network_of(parent) if parent else None
-        return content.wanted(claim, record, custom, self.netbox.hash_field, parent=network, state=state)
+        parent = _drawn_from(progress, record)
+        return content.wanted(claim, record, custom, self.netbox.hash_field, parent=parent, state=state)
 
     @contextmanager
     def leasing(self, lock: Lock, parent: Record, claims: Sequence[Claim]) -> Iterator[None]:
@@ -137,6 +135,16 @@ class Ipam:
         else:
             msg = f"{self.netbox.url} accepted a POST to {path} that NetBox refuses. Check netbox_url."
             raise RequestFailed(502, msg, reason=Reason.WRONG_SERVER)
+
+
+def _drawn_from(progress: Progress, record: Record | None) -> str | None:
+    """The parent for the record's mark, if this run knows it."""
+    source, parent = progress.claim.source, progress.parent
+    if source and source.slug:
+        return source.slug
+    if parent is None or (record and record.span not in parent.span):
+        return None
+    return network_of(parent)
 
 
 def _hashes(claim: Claim) -> list[str]:

@@ -38,6 +38,8 @@ class Placement:
     span: IPRange | None
     is_prediction: bool = False
     """The span is what NetBox would pick, for check mode."""
+    number: int | None = None
+    """The number that NetBox would pick, for check mode."""
 
     @property
     def needs_confirming(self) -> bool:

@@ -14,6 +14,7 @@ from ..model import marks, parents
 from ..model.kinds import ADDRESS
 from ..model.records import Record
 from ..spec import Claim
+from . import numbers
 from .create import Create, LeaseNeeded, ListRefused, PlaceTaken, place_fields
 from .decision import Decision
 from .hidden import refuse_hidden
@@ -150,7 +151,8 @@ class FindPlace(BulkRead):
 
     @classmethod
     def fetch_all(cls, ipam: Ipam, reads: Sequence[Self]) -> list[Answer]:
-        answers = ipam.placer().place({read.progress: read.candidates for read in reads})
+        batch = {read.progress: read.candidates for read in reads}
+        answers = ipam.placer().place(batch) if ipam.kind.is_ip else numbers.place(ipam, batch)
         return [answers.get(read.progress) for read in reads]
 
 

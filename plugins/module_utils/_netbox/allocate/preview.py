@@ -41,7 +41,8 @@ class Preview(Ipam):
         self.warnings: list[str] = []
         """For every claim."""
         self._shown: dict[Progress, list[Record]] = defaultdict(list)
-        self._predicted: set[Record] = set()
+        self.predicted: set[Record] = set()
+        """The records as the predicted writes would leave them."""
         self._given: dict[Progress, Location] = {}
 
     def show(self, progress: Progress, before: Record | None, after: Record | None) -> None:
@@ -50,7 +51,7 @@ class Preview(Ipam):
         if after is None:
             return
         self._shown[progress].append(after)
-        self._predicted.add(after)
+        self.predicted.add(after)
         if self.kind is PREFIX and before is None:
             self.context.shared(parents.foreseen).add(after.span)
 
@@ -75,7 +76,7 @@ class Preview(Ipam):
 
     def wanted(self, progress: Progress, record: Record | None, state: str) -> Row:
         """A predicted record lacks nothing, though it shows only some of its fields."""
-        if record in self._predicted:
+        if record in self.predicted:
             return {}
         return super().wanted(progress, record, state)
 

@@ -82,7 +82,7 @@ def check(context: Context, releases: Sequence[Release]) -> None:
         except BerthError as error:
             for release in unforced:
                 _note_unchecked(release, error)
-    _check_contents(context, releases)
+    _check_contents(context, [release for release in releases if release.record.kind.is_ip])
 
 
 def _check_alone(context: Context, release: Release) -> None:
@@ -179,6 +179,8 @@ def _check_cluster(context: Context, releases: Sequence[Release]) -> None:
         nearby = (use for namespace in sorted(release.namespaces) for use in by_namespace[namespace])
         if release in elsewhere:
             release.obstacles.append(elsewhere[release])
+        elif not release.record.kind.is_ip:
+            continue
         elif uses is None:
             release.warnings.append(balancers.UNREAD)
         elif found := [use for use in nearby if _span_of(use) in release.record.span]:

@@ -15,7 +15,7 @@ from ..._core.netbox.client import Row
 from ..spec import Claim, Content, Interface
 from . import dormant, marks
 from .custom import Value
-from .kinds import ADDRESS, PREFIX, RANGE, RecordKind
+from .kinds import ADDRESS, PREFIX, RANGE, NumberKind, RecordKind
 from .marks import Mark
 from .records import Record
 
@@ -81,7 +81,7 @@ def _description(claim: Claim, text: str | None, stored: str) -> Row:
 
 
 def parent_of(claim: Claim, mark: Mark | None) -> str | None:
-    """The prefix that a value came from: the one that the claim names, or else the one in the mark."""
+    """Where a value came from: the prefix that the claim names, or else the one in the mark."""
     if claim.source and claim.source.span and claim.source.kind is PREFIX:
         return str(claim.source)
     return mark.parent if mark else None
@@ -181,6 +181,8 @@ def _comments(stored: str, text: str | None, mark: Mark, *, alone: bool) -> Row:
 
 def values(kind: RecordKind, row: Row, parent: str | None) -> dict[str, Any]:
     """What is reported of a record, or of the place that check mode would pick."""
+    if isinstance(kind, NumberKind):
+        return {name: row.get(name) for name in ("id", *kind.value_fields)} | {kind.parent_option: parent}
     known = {"id": row.get("id"), "vrf": dig(row, "vrf", "name"), **{name: row[name] for name in kind.value_fields}}
     if kind is PREFIX:
         return known | {"parent_prefix": parent}

@@ -1,7 +1,8 @@
-"""What differs between addresses, prefixes and ranges."""
+"""What differs between the kinds of record: addresses, prefixes, ranges, and numbers that NetBox picks."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..._core import addresses
@@ -11,7 +12,7 @@ from ..._core.netbox.client import Row
 with optional():
     from netaddr import IPRange
 
-_COMMON_FIELDS = "id,vrf,status,tenant,description,comments,tags,custom_fields,created,last_updated"
+_COMMON_FIELDS = "status,tenant,description,comments,tags,custom_fields,created,last_updated"
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,22 @@ class RecordKind:
     """The endpoint under a parent at which NetBox lists free values and picks one. Without it Berth must choose."""
     is_written_in_turn: bool = False
     """NetBox recounts the neighbours of such a record, and two writes at once can deadlock."""
+    is_ip: bool = True
+    """Its values are IP addresses in a VRF. ``span``, ``row`` and ``text`` are only for such a kind."""
+
+    @property
+    def _key_fields(self) -> str:
+        return "id,vrf" if self.is_ip else "id"
 
     @property
     def fields(self) -> str:
-        return ",".join((_COMMON_FIELDS, *self.value_fields, self.other_fields))
+        return ",".join((self._key_fields, _COMMON_FIELDS, *self.value_fields, self.other_fields)).rstrip(",")
 
     @property
     def brief_fields(self) -> str:
         """Enough to place a record and to tell whose it is."""
         owner = ("tenant",) if self is RANGE else ()  # Ranges are adopted from a brief list.
-        return ",".join(("id,vrf,comments,custom_fields,created,last_updated", *owner, *self.value_fields))
+        return ",".join((self._key_fields, "comments,custom_fields,created,last_updated", *owner, *self.value_fields))
 
     def span(self, row: Row) -> IPRange:
         """The addresses that a row covers."""
@@ -55,6 +62,31 @@ class RecordKind:
         if self is PREFIX:
             return f"{span[0]}/{addresses.prefix_length(span)}"
         return f"{span[0]}-{span[-1]}" if self is RANGE else str(span[0])
+
+
+@dataclass(frozen=True, kw_only=True)
+class NumberKind(RecordKind):
+    """A number that NetBox picks from a parent with a slug, as it does a VLAN's id or an ASN.
+
+    NetBox's database must refuse a second record with the same number in a parent, as Berth does not look for one.
+    """
+
+    is_ip: bool = False
+    parent_option: str
+    """The option that gives the parent's slug, and the key under which a claim reports it."""
+    parent_path: str
+    parent_filter: str | None = None
+    """The filter that finds records by their parent's id. Without it a number is unique in all of NetBox."""
+    new_fields: Callable[[str, str], Row] = lambda label, key: {}
+    """What else NetBox requires of a new record, given its claim's namespace/name and hash."""
+
+    @property
+    def parent_kind(self) -> RecordKind:
+        return RecordKind(self.parent_option, self.parent_path, "", ("slug",), "", (), is_ip=False)
+
+    def within(self, parent_id: int) -> Row:
+        """The filter for the records that share their numbers with this parent's."""
+        return {self.parent_filter: parent_id} if self.parent_filter else {}
 
 
 ADDRESS = RecordKind(

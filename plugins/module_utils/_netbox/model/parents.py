@@ -1,4 +1,4 @@
-"""Find the prefixes and ranges that claims draw from, and the room that is left in them."""
+"""Find the parents that claims draw from, and the room that is left in them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ..._core.task.context import Context
 from ..reasons import NetBoxReason
 from ..spec import Claim, Source
 from . import storable
-from .kinds import ADDRESS, PREFIX, RANGE, RecordKind
+from .kinds import ADDRESS, PREFIX, RANGE, NumberKind, RecordKind
 from .lookups import Lookup, Resolver
 from .records import GLOBAL, Record, RecordFinder, losers
 
@@ -101,10 +101,16 @@ def free(context: Context, kind: RecordKind, parent: Record, avoided: Sequence[I
     return addresses.gaps(whole, used)
 
 
+def inside(kind: RecordKind, parent: Record) -> dict[str, Any]:
+    """The filter for the records of this kind that take up a parent's room."""
+    if isinstance(kind, NumberKind):
+        return kind.within(parent.id)
+    return {"within" if kind is PREFIX else "parent": network_of(parent)} | scope(parent)
+
+
 def is_unsettled(finder: RecordFinder, parent: Record) -> bool:
     """Whether some of a parent's room is held by records that a run under way may still take back."""
-    inside = {"within": network_of(parent)} if finder.kind is PREFIX else {"parent": network_of(parent)}
-    records = list(finder.hashed(inside | scope(parent), finder.kind.brief_fields))
+    records = list(finder.hashed(inside(finder.kind, parent), finder.kind.brief_fields))
     return bool(losers(records)) or any(record.unconfirmed for record in records)
 
 
@@ -113,7 +119,7 @@ class Parents:
 
     def __init__(self, context: Context, resolver: Resolver) -> None:
         self._prefixes, self._ranges = RecordFinder(context, PREFIX), RecordFinder(context, RANGE)
-        self._resolver = resolver
+        self._context, self._resolver = context, resolver
         self._by_cidr = Lookup(context.shared(NetBox), PREFIX.path, "prefix", PREFIX_FIELDS)
         self._others: dict[Source, list[Record]] = {}
 
@@ -126,6 +132,8 @@ class Parents:
         """The parents that may serve the claim, best first. Only a selector gives several."""
         if claim.source is None:
             return []
+        if claim.source.slug:
+            return self._by_slug(claim.source)
         storable.check_selector(dict(claim.source.selector))
         everywhere = self._find(claim.source)
         if not everywhere:
@@ -145,6 +153,18 @@ class Parents:
             raise BerthError(
                 NetBoxReason.EXHAUSTED, f"The range {matches[0]} is marked populated, so it gives no addresses."
             )
+        return matches
+
+    def _by_slug(self, source: Source) -> list[Record]:
+        if source not in self._others:
+            found = RecordFinder(self._context, source.kind).where({"slug": source.slug}, "id,slug")
+            self._others[source] = [parent for parent in found if parent.value == source.slug]
+        matches = self._others[source]
+        if not matches:
+            raise ParentMissing(f"NetBox has no {source} that the token may view. Create it, or correct the parent.")
+        if len(matches) > 1:
+            msg = f"{source} is in NetBox {len(matches)} times. Give each its own slug."
+            raise BerthError(NetBoxReason.PARENT_AMBIGUOUS, msg)
         return matches
 
     def _find(self, source: Source) -> list[Record]:

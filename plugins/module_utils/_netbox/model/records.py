@@ -1,4 +1,4 @@
-"""NetBox's addresses, prefixes and ranges in one shape, and the ways to find a claim's."""
+"""NetBox's records of every kind in one shape, and the ways to find a claim's."""
 
 from __future__ import annotations
 
@@ -33,7 +33,8 @@ class Record:
     kind: RecordKind
     row: Row
     id: int
-    span: IPRange
+    value: IPRange | int | str
+    """Its addresses, its number, or the slug of a parent of numbers."""
     hash: str | None
     mark: Mark | None
 
@@ -41,15 +42,26 @@ class Record:
     def of(cls, kind: RecordKind, row: Row, hash_field: str) -> Record:
         stored = (row.get("custom_fields") or {}).get(hash_field)
         mark = Mark.find(row.get("comments") or "")
-        return cls(kind, row, row["id"], kind.span(row), str(stored) if stored else None, mark)
+        value = kind.span(row) if kind.is_ip else row[kind.value_fields[0]]
+        return cls(kind, row, row["id"], value, str(stored) if stored else None, mark)
+
+    @property
+    def span(self) -> IPRange:
+        if isinstance(self.value, IPRange):
+            return self.value
+        raise TypeError(f"A {self.kind.name} covers no addresses.")
+
+    @property
+    def _vrf(self) -> Row | None:
+        return self.row["vrf"] if self.kind.is_ip else None
 
     @property
     def vrf_id(self) -> int | None:
-        return int(self.row["vrf"]["id"]) if self.row["vrf"] else None
+        return int(self._vrf["id"]) if self._vrf else None
 
     @property
     def vrf(self) -> str | None:
-        return str(self.row["vrf"]["name"]) if self.row["vrf"] else None
+        return str(self._vrf["name"]) if self._vrf else None
 
     @property
     def state(self) -> str:
@@ -101,7 +113,7 @@ class Record:
 
     def in_vrf(self, vrf: str | None) -> bool:
         """Whether a claim's ``vrf`` (a name, a route distinguisher, "global", or None for any) means this one's."""
-        own = self.row["vrf"]
+        own = self._vrf
         return vrf is None or (vrf in (own["name"], own.get("rd")) if own else vrf.lower() == GLOBAL)
 
     @property
@@ -109,6 +121,8 @@ class Record:
         return f"{self} (id {self.id})"
 
     def __str__(self) -> str:
+        if not self.kind.is_ip:
+            return f"{self.kind.name} {self.value}"
         return self.kind.text(self.span) + (f" in VRF {self.vrf}" if self.vrf else "")
 
 
