@@ -28,7 +28,6 @@ class Sent:
 
     write: Write
     change: Change
-    answer: Any = None
     doubt: RequestFailed | None = None
     """Why it is not known whether the server made it."""
 
@@ -82,6 +81,10 @@ class Job:
         self.setbacks += 1
         self.stall()
         return self.setbacks < self.budget.setbacks
+
+    def note_write(self, write: Write, change: Change, answer: Any) -> None:
+        """Keep a write that was made or predicted."""
+        self.sent.append(Sent(write, change))
 
     def note_lost_reply(self, write: Write, change: Change, error: RequestFailed) -> None:
         """The write counts as a change from now on, unless ``check_repeat`` shows that it was not made."""

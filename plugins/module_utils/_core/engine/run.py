@@ -8,7 +8,7 @@ from ..errors import BerthError, RequestFailed
 from ..task import trace
 from ..task.context import Context
 from .bulk import Bulk
-from .job import Job, Sent
+from .job import Job
 from .outcome import Change, Outcome
 from .plan import Ending, Note, Plan, Read, Stale, Warn, Write
 
@@ -88,7 +88,7 @@ class Run:
         if isinstance(answer, Exception):
             self._write_failed(write, answer)
             return
-        self.job.sent.append(Sent(write, self._change, answer))
+        self.job.note_write(write, self._change, answer)
         self._has_written = True
         self._trace(self._change)
         self.resume(answer)

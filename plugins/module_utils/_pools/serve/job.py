@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..._core.engine.job import Budget, Job
 from ..._core.engine.outcome import Change, Outcome, Status
+from ..._core.engine.plan import Write
 from ..._core.errors import BerthError
 from ..._core.reasons import Reason
 from ..cluster.client import IpamWrite
@@ -16,26 +19,25 @@ class IpamJob(Job):
 
     budget = Budget(setbacks=_ROUNDS, lost_replies=5, stalls=_ROUNDS)
 
+    def __init__(self, title: str, server: Any) -> None:
+        super().__init__(title, server)
+        self._net: dict[tuple[str, bool], Change] = {}
+
+    def note_write(self, write: Write, change: Change, answer: Any) -> None:
+        """Keep only the first and last state of each object, and of its status. Whole writes would fill the memory."""
+        is_status = isinstance(write, IpamWrite) and write.write.verb == "status"
+        key = change.title, is_status
+        first = self._net.get(key, change)
+        self._net[key] = Change(first.title, first.before, change.after if answer else None)
+
     @property
     def changes(self) -> list[Change]:
         """What its answered writes came to. Without any, one whose reply was lost counts, unless the item failed."""
-        if changes := self._net_changes():
+        if changes := [change for change in self._net.values() if change.before or change.after]:
             return changes
         if self.outcome is None or self.outcome.status == Status.FAILED:
             return []
         return [sent.change for sent in self.sent if sent.doubt][-1:]
-
-    def _net_changes(self) -> list[Change]:
-        """The first and last state of each object, and of its status. One that came and went is no change."""
-        net: dict[tuple[str, bool], Change] = {}
-        for sent in self.sent:
-            if sent.doubt:
-                continue
-            is_status = isinstance(sent.write, IpamWrite) and sent.write.write.verb == "status"
-            key = sent.change.title, is_status
-            first = net.get(key, sent.change)
-            net[key] = Change(first.title, first.before, sent.change.after if sent.answer else None)
-        return [change for change in net.values() if change.before or change.after]
 
     @property
     def result(self) -> Outcome:
