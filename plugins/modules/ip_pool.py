@@ -35,11 +35,21 @@ options:
     type: list
     elements: str
   prefix:
-    description: Prefix length of the subnet that holds all O(addresses), as V(24) or V(/24). Required with them.
+    description:
+      - Prefix length of the subnet that holds all O(addresses), as V(24) or V(/24).
+      - Required with them, unless they are one CIDR, whose length is then the default.
     type: raw
   gateway:
-    description: The gateway that claims are told. An address pool never hands it out.
+    description:
+      - The gateway that claims are told. An address pool never hands it out.
+      - With O(addresses), V(first) or V(last) is the subnet's first or last address that a host can have.
     type: str
+  reserve_first:
+    description:
+      - How many of the lowest usable O(addresses) to keep back. A gateway or an exclusion among them counts.
+      - They are stored as excluded addresses.
+    type: int
+    default: 0
   excluded_addresses:
     description: What not to hand out, written like O(addresses).
     type: list

@@ -13,6 +13,7 @@ from .._core.kube.kinds import Obj, Ref
 from .._core.kube.ownership import Owner
 from .._core.libraries import optional
 from .._core.task.options import Options, Params, as_prefix_length
+from . import shorthands
 from .kinds import CLAIM_COMPONENT, MOVE, PAUSED, POOL_COMPONENT, POOL_KIND, REQUESTED, Key
 from .model import addresses, layout
 from .model.layout import Layout
@@ -35,6 +36,7 @@ POOL_OPTIONS: Options = _SHARED | {
     "prefix": {"type": "raw"},
     "gateway": {"type": "str"},
     "excluded_addresses": _ENTRIES,
+    "reserve_first": {"type": "int", "default": 0},
     "allocate_reserved_addresses": {"type": "bool", "default": False},
     "reuse_grace_period": {"type": "int", "default": 0},
     "prefixes": _ENTRIES,
@@ -153,7 +155,13 @@ def _pool_fields(pool_type: str, params: Params) -> Obj:
         if params[option] and option not in own.values():
             raise InvalidInput(f"{option} does not go with {next(iter(own))}: a pool hands out addresses or prefixes.")
     fields = {name: _field(option, params) for name, option in own.items()}
-    if pool_type == "prefix" and fields["allocationPrefixLength"] is None:
+    if pool_type == "address":
+        return shorthands.spelled_out(fields, params["reserve_first"])
+    if params["reserve_first"]:
+        raise InvalidInput("reserve_first does not go with prefixes. Use excluded_prefixes.")
+    if shorthands.is_gateway_word(fields["gateway"]):
+        raise InvalidInput(f"gateway: {fields['gateway']} does not go with prefixes. Write the gateway's address.")
+    if fields["allocationPrefixLength"] is None:
         fields["allocationPrefixLength"] = layout.DEFAULT_LENGTH
     return fields
 

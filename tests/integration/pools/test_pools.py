@@ -15,6 +15,15 @@ def test_a_pool_gets_its_finalizer_and_counts_and_a_rerun_writes_nothing(yard):
     assert (again["changed"], again["diff"], yard.writes(mark)) == (False, [], [])
 
 
+def test_a_cidr_is_enough_and_addresses_in_use_cannot_be_kept_back(yard):
+    short = {"prefix": None, "gateway": "first", "reserve_first": 9}
+    ok(yard.pool(**short))
+    claim = ok(yard.claim("a"))
+    assert (claim["address"], claim["gateway"]) == ("10.30.0.10/24", "10.30.0.1")
+    assert not ok(yard.pool(excluded_addresses=["10.30.0.1-10.30.0.9"]))["changed"]
+    assert yard.pool(**short | {"reserve_first": 10})["reason"] == "PoolInUse"
+
+
 def test_check_mode_predicts_a_pool_and_writes_nothing(yard):
     planned = ok(yard.pool(check=True))
     assert planned["changed"] and planned["counts"]["free"] == 253

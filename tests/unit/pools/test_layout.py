@@ -50,7 +50,7 @@ def test_order_and_status_equal_the_providers(options, held, first, status):
     ("options", "said"),
     [
         ({"prefix": 24}, "addresses must be a list with at least one entry"),
-        ({"addresses": "10.0.0.0/24"}, "prefix must be a whole number"),
+        ({"addresses": "10.0.0.1-10.0.0.9"}, "prefix is required"),
         (V4 | {"addresses": "10.0.0.9-10.0.0.2"}, "reversed; write 10.0.0.2-10.0.0.9"),
         (V4 | {"addresses": "10.0.0.0/255.255.255.0"}, "needs a prefix length"),
         (V4 | {"addresses": "10.0.0.0/024"}, "needs a prefix length"),

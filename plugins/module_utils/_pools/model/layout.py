@@ -202,6 +202,11 @@ def parse(kind: Kind, spec: Obj, names: Mapping[str, str]) -> Layout:
     return _prefix_pool(read) if is_prefix_pool(kind) else _address_pool(read)
 
 
+def of_addresses(spec: Obj) -> Layout:
+    """The layout of an address pool's ``spec``."""
+    return _address_pool(_Reader(spec, {}))
+
+
 def of_pool(ref: Ref, pool: Obj) -> Layout | BerthError:
     """The layout of a stored pool. It may never have met a webhook, so it is checked like any input."""
     spec = pool.get("spec")
