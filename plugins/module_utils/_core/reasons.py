@@ -34,6 +34,7 @@ class Reason(StrEnum):
     NOT_INSTALLED = "NotInstalled"
     NOT_OWNED = "NotOwned"
     ORIGINAL_RUNNING = "OriginalRunning"
+    PLAN_CHANGED = "PlanChanged"
     READY = "Ready"
     REJECTED = "Rejected"
     REPLY_TOO_LARGE = "ReplyTooLarge"

@@ -72,6 +72,13 @@ class Capability(Generic[S]):
 
     One outcome for each spec, in order: ``absent`` if nothing stands in the way, otherwise failed with every obstacle.
     """
+    as_planned: Callable[[S, Mapping[str, Any]], S] | None = None
+    """The spec, bound to the values that a saved plan predicted for it, as ``returns`` names them.
+
+    It then gets those values or fails with ``PlanChanged``. Nothing is pinned: later runs see an ordinary claim.
+    """
+    maintain: Callable[[Context, Sequence[S]], Sequence[Outcome]] | None = None
+    """Renew the tokens and certificates that are due, of the items that exist, and change nothing else."""
 
     def run(self, context: Context, items: Sequence[Any], defaults: Params | None = None) -> list[Outcome]:
         """An outcome for each item, given as raw options."""
