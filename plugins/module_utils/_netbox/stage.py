@@ -8,7 +8,7 @@ from .._core.engine.stage import Section, Stage
 from .._core.netbox.connection import NETBOX_OPTIONS
 from .._core.task.options import Params
 from .api import ADDRESSES, PREFIXES, RANGES
-from .model.kinds import ADDRESS, PREFIX, RANGE
+from .model.kinds import ADDRESS, PREFIX, RANGE, RecordKind
 from .operator.controllers import CONTROLLERS
 from .operator.definitions import DEFINITIONS
 
@@ -34,9 +34,15 @@ _SECTIONS = {
 KINDS = tuple(_SECTIONS)
 """Every kind of record that can be claimed. The hash field covers these, and offboarding looks through them."""
 
+
+def _completed(section: Section, kind: RecordKind) -> Section:
+    planned = tuple(key for key in kind.returns if key != "id")
+    return replace(section, netbox_kind=kind.name, planned=planned)
+
+
 NETBOX = Stage(
     "netbox",
-    sections=tuple(replace(section, netbox_kind=kind.name) for kind, section in _SECTIONS.items()),
+    sections=tuple(_completed(section, kind) for kind, section in _SECTIONS.items()),
     other_tags=("addresses",),
     connection_options=NETBOX_OPTIONS,
     definitions=DEFINITIONS,

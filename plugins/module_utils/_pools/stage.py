@@ -18,7 +18,14 @@ POOLS = Stage(
     "pools",
     sections=(
         Section("pools", api.POOLS, "ip_pool", shows=_size, entry="pool", is_parent=True),
-        Section("pool_claims", api.CLAIMS, "ip_pool_claim", shows=lambda claim: claim["address"], entry="claim"),
+        Section(
+            "pool_claims",
+            api.CLAIMS,
+            "ip_pool_claim",
+            shows=lambda claim: claim["address"],
+            entry="claim",
+            planned=("address", "prefix", "gateway"),
+        ),
     ),
     other_tags=("addresses",),
     rules=RULES,

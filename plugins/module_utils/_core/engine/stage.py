@@ -10,6 +10,8 @@ from ..kube.kinds import Kind, Obj
 from ..task.options import Options, Params
 from .capability import Capability
 from .controller import Controller
+from .explanation import Explanation, plainly
+from .outcome import Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,10 @@ class Section:
     """The stage's other items may lie inside these, so these are removed after them."""
     netbox_kind: str | None = None
     """The name of the kind of NetBox record that its items claim. Without it they are objects in the cluster."""
+    explain: Callable[[Outcome], Explanation] = plainly
+    """What the plan says of an item that changes. Pure."""
+    planned: tuple[str, ...] = ()
+    """The keys of an item's result that a preview predicts exactly. The plan holds them."""
 
     @property
     def variable(self) -> str:
