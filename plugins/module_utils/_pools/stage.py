@@ -24,7 +24,7 @@ POOLS = Stage(
             "ip_pool_claim",
             shows=lambda claim: claim["address"],
             entry="claim",
-            planned=("address", "prefix", "gateway"),
+            planned=("namespace", "address", "ip", "prefix_length", "gateway"),
         ),
     ),
     other_tags=("addresses",),
