@@ -315,7 +315,7 @@ def relocate(claims, in_use):
 
 def relocate_item(namespace, existing, *, state="present"):
     """The tenant's refusal, if any, for its item "web" in this namespace, given its objects as namespace/name."""
-    item = Item("web", {"namespace": namespace, "state": state}, "tenant_pools[0]")
+    item = Item("web", {"namespace": namespace, "state": state}, "tenant_pools.web", "web")
     try:
         relocation.check_items([item], [Owned("acme", *place.split("/"), removal=None) for place in existing])
     except BerthError as error:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import cache
 from typing import Any
 
 from .._core.engine.capability import MAX_ITEMS
@@ -14,8 +12,10 @@ from .._core.engine.stage import Section
 from .._core.errors import InvalidInput
 from .._core.kube import names
 from .._core.kube.kinds import dig
-from .._core.task.options import Options, Params, as_dict, is_unset, suggest, validate
+from .._core.task.options import Options, Params, as_dict, is_unset, validate
 from .._netbox.options import hold_time
+from . import netbox_defaults, spelling
+from .name_prefix import NamePrefix
 from .sections import CONNECTION_OPTIONS, SECTIONS, STAGE_OF
 
 SETTINGS: Options = {
@@ -25,9 +25,15 @@ SETTINGS: Options = {
     "tenant_move": {"type": "bool", "default": False},
     "tenant_release_after": {"type": "str"},
     "tenant_fail_on_waiting": {"type": "bool", "default": False},
+    "tenant_prune": {"type": "bool", "default": False},
+    "tenant_maintain_only": {"type": "bool", "default": False},
+    "tenant_name_prefix": {"type": "bool", "default": False},
+    "tenant_netbox_defaults": {"type": "dict"},
+    "tenant_own_variables": {"type": "list", "elements": "str", "default": []},
     "tenant_connection": {"type": "dict", "options": CONNECTION_OPTIONS, "default": {}},
 }
-VARIABLES = (*SETTINGS, *(section.variable for section in SECTIONS), "tenant_result")
+_OF_THE_RUN = ("tenant_plan", "tenant_plan_out", "tenant_result")
+VARIABLES = (*SETTINGS, *(section.variable for section in SECTIONS), *_OF_THE_RUN)
 # The offboard playbook sets the second on a tenant that it had to add to the inventory.
 _OF_OFFBOARDING: Options = {name: {"type": "bool", "default": False} for name in ("offboard_force", "_berth_unlisted")}
 # The longest that one tenant's options may make the others wait, in seconds.
@@ -38,9 +44,12 @@ _LONGEST_REQUEST = 600
 @dataclass(frozen=True)
 class Item:
     name: str
+    """What the servers know it by."""
     options: Params
     field: str
     """Where it stands in the inventory, for messages."""
+    key: str
+    """What the inventory and ``tenant_result`` know it by: its name without ``tenant_name_prefix``."""
 
     @property
     def is_absent(self) -> bool:
@@ -62,6 +71,13 @@ class Tenant:
     move: bool = False
     force: bool = False
     release_after: timedelta | None = None
+    prune: bool = False
+    maintain_only: bool = False
+    sections: frozenset[Section] = frozenset()
+    """The sections that it has, with those that are ``{}``. An unset variable, or empty text, is none."""
+    name_prefix: NamePrefix = field(default_factory=NamePrefix)
+    unknown_variables: tuple[str, ...] = ()
+    """Its ``tenant_*`` variables that are not Berth's, and that ``tenant_own_variables`` does not list."""
 
     @property
     def stages(self) -> list[str]:
@@ -77,21 +93,6 @@ class Tenant:
         return any(not section.in_cluster for section in self.items)
 
 
-@cache
-def _misspelling(name: str) -> str | None:
-    """Why this cannot be a variable of the user's own. A wrong name would silently leave a section unmanaged."""
-    if name in VARIABLES:
-        return None
-    if name.lower().startswith("tenant_") or difflib.get_close_matches(name, VARIABLES, n=1, cutoff=0.88):
-        return f"{name} is not a tenant variable. {suggest(name, VARIABLES)} Give your own variables another prefix."
-    return None
-
-
-def _check_spelling(variables: Iterable[str]) -> None:
-    if problems := [problem for name in variables if (problem := _misspelling(name))]:
-        raise InvalidInput(" ".join(problems))
-
-
 def _check_seconds(seconds: int | None, field: str, longest: int) -> None:
     if seconds and seconds > longest:
         raise InvalidInput(f"{field} is {seconds}. Other tenants wait for this one, so use at most {longest}.")
@@ -105,10 +106,10 @@ def check_waits(params: Params) -> None:
 
 def parse(host: str, variables: Mapping[str, Any]) -> Tenant:
     """The tenant that these variables describe. Only those that matter are read, as reading one templates it."""
-    _check_spelling(variables)
-    name = names.label_value(host, "The tenant's host name")
     options = SETTINGS | _OF_OFFBOARDING
     settings = validate(options, {key: variables[key] for key in options if key in variables})
+    unknown_variables = spelling.unknown_variables(variables, VARIABLES, settings["tenant_own_variables"])
+    name = names.label_value(host, "The tenant's host name")
     release_after = hold_time(settings["tenant_release_after"], "tenant_release_after")
     connection = settings["tenant_connection"]
     _check_seconds(connection["request_timeout"], "tenant_connection.request_timeout", _LONGEST_REQUEST)
@@ -116,20 +117,11 @@ def parse(host: str, variables: Mapping[str, Any]) -> Tenant:
     absent = settings["tenant_state"] == "absent"
     if not absent:
         namespace = names.dns_label(namespace, "tenant_namespace (by default the host's name)")
-    items: dict[Section, tuple[Item, ...]] = {}
-    for section in SECTIONS:
-        if section.variable not in variables:
-            continue
-        defaults = {"namespace": namespace}
-        if release_after and not section.in_cluster:
-            defaults["release_after"] = settings["tenant_release_after"]
-        try:
-            if found := _items(section, variables[section.variable], name, defaults):
-                items[section] = found
-        except InvalidInput:
-            if not absent:
-                raise
-            items[section] = ()  # A section that no longer makes sense must not keep a tenant from leaving.
+    for_netbox = {"release_after": settings["tenant_release_after"]} if release_after else {}
+    if settings["tenant_netbox_defaults"]:
+        for_netbox |= netbox_defaults.read(settings["tenant_netbox_defaults"])
+    prefix = NamePrefix(f"{name}-" if settings["tenant_name_prefix"] else "")
+    sections = _Filler(name, namespace, for_netbox, prefix).sections(variables, absent=absent)
     return Tenant(
         name=name,
         namespace=namespace,
@@ -137,32 +129,68 @@ def parse(host: str, variables: Mapping[str, Any]) -> Tenant:
         protected=settings["tenant_protected"],
         fail_on_waiting=settings["tenant_fail_on_waiting"],
         connection=connection,
-        items=items,
+        items={section: items or () for section, items in sections.items() if items != ()},
         listed=not settings["_berth_unlisted"],
         move=settings["tenant_move"],
         force=settings["offboard_force"],
         release_after=release_after,
+        prune=settings["tenant_prune"],
+        maintain_only=settings["tenant_maintain_only"],
+        sections=frozenset(sections),
+        name_prefix=prefix,
+        unknown_variables=unknown_variables,
     )
 
 
-def _items(section: Section, raw: Any, tenant: str, defaults: Params) -> tuple[Item, ...]:
-    """The items of one section's variable, with the options that the role fills in."""
-    set_by_role = ("part_of", "name") if section.by_name else ("part_of",)
+@dataclass(frozen=True)
+class _Filler:
+    """Turns a tenant's sections into items, with the options that the role fills in."""
 
-    def item(name: str, options: Params, where: str) -> Item:
-        given = {key: entry for key, entry in options.items() if not is_unset(entry)}
-        for key in set_by_role:
-            if key in given:
-                raise InvalidInput(f"{where}: the role sets {key}. Leave it out.")
-        options = {"name": name, **defaults, **given, "part_of": tenant}
-        return Item(str(options["name"]), options, where)
+    tenant: str
+    namespace: str
+    netbox_defaults: Params
+    prefix: NamePrefix
 
-    value = {} if is_unset(raw) else as_dict(raw, section.variable)
-    if len(value) > MAX_ITEMS:
-        raise InvalidInput(f"{section.variable} has {len(value):,} entries; the limit is {MAX_ITEMS:,}.")
-    if not value:
-        return ()
-    if not section.by_name:
-        return (item(tenant, value, section.variable),)
-    fields = {name: f"{section.variable}.{name}" for name in value}
-    return tuple(item(name, as_dict(value[name] or {}, where), where) for name, where in fields.items())
+    def sections(self, variables: Mapping[str, Any], *, absent: bool) -> dict[Section, tuple[Item, ...] | None]:
+        """The items of each section that is given. None stands for an absent tenant's that cannot be read."""
+        found: dict[Section, tuple[Item, ...] | None] = {}
+        own_pools: Collection[str] = ()
+        for section in SECTIONS:
+            if section.variable not in variables:
+                continue
+            try:
+                raw = variables[section.variable]
+                if is_unset(raw):
+                    continue
+                value = as_dict(raw, section.variable)
+                found[section] = self._items(section, value, own_pools)
+                if section.key == "pools":
+                    own_pools = value.keys()
+            except InvalidInput:
+                if not absent:
+                    raise
+                found[section] = None  # A section that no longer makes sense must not keep a tenant from leaving.
+        return found
+
+    def _items(self, section: Section, value: Params, own_pools: Collection[str]) -> tuple[Item, ...]:
+        if len(value) > MAX_ITEMS:
+            raise InvalidInput(f"{section.variable} has {len(value):,} entries; the limit is {MAX_ITEMS:,}.")
+        if not value:
+            return ()
+        if not section.by_name:
+            return (self._item(section, self.tenant, value, section.variable, own_pools),)
+        items = []
+        for key, options in value.items():
+            where = f"{section.variable}.{key}"
+            items.append(self._item(section, key, as_dict(options or {}, where), where, own_pools))
+        return tuple(items)
+
+    def _item(self, section: Section, key: str, raw: Params, where: str, own_pools: Collection[str]) -> Item:
+        own = {option: entry for option, entry in raw.items() if not is_unset(entry)}
+        for option in ("part_of", "name") if section.by_name else ("part_of",):
+            if option in own:
+                raise InvalidInput(f"{where}: the role sets {option}. Leave it out.")
+        defaults = netbox_defaults.for_item(self.netbox_defaults, section, own)
+        filled = {"name": key, "namespace": self.namespace, **defaults, **own, "part_of": self.tenant}
+        options = self.prefix.added(section, filled, own_pools, where)
+        return Item(str(options["name"]), options, where, key)

@@ -28,6 +28,27 @@ argument_specs:
       tenant_fail_on_waiting:
         type: raw
         description: Whether a tenant that is still waiting fails. The default is V(false).
+      tenant_prune:
+        type: raw
+        description: Remove what the role once served and the tenant's sections no longer list. The default is V(false).
+      tenant_maintain_only:
+        type: raw
+        description: Renew tokens and certificates, and only report every other change. The default is V(false).
+      tenant_plan_out:
+        type: raw
+        description: Where to save the run's plan, as JSON, or as Markdown if the name ends in C(.md).
+      tenant_plan:
+        type: raw
+        description: A saved plan to apply exactly, as a path or as the plan itself.
+      tenant_name_prefix:
+        type: raw
+        description: Start the names of the tenant's objects with its own, for a shared namespace. The default is V(false).
+      tenant_netbox_defaults:
+        type: raw
+        description: Options for all NetBox sections. Each kind takes those that it has.
+      tenant_own_variables:
+        type: raw
+        description: Your own variables that start with C(tenant_), so that they give no warning.
       tenant_connection:
         type: raw
         description: Connection options for Kubernetes, NetBox and Argo CD. The default is the environment.
