@@ -12,6 +12,7 @@ action_groups:
     - ip_pool_info
     - memcached_info
     - memcached_set
+    - outputs_config_map
     - reconcile
   netbox:
     - netbox_claim_info

@@ -9,6 +9,7 @@ from ._argocd.stage import ARGOCD
 from ._ingress.stage import INGRESS
 from ._memcached.stage import MEMCACHED
 from ._netbox.stage import NETBOX
+from ._outputs.stage import OUTPUTS
 from ._pools.stage import POOLS
 
 # In the order of onboarding.
@@ -16,6 +17,7 @@ ALL_STAGES = (
     NETBOX,  # Addresses come first, as they are used to build the tenant's cluster.
     POOLS,
     INGRESS,
+    OUTPUTS,  # Before Argo CD, whose entry carries them as annotations.
     ARGOCD,  # After the ingress, which may be its way in.
     MEMCACHED,
 )

@@ -14,6 +14,7 @@ from .._core.kube import names
 from .._core.kube.kinds import dig
 from .._core.task.options import Options, Params, as_dict, is_unset, validate
 from .._netbox.options import hold_time
+from .._outputs.stage import SECTION as OUTPUTS
 from . import netbox_defaults, spelling
 from .name_prefix import NamePrefix
 from .sections import CONNECTION_OPTIONS, SECTIONS, STAGE_OF
@@ -178,11 +179,12 @@ class _Filler:
         if not value:
             return ()
         if not section.by_name:
-            return (self._item(section, self.tenant, value, section.variable, own_pools),)
+            options = {"values": value} if section is OUTPUTS else value
+            return (self._item(section, self.tenant, options, section.variable, own_pools),)
         items = []
-        for key, options in value.items():
+        for key, entry in value.items():
             where = f"{section.variable}.{key}"
-            items.append(self._item(section, key, as_dict(options or {}, where), where, own_pools))
+            items.append(self._item(section, key, as_dict(entry or {}, where), where, own_pools))
         return tuple(items)
 
     def _item(self, section: Section, key: str, raw: Params, where: str, own_pools: Collection[str]) -> Item:

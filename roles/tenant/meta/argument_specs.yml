@@ -71,6 +71,9 @@ argument_specs:
       tenant_ingress:
         type: raw
         description: Options of M(berth.infra.control_plane_ingress).
+      tenant_outputs:
+        type: raw
+        description: Options of M(berth.infra.outputs_config_map).
       tenant_argocd:
         type: raw
         description: Options of M(berth.infra.argocd_cluster).

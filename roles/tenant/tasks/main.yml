@@ -15,6 +15,7 @@
         - memcached
         - netbox
         - offboard
+        - outputs
         - pools
         # End of the generated part.
 
