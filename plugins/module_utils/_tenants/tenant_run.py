@@ -39,6 +39,8 @@ class TenantRun:
     outcomes: list[NamedOutcome] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     """The NetBox claims that the inventory lists."""
+    pending: list[NamedOutcome] = field(default_factory=list)
+    """What an ordinary run would do, and this one only reports."""
 
     @property
     def is_traced(self) -> bool:

@@ -38,6 +38,8 @@ class Admission:
     former_namespaces: relocation.FormerNamespaces = field(default_factory=dict)
     namespace_uid: str = ""
     """Known once the namespace is there, which may be after the cluster was asked."""
+    has_namespace: bool = False
+    """Whether its namespace is there, without which nothing of its is served in the cluster."""
 
     @property
     def cluster_sections(self) -> list[Section]:

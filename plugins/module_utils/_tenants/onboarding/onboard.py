@@ -7,9 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..._core.engine.capability import MAX_ITEMS, Capability, Owned
+from ..._core.engine.capability import Owned
 from ..._core.engine.outcome import Outcome, Status
-from ..._core.engine.stage import Section
 from ..._core.errors import BerthError
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
@@ -18,7 +17,8 @@ from ..._netbox.model.marks import Mark
 from ..._netbox.model.records import Record
 from .. import belongings, namespaces, protection
 from ..sections import REMOVAL_ORDER, SECTIONS, STAGE_OF
-from ..tenant_run import NamedOutcome, TenantRun, for_all
+from ..tenant_run import TenantRun, for_all
+from . import waves
 from .admission import Admission, admit
 
 
@@ -35,11 +35,7 @@ def onboard(context: Context, runs: Sequence[TenantRun], stages: Collection[str]
     with_namespace = _ensure_namespaces(context, [admission for admission in admitted if admission.cluster_sections])
     _store_protection(context, with_namespace)
     _store_homes(context, [admission for admission in admitted if not admission.netbox_error])
-    for section in sections:
-        if section.in_cluster:
-            _serve(context, section, section.capability, with_namespace)
-        else:
-            _serve_claims(context, section, admitted)
+    waves.serve(context, admitted, sections)
 
 
 def _trace_stages(run: TenantRun, stages: Collection[str]) -> None:
@@ -61,6 +57,7 @@ def _ensure_namespaces(context: Context, admissions: Sequence[Admission]) -> lis
         run.note("tenant_namespace", outcome)
         admission.namespace_uid = outcome.values.get("uid") or ""
         if outcome.status == Status.READY:
+            admission.has_namespace = True
             ready.append(run)
             continue
         run.trace("its stages in the cluster are skipped, as its namespace is not ready")
@@ -124,27 +121,3 @@ def _new_mark(admission: Admission, record: Record, mark: Mark) -> Mark:
     if tenant.move and names_a_cluster and home:
         return replace(mark, home=home)
     return mark
-
-
-def _serve_claims(context: Context, section: Section, admissions: Sequence[Admission]) -> None:
-    """Serve NetBox claims, each with what its tenant's admission has found."""
-    by_tenant = {admission.run.tenant.name: admission for admission in admissions}
-
-    def parse(params: Any) -> Any:
-        admission = by_tenant[params["part_of"]]
-        if admission.netbox_error:
-            raise admission.netbox_error
-        return admission.complete(section.capability.parse(params))
-
-    _serve(context, section, replace(section.capability, parse=parse), [admission.run for admission in admissions])
-
-
-def _serve(context: Context, section: Section, capability: Capability[Any], runs: Sequence[TenantRun]) -> None:
-    batch = [(run, item) for run in runs for item in run.tenant.items.get(section, ())]
-    for start in range(0, len(batch), MAX_ITEMS):
-        part = batch[start : start + MAX_ITEMS]
-        context.progress(f"{section.variable}: {len(batch) - start} to look at")
-        context.trace(f"{section.variable}: {len(part)} to serve")
-        outcomes = for_all(partial(capability.run, context), [item.options for _, item in part])
-        for (run, item), outcome in zip(part, outcomes, strict=True):
-            run.add(NamedOutcome(item.field, outcome, section, item.name))

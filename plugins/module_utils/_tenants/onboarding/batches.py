@@ -1,0 +1,57 @@
+"""The one place where items of a section go to their capability, however many tenants they belong to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from ..._core.engine.capability import MAX_ITEMS
+from ..._core.engine.outcome import Outcome
+from ..._core.engine.stage import Section
+from ..._core.task.context import Context
+from ..._core.task.options import Params
+from ..tenant import Item
+from ..tenant_run import for_all
+from .admission import Admission
+
+
+@dataclass(frozen=True)
+class Request:
+    """One item of an admitted tenant, with every reference replaced by its value."""
+
+    admission: Admission
+    item: Item
+    adjust: Callable[[Any], Any] | None = None
+    """Gives the item's spec what the tenant's other items mean for it."""
+
+
+def serve(context: Context, section: Section, requests: Sequence[Request]) -> list[Outcome]:
+    """An outcome for each request, in order."""
+    by_owner = {(request.admission.run.tenant.name, request.item.name): request for request in requests}
+
+    def parse(params: Params) -> Any:
+        return _spec(section, by_owner[params["part_of"], params["name"]], params)
+
+    run = partial(replace(section.capability, parse=parse).run, context)
+    outcomes: list[Outcome] = []
+    for start in range(0, len(requests), MAX_ITEMS):
+        part = requests[start : start + MAX_ITEMS]
+        context.progress(f"{section.variable}: {len(requests) - start} to look at")
+        context.trace(f"{section.variable}: {len(part)} to serve")
+        outcomes += for_all(run, [request.item.options for request in part])
+    return outcomes
+
+
+def _spec(section: Section, request: Request, params: Params) -> Any:
+    """The item's spec, with all that the role knows beyond its options. An error fails only this item."""
+    admission = request.admission
+    spec = section.capability.parse(params)
+    if not section.in_cluster:
+        if admission.netbox_error:
+            raise admission.netbox_error
+        spec = admission.complete(spec)
+    if request.adjust:
+        spec = request.adjust(spec)
+    return spec
