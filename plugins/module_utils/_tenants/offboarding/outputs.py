@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from ..._core.engine.stage import Section
 from ..._core.errors import BerthError, NotConfigured
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
@@ -18,9 +19,9 @@ from ..tenant_run import TenantRun
 from .departure import Departure
 
 
-def check_visible(context: Context, departure: Departure) -> None:
+def check_visible(context: Context, departure: Departure, sections: Collection[Section]) -> None:
     """Raise if the inventory gives the tenant outputs, and the account cannot show them to be gone."""
-    if not are_hidden(context):
+    if SECTION not in sections or not are_hidden(context):
         return
     if SECTION in departure.run.tenant.items:
         raise BerthError(Reason.FORBIDDEN, f"This account may not list ConfigMaps, so it cannot remove them. {ADVICE}")
