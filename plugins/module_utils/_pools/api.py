@@ -14,7 +14,7 @@ from . import kinds, obstacles
 from .cluster.client import IpamClient
 from .serve import pools
 from .serve.claims import ClaimBatch
-from .spec import CLAIM_OPTIONS, POOL_OPTIONS, ClaimSpec, PoolSpec, parse_claim, parse_pool
+from .spec import CLAIM_OPTIONS, POOL_OPTIONS, ClaimSpec, PoolSpec, as_planned, parse_claim, parse_pool
 
 
 def _converge_claims(context: Context, specs: Sequence[ClaimSpec]) -> list[Outcome]:
@@ -81,5 +81,6 @@ CLAIMS: Capability[ClaimSpec] = Capability(
     returns=("namespace", "pool", "address", "ip", "prefix_length", "gateway"),
     owned=_owned_claims,
     obstacles=obstacles.of_claims,
+    as_planned=as_planned,
     needs=("netaddr",),
 )

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from .._core.engine.capability import ITEM_OPTIONS
 from .._core.errors import InvalidInput
@@ -101,6 +101,13 @@ class Request(NamedTuple):
         return addresses.text(self.address) + ("" if self.length is None else f"/{self.length}")
 
 
+class Planned(NamedTuple):
+    """What a saved plan predicted for a claim. Unlike a request, it is not stored."""
+
+    request: Request
+    gateway: str | None
+
+
 @dataclass(frozen=True)
 class ClaimSpec:
     key: Key
@@ -115,6 +122,7 @@ class ClaimSpec:
     metadata: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     force: bool = False
     """Release the address even if a LoadBalancer Service uses it."""
+    planned: Planned | None = None
 
     @property
     def makes_claim(self) -> bool:
@@ -206,3 +214,12 @@ def parse_claim(params: Params) -> ClaimSpec:
         metadata=metadata,
         force=params["force"],
     )
+
+
+def as_planned(spec: ClaimSpec, values: Mapping[str, Any]) -> ClaimSpec:
+    """The claim, bound to the address in these values. They have none if the running provider is to choose it."""
+    address = values.get("address")
+    if not spec.present or address is None:
+        return spec
+    request = Request.parse(str(address), "The plan's address")
+    return replace(spec, planned=Planned(request, values.get("gateway")))

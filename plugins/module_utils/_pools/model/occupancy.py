@@ -37,6 +37,8 @@ class Occupancy:
         self.is_paused = kinds.is_annotated(pool, kinds.PAUSED)
         self.taken: dict[IPAddress, Key] = {}
         """The slots that this round's plans are about to fill, by their first address."""
+        self.promised: dict[IPAddress, Key] = {}
+        """The slots that a saved plan gives to claims of this batch, even to those that cannot take them yet."""
         self.is_freeing = False
         """Whether this round removes an address, so that the pool may have more room in the next."""
 
@@ -101,28 +103,35 @@ class Occupancy:
 
     def take(self, key: Key, request: Request | None) -> IPAddress:
         """Set aside the requested slot, or the lowest free one, and give its first address."""
-        address = self._requested(request) if request else self._lowest_free()
+        address = self._requested(key, request) if request else self._lowest_free()
         self.taken[address] = key
         return address
 
     def _lowest_free(self) -> IPAddress:
         for address in self._free_slots:
-            if address not in self.taken:
+            if address not in self.taken and address not in self.promised:
                 return address
         unit = "blocks" if kinds.is_prefix_pool(self.ref.kind) else "addresses"
         msg = f"{self.ref} has none of its {self.valid_layout.total} {unit} free. Add to it, or release some."
         raise BerthError(PoolReason.POOL_EXHAUSTED, msg)
 
-    def _requested(self, request: Request) -> IPAddress:
+    def _requested(self, key: Key, request: Request) -> IPAddress:
         valid = self.valid_layout
         slot = valid.slot_at(request.address)
         if slot is None or request.length not in (None, valid.prefix):
             msg = f"{self.ref} does not hand out {request}. It has {_some_ranges(valid)}, as /{valid.prefix}."
             raise BerthError(PoolReason.ADDRESS_OUT_OF_RANGE, msg)
-        if user := self.taken.get(request.address) or self._occupant_of(slot):
+        if user := self.user_of(slot, besides=key):
             msg = f"{request} of {self.ref} is held by {'/'.join(user)}. Ask for another address."
             raise BerthError(PoolReason.ADDRESS_IN_USE, msg)
         return request.address
+
+    def user_of(self, slot: IPNetwork, *, besides: Key) -> Key | None:
+        """The claim that has one of the pool's slots, is about to take it, or has been promised it."""
+        if user := self.taken.get(slot.ip) or self._occupant_of(slot):
+            return user
+        promised_to = self.promised.get(slot.ip)
+        return None if promised_to == besides else promised_to
 
     def _occupant_of(self, slot: IPNetwork) -> Key | None:
         if slot in self.free:

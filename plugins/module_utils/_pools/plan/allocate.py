@@ -7,6 +7,7 @@ from ..._core.engine.plan import PLAN_AGAIN, Plan, Stale, Steps
 from ..._core.errors import BerthError, Waiting
 from ..._core.kube.kinds import Obj, Ref, dig, is_terminating
 from ..._core.kube.writes import KubeWrite, ensure, set_finalizer
+from ..._core.libraries import optional
 from ..._core.reasons import Reason
 from .. import kinds
 from ..cluster.client import CreateForProvider
@@ -15,10 +16,13 @@ from ..model.occupant import Occupant
 from ..model.snapshot import Snapshot
 from ..reasons import PoolReason
 from ..spec import ClaimSpec, Request
-from . import adoption, refusals, writes
+from . import adoption, planned, refusals, writes
 from .writes import AFTER_COUNTS, applied
 
-_NO_ROOM = (PoolReason.POOL_EXHAUSTED, PoolReason.ADDRESS_IN_USE)
+with optional():
+    from netaddr import IPAddress
+
+_NO_ROOM = (PoolReason.POOL_EXHAUSTED, PoolReason.ADDRESS_IN_USE, Reason.PLAN_CHANGED)
 
 
 class Allocation:
@@ -56,7 +60,7 @@ class Allocation:
         if refusal := self._why_wait() or self._why_pool_is_closed():
             return (yield from self._refuse(refusal))
         try:
-            address = self.occupancy.take(self.spec.key, self._grantable_request())
+            address = self._take()
         except BerthError as error:
             return (yield from self._refuse(error))
         if self.snapshot.provider:
@@ -192,7 +196,13 @@ class Allocation:
         if not _grants(confirmed, self.spec.request):
             msg = f"{self.ref} holds {confirmed.address}, not {self.spec.request}. Release it to change that."
             return BerthError(Reason.CLAIM_CHANGED, msg)
-        return None
+        return planned.why_not_held(self.spec, confirmed)
+
+    def _take(self) -> IPAddress:
+        request = self._grantable_request()
+        if self.spec.planned is None:
+            return self.occupancy.take(self.spec.key, request)
+        return planned.take(self.spec.key, self.spec.planned, request, self.snapshot, self.occupancy)
 
     def _request(self) -> Request | None:
         asked = dig(self.wanted, "metadata", "annotations", kinds.REQUESTED)
@@ -208,7 +218,7 @@ class Allocation:
 
     def _still_fits(self, pending: Occupant) -> bool:
         """The pool may have shrunk or gone since the address was proposed, and the request may have changed."""
-        if self._why_pool_is_closed():
+        if self._why_pool_is_closed() or planned.why_not_held(self.spec, pending):
             return False
         try:
             return self.occupancy.valid_layout.allows(pending.slot) and _grants(pending, self._request())

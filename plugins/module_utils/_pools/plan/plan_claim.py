@@ -43,7 +43,7 @@ def priority(spec: ClaimSpec, snapshot: Snapshot) -> int:
     claim = snapshot.claims.get(spec.key)
     if not spec.present or (claim and is_terminating(claim)):
         return 0
-    if spec.request or kinds.is_annotated(claim, kinds.REQUESTED):
+    if spec.request or spec.planned or kinds.is_annotated(claim, kinds.REQUESTED):
         return 1
     return 2
 

@@ -98,12 +98,18 @@ class ClaimBatch:
         just_read, self._just_read = self._just_read, None
         snapshot = observe.for_claims(self._client, specs, uncounted, just_read)
         pools = _pools_in_use(snapshot, claims, uncounted)
+        self._note_promises(snapshot)
         self._collided = [pool for pool in pools if any(loser.key in self._claims for loser in pool.losers)]
         return [
             *self._plan_sweeps(snapshot, pools, specs),
             *_plan_claims(snapshot, claims),
             *self._plan_counts(snapshot, pools),
         ]
+
+    def _note_promises(self, snapshot: Snapshot) -> None:
+        for job in self._claims.values():
+            if job.spec.planned and job.pool in snapshot.pools:
+                snapshot.pools[job.pool].promised.setdefault(job.spec.planned.request.address, job.spec.key)
 
     def _plan_sweeps(
         self, snapshot: Snapshot, pools: Sequence[Occupancy], specs: Sequence[ClaimSpec]
