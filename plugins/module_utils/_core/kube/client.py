@@ -17,6 +17,7 @@ from ..reasons import Reason
 from .discovery import Discovery
 from .kinds import EVENT, LEASE, Kind, Obj, Ref, dig
 from .ownership import ITEM
+from .sightings import Sightings
 
 PAGE = 500
 _SMALL_PAGE = 50  # So many of the largest objects that a cluster can store still fit into one reply.
@@ -33,8 +34,10 @@ class _Absent(Exception):
 
 
 class Kube:
-    def __init__(self, transport: Transport) -> None:
+    def __init__(self, transport: Transport, *, remembers: bool = False) -> None:
         self.transport = transport
+        self.sightings = Sightings() if remembers else None
+        """What its lists have shown of tenants' objects. Its own reads never use that."""
         self._discovery = Discovery(transport)
 
     def serves(self, kind: Kind) -> bool:
@@ -152,8 +155,11 @@ class Kube:
         fields: str | None = None,
         metadata_only: bool = False,
     ) -> Iterator[Obj]:
-        for page in self.pages(kind, namespace, selector=selector, fields=fields, metadata_only=metadata_only):
-            yield from page["items"]
+        pages = self.pages(kind, namespace, selector=selector, fields=fields, metadata_only=metadata_only)
+        objects = (obj for page in pages for obj in page["items"])
+        if self.sightings is None or fields:
+            return objects
+        return self.sightings.noting(objects, kind, namespace, selector, is_whole=not metadata_only)
 
     def watch(
         self, kind: Kind, namespace: str | None, since: str, seconds: int, *, selector: str | None = None

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..errors import BerthError
 from ..reasons import Reason
 from ..task.options import Params
-from . import names
+from . import names, served_by
 from .kinds import Kind, Obj, Ref, dig
 
 INSTALLATION = "berth.infra/installation"
@@ -24,11 +24,13 @@ class Owner:
     component: str
     item: str
     tenant: str | None = None
+    by_role: bool = field(default=False, compare=False)
+    """Whether the ``tenant`` role is serving the item. A task is not, even with ``part_of``."""
 
     @classmethod
     def parse(cls, component: str, item: str, params: Params) -> Owner:
         tenant = params["part_of"] and names.label_value(params["part_of"], "part_of")
-        return cls(params["installation"], component, item, tenant)
+        return cls(params["installation"], component, item, tenant, params.get("by_role", False))
 
     @classmethod
     def of(cls, obj: Obj) -> Owner | None:
@@ -47,6 +49,11 @@ class Owner:
     @property
     def annotations(self) -> dict[str, str]:
         return {ITEM: self.item}
+
+    def served_by(self, obj: Obj | None) -> str | None:
+        """The role's mark, as the object is to have it once this owner has served it."""
+        stored = served_by.of(obj) if obj and self.owns(obj) else None
+        return served_by.after_serving(stored, by_role=self.by_role)
 
     def owns(self, obj: Obj) -> bool:
         """Whether the object has this item's marks. A task that names no tenant may work on any tenant's."""

@@ -10,7 +10,7 @@ from ..engine.outcome import Change
 from ..errors import BerthError, Waiting
 from ..reasons import Reason
 from ..task.redaction import HIDDEN
-from . import merge
+from . import merge, served_by
 from .client import Kube
 from .kinds import SECRET, Obj, Ref, dig, is_terminating
 from .ownership import Owner, controller_of, not_owned
@@ -89,6 +89,7 @@ def ensure(ref: Ref, wanted: Obj, live: Obj | None, owner: Owner, *, adopt: bool
     metadata["annotations"] = (metadata.get("annotations") or {}) | owner.annotations
     wanted = {**wanted, "metadata": metadata}
     metadata["annotations"][FIELDS] = merge.compact(merge.shape(wanted))
+    metadata["labels"][served_by.LABEL] = owner.served_by(live)  # Not in the shape, or a task would drop it.
     have = (live or {}).get("metadata", {})
     uids = {reference["uid"] for reference in have.get("ownerReferences", ())}
     if added := [reference for reference in references if reference["uid"] not in uids]:
