@@ -11,6 +11,7 @@ _LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 _RUN_ON = re.compile(r"(token|password|api_key)([:=])[^\s'\"]+", re.IGNORECASE)  # YAML with a space or comma missing.
 _PLAIN_NAME = re.compile(r"[A-Za-z][a-z]{0,15}[0-9]{0,2}(([-_.][A-Za-z]?|[A-Z])[a-z]{1,15}[0-9]{0,2}){0,5}")
 _SHORTEST = 4  # Anything shorter would blank out parts of ordinary words.
+_UNMISTAKABLE = 16
 
 
 def is_plain_name(text: str) -> bool:
@@ -42,6 +43,10 @@ class Secrets:
         except ValueError:
             return
         self.add(password, unquote(password))
+
+    def occur_in(self, text: str) -> bool:
+        """Whether the text holds a known credential that is too long to be there by chance."""
+        return any(len(secret) >= _UNMISTAKABLE and secret in text for secret in tuple(self._known))
 
     def scrub(self, text: str) -> str:
         """The text without the known credentials, and without what looks like one."""
