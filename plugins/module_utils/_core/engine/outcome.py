@@ -25,6 +25,8 @@ class Change:
     title: str
     before: Mapping[str, Any] | None
     after: Mapping[str, Any] | None
+    is_interim: bool = field(default=False, compare=False)
+    """It only makes sure of, or takes back, a value that no claim has been told. No plan can foresee such writes."""
 
     def starts_like(self, other: Change) -> bool:
         """Whether both find the same object in the same state."""

@@ -71,10 +71,12 @@ class Run:
         return step.send(self.job.server)
 
     def may_send(self) -> bool:
-        """False if this write has gone unanswered too often. The planner then gets that error as a refusal."""
+        """False if this write has gone unanswered too often, or the gate refuses it. The planner gets the error."""
         try:
             self.job.check_repeat(self._change)
-        except RequestFailed as error:
+            if self._context.mode.gate:
+                self._context.mode.gate(self._change)
+        except BerthError as error:
             self.resume(error)
             return False
         return True

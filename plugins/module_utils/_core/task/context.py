@@ -8,10 +8,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, TypeVar, cast
 
 from ..engine import write_log
-from ..engine.outcome import Outcome
+from ..engine.outcome import Change, Outcome
 from ..errors import InvalidInput
 from ..http.endpoint import Endpoint
 from ..http.transport import Transport
@@ -40,6 +41,10 @@ class Mode:
     """No earlier task makes what is missing, so check mode fails wherever the real run would."""
     trace: Callable[[str], None] | None = None
     """Where the lines for ``-vvv`` go, if anyone is listening."""
+    as_of: datetime | None = None
+    """The moment at which renewals are judged, in place of now. A plan and the run that applies it share one."""
+    gate: Callable[[Change], None] | None = None
+    """Asked before each write is sent. What it raises reaches the planner as a server's refusal would."""
 
 
 class Context:
