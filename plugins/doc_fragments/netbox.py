@@ -50,6 +50,12 @@ options:
   tenant:
     description: Name of the record's NetBox tenant.
     type: str
+  create_tenant:
+    description:
+      - Create O(tenant) in NetBox if no tenant has exactly that name. Berth never changes or deletes it.
+      - The token needs the permission to add tenants.
+    type: bool
+    default: false
   description:
     description: Text for the record's description, which starts with the claim's namespace and name.
     type: str

@@ -25,6 +25,12 @@ options:
   address:
     description: Ask for this address of the parent. If it is already in NetBox, O(adopt) takes that record over.
     type: str
+  reserve_first:
+    description:
+      - Keep back this many of the parent's first usable addresses. With V(9), the first claim in a /24 gets C(.10).
+      - A claim that has an address keeps it, and O(address) may ask for one that is kept back.
+      - Nothing is stored, so give every claim of the parent the same value.
+    type: int
   mask:
     description:
       - Store the address with a host mask (/32 or /128), or with its parent's.

@@ -34,6 +34,7 @@ _OF_ANY_KIND: Options = ITEM_OPTIONS | {
     "preserve_in_netbox": {"type": "bool"},
     "release_after": _TEXT,
     "force": {"type": "bool", "default": False},
+    "create_tenant": {"type": "bool", "default": False},
     "on_change": {"type": "str", "choices": ["refuse", "keep", "replace"], "default": "refuse"},
 }
 _OF_IP_KINDS: Options = _OF_ANY_KIND | {
@@ -51,6 +52,7 @@ OPTIONS: dict[RecordKind, Options] = {
     ADDRESS: _OF_IP_KINDS
     | dict.fromkeys(("parent_range", "address", "dns_name"), _TEXT)
     | {
+        "reserve_first": {"type": "int"},
         "mask": {"type": "str", "choices": ["host", "parent"]},
         "interface": {
             "type": "dict",
@@ -147,7 +149,18 @@ def _source(kind: RecordKind, params: Params) -> Source | None:
     return Source(selector=_selector(params))
 
 
+def _reserve_first(claim: Claim, count: int) -> int:
+    if count < 0:
+        raise InvalidInput("reserve_first cannot be negative.")
+    parent = claim.source.span if claim.source else None
+    if claim.content and parent and count >= parent.size:
+        raise InvalidInput(f"reserve_first leaves none of the {parent.size} addresses of {claim.source}. Lower it.")
+    return count
+
+
 def _with_address(claim: Claim, params: Params) -> Claim:
+    if params["reserve_first"] and not params["address"]:
+        return replace(claim, reserve_first=_reserve_first(claim, params["reserve_first"]))
     if not params["address"]:
         return claim
     value, mask = address_span(params["address"], "address")
@@ -279,6 +292,7 @@ def parse(kind: RecordKind, params: Params) -> Claim:
         lock=_lock(params.get("lock")),
         release_after=hold_time(params["release_after"], "release_after"),
         force=params["force"],
+        create_tenant=params["create_tenant"],
     )
     if kind.is_ip:
         claim = {ADDRESS: _with_address, PREFIX: _with_length, RANGE: _with_size}[kind](claim, params)

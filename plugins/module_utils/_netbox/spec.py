@@ -110,6 +110,26 @@ class Tenancy:
 
 
 @dataclass(frozen=True)
+class Restriction:
+    """The only addresses that a new record of an address claim may have."""
+
+    spans: tuple[IPRange, ...]
+    name: str
+    """For messages, such as "what pool nodes keeps back"."""
+
+
+@dataclass(frozen=True)
+class Planned:
+    """What a saved plan says that a claim gets. It comes from a file, so nothing is taken on trust."""
+
+    span: IPRange | None
+    """None if the plan has no value that a claim of this kind could have."""
+    vrf: str | None = None
+    parent: str | None = None
+    """Of a prefix. It tells which of a selector's matches is meant."""
+
+
+@dataclass(frozen=True)
 class Claim:
     kind: RecordKind
     namespace: str
@@ -128,6 +148,11 @@ class Claim:
     value: IPRange | None = None
     """The value that is asked for or adopted, instead of any free one."""
     value_mask: int | None = None
+    reserve_first: int = 0
+    """How many of the parent's first usable addresses Berth does not choose."""
+    restriction: Restriction | None = None
+    planned: Planned | None = None
+    create_tenant: bool = False
     vrf: str | None = None
     part_of: str | None = None
     preserve: bool | None = None
