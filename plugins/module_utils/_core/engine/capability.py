@@ -44,6 +44,8 @@ class Owned(Generic[S]):
     removal: S
     forced: S | None = None
     """The removal under ``offboard_force``, where that overrides something."""
+    is_roles: bool = False
+    """Whether the ``tenant`` role alone has served it: see ``served_by.py``. Only then is it pruned."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Capability(Generic[S]):
     """One item's options, ``ITEM_OPTIONS`` included."""
     required: tuple[str, ...]
     parse: Callable[[Params], S]
-    """From checked options, with ``installation`` added. Pure; raises ``InvalidInput``."""
+    """From checked options, with ``installation`` and ``by_role`` added. Pure; raises ``InvalidInput``."""
     identity: Callable[[S], str]
     """What two items of one list may not share, in words."""
     converge: Callable[[Context, Sequence[S]], Sequence[Outcome]]
@@ -112,7 +114,8 @@ class Capability(Generic[S]):
         for name in self.required:
             if params[name] is None:
                 raise InvalidInput(f"{name} is required.")
-        return params, self.parse({**params, "installation": context.installation})
+        of_context = {"installation": context.installation, "by_role": context.mode.by_role}
+        return params, self.parse(params | of_context)
 
     def _refuse_twins(
         self, context: Context, specs: Mapping[int, S], tenants: Mapping[int, str | None]

@@ -45,6 +45,8 @@ class Mode:
     """The moment at which renewals are judged, in place of now. A plan and the run that applies it share one."""
     gate: Callable[[Change], None] | None = None
     """Asked before each write is sent. What it raises reaches the planner as a server's refusal would."""
+    by_role: bool = False
+    """The ``tenant`` role is at work, so what is served gets its mark."""
 
 
 class Context:
@@ -137,7 +139,7 @@ class Context:
 
 
 def _task_cluster(context: Context) -> Kube:
-    return Kube(context.lasting(_task_transport))
+    return Kube(context.lasting(_task_transport), remembers=context.mode.by_role)
 
 
 def _task_transport(context: Context) -> Transport:
