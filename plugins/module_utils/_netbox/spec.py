@@ -170,6 +170,8 @@ class Claim:
     in_cluster: bool = False
     """The claim is known to belong with the task's cluster, so a release must hear from it."""
     tenancy: Tenancy | None = None
+    by_role: bool = False
+    """Whether the ``tenant`` role is serving it. A task is not, even with ``part_of``."""
 
     @property
     def label(self) -> str:

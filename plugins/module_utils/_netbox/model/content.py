@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..._core import addresses
+from ..._core.kube import served_by
 from ..._core.kube.kinds import dig
 from ..._core.netbox.client import Row
 from ..spec import Claim, Content, Interface
@@ -124,7 +125,15 @@ def _mark(claim: Claim, record: Record | None, parent: str | None, state: str) -
         parent = old.parent
     managed = _managed(claim.content or Content())
     mark = Mark(claim.label, claim.installation, tenant, bool(claim.preserve), state, key, parent, managed)
-    return _with_home(mark, claim, record)
+    return _with_home(_with_served_by(mark, claim, record), claim, record)
+
+
+def _with_served_by(mark: Mark, claim: Claim, record: Record | None) -> Mark:
+    """Add the role's mark. A record that was released, or that changes its owner, starts without one."""
+    old = record.mark if record and not record.is_dormant else None
+    same_tenant = old is not None and (old.installation, old.tenant) == (mark.installation, mark.tenant)
+    stored = old.served_by if old and same_tenant else None
+    return replace(mark, served_by=served_by.after_serving(stored, by_role=claim.by_role))
 
 
 def _keeps_hash(claim: Claim, record: Record | None) -> bool:

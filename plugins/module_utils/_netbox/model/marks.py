@@ -44,6 +44,8 @@ class Mark:
     """When a hold ends, by NetBox's clock."""
     status: str | None = None
     """The status from before a hold, unless it was active."""
+    served_by: str | None = None
+    """The role's mark: see ``_core/kube/served_by.py``."""
 
     @classmethod
     def find(cls, comments: str) -> Mark | None:
@@ -64,6 +66,7 @@ class Mark:
             protected=words.get("protected") == "true",
             until=_moment(words.get("until", "")),
             status=words.get("status"),
+            served_by=words.get("served-by") or None,
         )
 
     def __str__(self) -> str:
@@ -80,6 +83,7 @@ class Mark:
             "protected": self.protected and "true",
             "until": self.until and clock.stamp(self.until),
             "status": self.status,
+            "served-by": self.served_by,
         }
         return " ".join((OPENING, *(f"{name}={value}" for name, value in words.items() if value)))
 
