@@ -292,11 +292,8 @@ def parse(kind: RecordKind, params: Params) -> Claim:
         lock=_lock(params.get("lock")),
         release_after=hold_time(params["release_after"], "release_after"),
         force=params["force"],
-<<<<<<< ours
         create_tenant=params["create_tenant"],
-=======
         by_role=params.get("by_role", False),
->>>>>>> theirs
     )
     if kind.is_ip:
         claim = {ADDRESS: _with_address, PREFIX: _with_length, RANGE: _with_size}[kind](claim, params)
