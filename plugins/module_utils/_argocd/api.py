@@ -15,7 +15,7 @@ from .._core.kube import ownership
 from .._core.kube.kinds import SECRET
 from .._core.reasons import Reason
 from .._core.task.context import Context
-from . import job, matching, sources
+from . import job, matching, renew, sources
 from .backends import rest
 from .backends.base import Backend
 from .backends.rest import ARGOCD_OPTIONS, RestBackend
@@ -124,6 +124,30 @@ def converge(context: Context, specs: Sequence[Spec]) -> list[Outcome]:
     return [outcomes[index] for index in range(len(specs))]
 
 
+def maintain(context: Context, specs: Sequence[Spec]) -> list[Outcome]:
+    """Renew the tokens that are due. Only those cost a kubeconfig and a visit to their cluster."""
+    backends, moment = _backends(context, specs), job.due_at(context)
+    wanted: list[tuple[int, Source]] = []
+    for index, (spec, argocd) in enumerate(zip(specs, backends, strict=True)):
+        entry = renew.registered(spec, argocd.related(spec, None)) if isinstance(argocd, Backend) else None
+        if entry and renew.is_due(entry, moment):
+            wanted += [(index, source) for source in renew.sources_for(spec, entry)]
+    admins: list[list[Admin]] = [[] for _ in specs]
+    for (index, _), admin in zip(wanted, sources.load(context, [source for _, source in wanted]), strict=True):
+        admins[index].append(admin)
+
+    def renew_one(index: int) -> Outcome:
+        spec, argocd = specs[index], backends[index]
+        if isinstance(argocd, BerthError):
+            return Outcome.of(argocd)
+        outcome = job.run(context, argocd, spec, None, partial(renew.plan_renewal, spec, admins[index]), moment)
+        entry = renew.registered(spec, argocd.related(spec, None))
+        stored = values_of(entry) if entry else {}
+        return replace(outcome, values={"backend": argocd.name, **stored, **outcome.values})
+
+    return context.each(renew_one, range(len(specs)))
+
+
 def _identity(entry: Entry) -> tuple[str, str | None]:
     """The same through both backends."""
     return entry.server, entry.note.registration_id if entry.note else None
@@ -166,4 +190,5 @@ CLUSTERS = Capability(
     returns=("server", "backend", "secret", "token_expires_at"),
     owned=owned,
     obstacles=obstacles,
+    maintain=maintain,
 )

@@ -173,7 +173,7 @@ class Credentials:
             and note.system_namespace == spec.system_namespace
             and note.lifetime == (spec.token_lifetime or 0)
             and note.generation >= self._oldest_generation
-            and not note.is_due(self.snapshot.now)
+            and not note.is_due(self.snapshot.due_at)
         )
 
     def _likely_secrets(self, target: Target) -> list[str]:

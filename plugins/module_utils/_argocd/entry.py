@@ -165,6 +165,14 @@ def config_for(endpoint: Endpoint, token: str | None) -> Obj:
     )
 
 
+def with_token(entry: Entry, login: Endpoint, token: str) -> Obj:
+    """The entry's config with another token. The REST API hides the CA, so there it is the login's."""
+    config = entry.config | {"bearerToken": token}
+    if entry.is_from_rest:
+        config["tlsClientConfig"] = config.get("tlsClientConfig", {}) | _ca(login)
+    return pruned(config)
+
+
 def stored_config(entry: Entry) -> Obj:
     """``config`` as Argo CD writes it."""
     return entry.config | {"tlsClientConfig": {"insecure": False} | entry.config.get("tlsClientConfig", {})}

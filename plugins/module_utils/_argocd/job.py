@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from datetime import datetime
 
 from .._core import clock
 from .._core.engine.driver import drive
@@ -25,14 +26,20 @@ from .target.steps import TargetWrite
 Planner = Callable[[Snapshot, Progress], Plan]
 
 
-def run(context: Context, argocd: Backend, spec: Spec, url: str | None, planner: Planner) -> Outcome:
-    """The item's outcome. ``url`` is the server of its kubeconfig, if it has one."""
+def run(
+    context: Context, argocd: Backend, spec: Spec, url: str | None, planner: Planner, moment: datetime | None = None
+) -> Outcome:
+    """The item's outcome. ``url`` is the server of its kubeconfig, if it has one.
+
+    ``moment`` is when a token must be due to be renewed, if the caller has fixed that.
+    """
+    moment = moment or due_at(context)
     entries = argocd.related(spec, url)
     namespaces = set(spec.namespaces).union(*(entry.namespaces for entry in entries))
     servers = Servers(context, argocd, Quota(len(namespaces)))
     job = Job(f"Cluster {spec.name}", servers)
     progress = Progress(job.sent)
-    snapshot = _snapshot(argocd, entries)
+    snapshot = _snapshot(argocd, entries, moment)
 
     def plan_round(_: Sequence[Job]) -> list[tuple[Job, Plan]]:
         """After a failed write in the target only that object is read again; after any other setback, everything."""
@@ -44,7 +51,7 @@ def run(context: Context, argocd: Backend, spec: Spec, url: str | None, planner:
         elif job.setbacks:
             servers.close()
             known = [*snapshot.entries, snapshot.stored] if snapshot.stored else snapshot.entries
-            snapshot = _snapshot(argocd, argocd.reread(known, url))
+            snapshot = _snapshot(argocd, argocd.reread(known, url), moment)
         return [(job, planner(snapshot, progress))]
 
     with closing(servers):
@@ -52,5 +59,11 @@ def run(context: Context, argocd: Backend, spec: Spec, url: str | None, planner:
     return job.result
 
 
-def _snapshot(argocd: Backend, entries: Sequence[Entry]) -> Snapshot:
-    return Snapshot(entries, argocd.location, argocd.can_reserve, clock.now())
+def due_at(context: Context) -> datetime:
+    """Now, or the time of a saved plan: what fell due after that was not reviewed, and is left to the next run."""
+    now = clock.now()
+    return min(context.mode.as_of or now, now)
+
+
+def _snapshot(argocd: Backend, entries: Sequence[Entry], moment: datetime) -> Snapshot:
+    return Snapshot(entries, argocd.location, argocd.can_reserve, moment)

@@ -9,6 +9,7 @@ class ArgoCDReason(StrEnum):
     ARGOCD_CANNOT_CONNECT = "ArgoCDCannotConnect"
     KEY_MISSING = "KeyMissing"
     NAME_TAKEN = "NameTaken"
+    RENEWAL_BLOCKED = "RenewalBlocked"
     SCOPE_DIFFERS = "ScopeDiffers"
     TARGET_OVER_LIMIT = "TargetOverLimit"
     TARGET_UNREACHABLE = "TargetUnreachable"

@@ -154,8 +154,8 @@ class _Registration:
         old = self.old
         if old is None or old == self.entry:
             return
-        is_replaced = yield ConfirmReplaced(self.admin, old, current)
-        if is_replaced and old.note and self._is_another_cluster(old, old.note):
+        yield ConfirmReplaced(self.admin, old, current)
+        if old.note and self._is_another_cluster(old, old.note):
             manager = Manager(old.note.system_namespace, old.note.registration_id)
             yield from clean_with_own_token(self.spec, old, manager, self.snapshot)
 

@@ -23,7 +23,8 @@ class Snapshot:
     """Argo CD's namespace or URL."""
     can_reserve: bool
     """Whether an entry can be stored before it has a token."""
-    now: datetime
+    due_at: datetime
+    """A token is renewed if it is due at this moment."""
     stored: Entry | None = None
     """The entry as the item has since written it."""
     has_new_token: bool = False

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from .._core.engine.capability import Capability, Owned
 from .._core.engine.outcome import Outcome
 from .._core.kube import ownership
 from .._core.kube.ownership import Owner
 from .._core.task.context import Context
-from .job import SetJob
+from .job import RENEWALS_ONLY, SetJob
 from .kinds import COMPONENT
-from .observe import Snapshot, check_installed, kinds_in, observe
+from .observe import Snapshot, check_installed, kinds_in, observe, observe_stored
 from .options import OPTIONS, parse
 from .report import RETURNS
 from .spec import Spec
@@ -29,6 +31,23 @@ def converge(context: Context, specs: Sequence[Spec]) -> list[Outcome]:
 
     snapshots = observe(context.kube, specs)
     return context.each(converge_one, list(zip(specs, snapshots, strict=True)))
+
+
+def maintain(context: Context, specs: Sequence[Spec]) -> list[Outcome]:
+    """Renew the certificates that are due, and roll the pods that mount a renewed one."""
+
+    def maintain_one(pair: tuple[Spec, Snapshot]) -> Outcome:
+        job = SetJob(context, *pair, RENEWALS_ONLY)
+        job.run()
+        outcome = job.result
+        return replace(outcome, values={**outcome.values, "image_match": None})  # No image was asked for.
+
+    snapshots = observe_stored(context.kube, specs)
+    return context.each(maintain_one, list(zip(specs, snapshots, strict=True)))
+
+
+def as_planned(spec: Spec, values: Mapping[str, Any]) -> Spec:
+    return replace(spec, planned_rotation=values.get("ca_rotation"))
 
 
 def owned(context: Context) -> list[Owned[Spec]]:
@@ -54,4 +73,6 @@ SETS = Capability(
     returns=RETURNS,
     owned=owned,
     needs=("cryptography",),
+    as_planned=as_planned,
+    maintain=maintain,
 )

@@ -27,11 +27,15 @@ class InstanceWrite(NamedTuple):
 
 
 class Draft:
-    def __init__(self, snapshot: Snapshot, now: datetime) -> None:
+    def __init__(self, snapshot: Snapshot, now: datetime, as_of: datetime | None = None) -> None:
         self.spec = snapshot.spec
         self.live = snapshot.live
         self.owned = snapshot.owned
         self.now = now
+        self.as_of = as_of
+        """The time of a saved plan, if one is being made or applied."""
+        self.due_at = min(as_of or now, now)
+        """What falls due after this moment is left to the next run."""
         self.writes: list[InstanceWrite] = []
         self.wanted: set[Ref] = set()
         """Whatever else the set owns is left over."""
@@ -60,8 +64,11 @@ class Draft:
             body = body | {"type": dig(self.live.get(ref), "type") or body.get("type", "Opaque")}
         self.wanted.add(ref)
         for write in self._writes_for(ref, body, instance):
-            self._ensured[ref] = write
-            self.writes.append(InstanceWrite(instance, write))
+            self.add(write, instance)
+
+    def add(self, write: KubeWrite, instance: str) -> None:
+        self._ensured[write.ref] = write
+        self.writes.append(InstanceWrite(instance, write))
 
     def check_takeable(self, ref: Ref) -> None:
         """Raise now what ``ensure`` would raise later, so that no instance is left half made."""

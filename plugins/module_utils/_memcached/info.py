@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -13,32 +11,21 @@ from .._core.kube import names, ownership
 from .._core.kube.client import Kube
 from .._core.kube.kinds import SECRET, SERVICE, Obj, Ref, dig
 from .._core.kube.ownership import Owner
-from .._core.kube.shapes import Required, check_shape
-from .._core.reasons import Reason
 from .._core.task.context import Context
 from .._core.task.options import Options
 from .._core.task.report import Result
-from . import report, shapes
-from .kinds import ACCESS, COMPONENT, INSTANCE, MEMCACHED, STATEFUL_SET, WHOLE_SET
+from . import report
+from .kinds import COMPONENT, INSTANCE, MEMCACHED, STATEFUL_SET, WHOLE_SET
 from .observe import kinds_in
 from .reasons import MemcachedReason
 from .spec import Access
+from .stored_access import stored_access
 from .tls import trust
 from .workloads.health import Health, health, image_of
 
 OPTIONS: Options = {"name": {"type": "str"}, "namespace": {"type": "str"}, "part_of": {"type": "str"}}
 _UNFINISHED = Health(Status.WAITING, MemcachedReason.NO_WORKLOAD, "it has no workload yet. Run memcached_set again.")
 _BACKENDS = {STATEFUL_SET: "native", MEMCACHED: "operator"}
-_LISTED_REPLICAS = 1000
-_SECRET_NAME = re.compile("[-.a-z0-9]{1,253}")
-_ACCESS = {
-    "tls_port": int,
-    "plain_port": int,
-    "verify_mode": Required(str),
-    "server_secret": _SECRET_NAME,
-    "client_secret": _SECRET_NAME,
-    "ca_secret": _SECRET_NAME,
-}
 
 
 def run(context: Context) -> Result:
@@ -54,7 +41,7 @@ def run(context: Context) -> Result:
     unreadable: dict[Ref, BerthError] = {}
     for ref in filter(_is_workload, found):
         try:
-            accesses[ref] = _access(ref, found[ref])
+            accesses[ref] = stored_access(ref, found[ref])
         except BerthError as error:
             unreadable[ref] = error
 
@@ -86,21 +73,6 @@ def _marked(
 
 def _is_workload(ref: Ref) -> bool:
     return ref.kind in _BACKENDS
-
-
-def _access(ref: Ref, workload: Obj) -> Access:
-    """The access that is stored on a workload. Raises unless all that is read of the workload can be."""
-    shapes.check(ref, workload)
-    if dig(workload, "spec", "replicas") not in range(_LISTED_REPLICAS + 1):
-        msg = f"{ref} has no spec.replicas from 0 to {_LISTED_REPLICAS}. Run memcached_set again."
-        raise BerthError(Reason.MALFORMED, msg)
-    try:
-        stored = json.loads(workload["metadata"]["annotations"][ACCESS])
-        check_shape(stored, _ACCESS, ref)
-        return Access(*(stored[name] for name in Access._fields))
-    except (KeyError, ValueError, RecursionError, BerthError):
-        msg = f"{ref} has lost its {ACCESS}. Run memcached_set again."
-        raise BerthError(MemcachedReason.UNREADABLE_MARK, msg) from None
 
 
 def _set(

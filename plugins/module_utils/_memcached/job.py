@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import NamedTuple
 
 from .._core import clock
 from .._core.engine.driver import drive
@@ -10,13 +12,27 @@ from .._core.engine.job import Budget, Job
 from .._core.engine.plan import Plan
 from .._core.errors import BerthError
 from .._core.kube import takeover
+from .._core.kube.client import Kube
 from .._core.kube.writes import KubeWrite
 from .._core.task.context import Context
+from .draft import Draft
 from .kinds import WHOLE_SET
-from .observe import Snapshot, observe
+from .observe import Snapshot, observe, observe_stored
 from .plan import next_draft, plan
+from .renew import next_renewal
 from .report import report
 from .spec import Spec
+
+
+class Way(NamedTuple):
+    """How sets are read, and how their writes are listed."""
+
+    observe: Callable[[Kube, Sequence[Spec]], list[Snapshot]]
+    draft: Callable[[Snapshot, datetime, datetime | None], Draft]
+
+
+IN_FULL = Way(observe, next_draft)
+RENEWALS_ONLY = Way(observe_stored, next_renewal)
 
 
 class SetJob(Job):
@@ -24,11 +40,12 @@ class SetJob(Job):
 
     budget = Budget(setbacks=10, lost_replies=10)  # A set has many writes, and each may lose its reply.
 
-    def __init__(self, context: Context, spec: Spec, snapshot: Snapshot) -> None:
+    def __init__(self, context: Context, spec: Spec, snapshot: Snapshot, way: Way = IN_FULL) -> None:
         super().__init__(spec.title, context.kube)
         self._context = context
         self._spec = spec
-        self.draft = next_draft(snapshot, clock.now())
+        self._way = way
+        self.draft = way.draft(snapshot, clock.now(), context.mode.as_of)
         """That of the latest round."""
 
     def run(self) -> None:
@@ -41,10 +58,10 @@ class SetJob(Job):
         """A setback has the whole set read again: a certificate must be judged beside the CA of the same moment."""
         if self.setbacks:
             try:
-                (snapshot,) = observe(self.server, [self._spec])
+                (snapshot,) = self._way.observe(self.server, [self._spec])
             except BerthError as error:
                 self.draft.problems[WHOLE_SET] = error
                 self.outcome = report(self.draft)
                 return []
-            self.draft = next_draft(snapshot, clock.now())
+            self.draft = self._way.draft(snapshot, clock.now(), self._context.mode.as_of)
         return [(self, plan(self.draft))]

@@ -24,6 +24,7 @@ ACCESS = "berth.infra/access"
 TLS_DIGEST = "berth.infra/tls-digest"
 ROTATION = "berth.infra/rotation"
 ROTATION_SINCE = "berth.infra/rotation-since"
+TIMINGS = "berth.infra/timings"
 
 IMAGE_KEY = "infraMemcachedImage"
 BUNDLE_KEY = "tls-ca-bundle.pem"

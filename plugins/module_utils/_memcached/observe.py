@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from .._core.errors import BerthError
 from .._core.kube import ownership
 from .._core.kube.client import Kube
-from .._core.kube.kinds import SECRET, Kind, Obj, Ref, dig
+from .._core.kube.kinds import SECRET, Kind, Obj, Ref, dig, is_terminating
 from .._core.kube.ownership import Owner, controller_of
 from .._core.reasons import Reason
 from .kinds import CERTIFICATE, COMPONENT, INSTANCE, MEMCACHED, NATIVE_KINDS, STATEFUL_SET, TOPOLOGY, WHOLE_SET
 from .spec import Spec, certificate_refs
+from .stored_access import stored_access
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,12 @@ class Snapshot:
     live: Mapping[Ref, Obj]
     owned: Mapping[Ref, str]
     """What the set owns, each with its instance's name; ``WHOLE_SET`` for what the instances share."""
+
+    @property
+    def workloads(self) -> list[Ref]:
+        """The StatefulSets or Memcacheds that the set has, unless they are being deleted."""
+        kind = MEMCACHED if self.spec.uses_operator else STATEFUL_SET
+        return sorted(ref for ref in self.owned if ref.kind == kind and not is_terminating(self.live[ref]))
 
 
 def observe(kube: Kube, specs: Sequence[Spec]) -> list[Snapshot]:
@@ -54,6 +62,27 @@ def observe(kube: Kube, specs: Sequence[Spec]) -> list[Snapshot]:
         others = {ref: found[ref] for ref in needed if ref in found}
         snapshots.append(_snapshot(spec, members | others))
     return snapshots
+
+
+def observe_stored(kube: Kube, specs: Sequence[Spec]) -> list[Snapshot]:
+    """A snapshot of what each set has, whatever its spec lists, with the Secrets that its workloads name."""
+    bare = [Spec(spec.namespace, spec.name, spec.owner) for spec in specs]
+    snapshots = observe(kube, bare)
+    named = [[ref for ref in _named_secrets(snapshot) if ref not in snapshot.live] for snapshot in snapshots]
+    found = kube.find({ref for refs in named for ref in refs})
+    completed = []
+    for given, snapshot, refs in zip(specs, snapshots, named, strict=True):
+        live = {**snapshot.live, **{ref: found[ref] for ref in refs if ref in found}}
+        completed.append(Snapshot(replace(snapshot.spec, tls=given.tls), live, snapshot.owned))
+    return completed
+
+
+def _named_secrets(snapshot: Snapshot) -> Iterator[Ref]:
+    for ref in snapshot.workloads:
+        with suppress(BerthError):  # The planner reports it.
+            access = stored_access(ref, snapshot.live[ref])
+            names = (access.server_secret, access.client_secret, access.ca_secret)
+            yield from (SECRET.ref(ref.namespace, name) for name in names if name)
 
 
 def kinds_in(kube: Kube, *, native: bool = True) -> list[Kind]:

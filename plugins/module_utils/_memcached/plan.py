@@ -43,25 +43,25 @@ def _is_stopped(instance: str, write: KubeWrite, refusals: Mapping[str, BerthErr
     return removes_shared_object and bool(refusals)  # The instance that was refused may still use it.
 
 
-def next_draft(snapshot: Snapshot, now: datetime) -> Draft:
+def next_draft(snapshot: Snapshot, now: datetime, as_of: datetime | None = None) -> Draft:
     """What the set needs now. A change of CA moves on only when nothing is left to write and no pod to roll."""
     spec = snapshot.spec
-    draft = _draft(snapshot, now, rolled_out=False)
-    is_changing_ca = trust.phase_of(snapshot.live.get(spec.bundle)) is not None
-    if draft.writes or not is_changing_ca:
+    draft = _draft(snapshot, now, as_of, rolled_out=False)
+    phase = trust.phase_of(snapshot.live.get(spec.bundle))
+    if draft.writes or phase is None or phase == spec.planned_rotation:
         return draft
     workloads = {each.name: spec.workload(each) for each in spec.instances if spec.issues_for(each)}
     if stuck := sorted(draft.problems.keys() & {*workloads, *spec.invalid}):
         draft.warnings.append(f"The change of CA in {spec.namespace}/{spec.name} waits for {', '.join(stuck)}.")
         return draft
     if all(has_rolled(ref.kind, snapshot.live[ref]) for ref in workloads.values()):
-        return _draft(snapshot, now, rolled_out=True)
+        return _draft(snapshot, now, as_of, rolled_out=True)
     return draft
 
 
-def _draft(snapshot: Snapshot, now: datetime, *, rolled_out: bool) -> Draft:
+def _draft(snapshot: Snapshot, now: datetime, as_of: datetime | None, *, rolled_out: bool) -> Draft:
     """Check every instance, then list the certificates, the workloads and what is left over."""
-    draft, spec = Draft(snapshot, now), snapshot.spec
+    draft, spec = Draft(snapshot, now, as_of), snapshot.spec
     backend = operator if spec.uses_operator else native
     for instance in spec.instances:
         with draft.working_on(instance.name):

@@ -15,6 +15,7 @@ class MemcachedReason(StrEnum):
     OPERATOR_PENDING = "OperatorPending"
     PODS_STARTING = "PodsStarting"
     TOPOLOGY_MISSING = "TopologyMissing"
+    RENEWAL_BLOCKED = "RenewalBlocked"
     UNREADABLE_MARK = "UnreadableMark"
     UNUSABLE_CA = "UnusableCA"
     UNUSABLE_SECRET = "UnusableSecret"

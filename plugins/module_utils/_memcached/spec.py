@@ -104,6 +104,8 @@ class Spec:
     """The owner reference to a control plane."""
     shared_bundle: Ref | None = None
     """Another operator's CA bundle, which is only ever read."""
+    planned_rotation: str | None = None
+    """The phase at which a saved plan leaves a change of CA. It goes no further, though pods have rolled since."""
 
     @property
     def title(self) -> str:

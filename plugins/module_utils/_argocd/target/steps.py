@@ -173,7 +173,7 @@ class GetToken(_TargetRead):
 
 @dataclass(frozen=True)
 class ConfirmReplaced(_TargetRead):
-    """Whether Argo CD now has the token of this Secret in place of the old entry's. In a preview it has not.
+    """Start over unless the token that has replaced the old entry's is still good. A preview has replaced none.
 
     The REST API has no conditional write, so there the new entry may have overwritten a rival's rotation.
     """
@@ -181,12 +181,11 @@ class ConfirmReplaced(_TargetRead):
     old: Entry
     secret: TokenSecret
 
-    def _ask(self, servers: Servers, kube: TargetKube) -> bool:
+    def _ask(self, servers: Servers, kube: TargetKube) -> None:
         if servers.mode.check:
-            return False
+            return
         if self.old.is_from_rest and kube.get(self.secret.ref) is None:
             raise Stale(BerthError(Reason.CONFLICT, f"The token of {self.old} keeps being rotated by someone else."))
-        return True
 
 
 def _stored_token(kube: TargetKube, secret: TokenSecret, *, wait: float) -> Token | None:

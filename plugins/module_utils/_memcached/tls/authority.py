@@ -54,7 +54,7 @@ def ensure(draft: Draft, tls: Tls, leaves: Sequence[Leaf], *, rolled_out: bool) 
     phase = _phase(authority, bundle)
 
     draft.ensure(draft.spec.authority, {"data": pki.encoded(authority.entries)})
-    trust.publish(draft, bundle, phase)
+    trust.publish(draft, tls, bundle, phase)
     bundle_pem = pki.as_pem(bundle)
     for leaf, (pair, has_new_signer) in zip(leaves, pairs, strict=True):
         annotations = {TLS_DIGEST: pair.digest}
@@ -98,7 +98,7 @@ def _authority(draft: Draft, tls: Tls, trusted: Sequence[Certificate], *, rolled
         raise _unusable(draft)
     current, upcoming = _unexpired(current, now), _unexpired(upcoming, now)
     if upcoming is None:
-        if current and current.expires - now > tls.ca_duration / 3:
+        if current and current.expires - draft.due_at > tls.ca_duration / 3:
             return Authority(current)
         upcoming = pki.new_authority(now, tls.ca_duration)
         rolled_out = False  # Nobody has the new CA yet.
@@ -108,18 +108,21 @@ def _authority(draft: Draft, tls: Tls, trusted: Sequence[Certificate], *, rolled
     if not outgoing:
         return Authority(upcoming)
     began = trust.since(draft)
-    if rolled_out and began and now >= _takes_over_at(began, tls, outgoing):
+    if rolled_out and began and draft.due_at >= _takes_over_at(began, tls, outgoing):
         return Authority(upcoming)
     return Authority(current or upcoming, upcoming)
+
+
+def ends_soon(tls: Tls, pair: Pair, now: datetime) -> bool:
+    return pair.expires - now <= (tls.renew_before or tls.duration / 3)
 
 
 def _has_right_lifetime(tls: Tls, pair: Pair, authority: Authority, now: datetime) -> bool:
     """Whether the certificate is neither due for renewal nor made to last longer than is wanted now."""
     if authority.signer == authority.upcoming and pair.expires > now + tls.ca_overlap:
         return True  # Clients do not trust the only signer yet, and this certificate lasts until they do.
-    ends_soon = pair.expires - now <= (tls.renew_before or tls.duration / 3)
     can_be_extended = pair.expires < authority.signer.expires
-    if ends_soon and can_be_extended:
+    if ends_soon(tls, pair, now) and can_be_extended:
         return False
     return pair.expires - pair.certificate.not_valid_before_utc <= tls.duration + pki.BACKDATED
 
@@ -139,7 +142,7 @@ def _leaf_pair(
     if pair is None:
         return _issue(draft, tls, leaf, authority), False
     if any(map(pair.is_signed_by, signers)):
-        if _has_right_lifetime(tls, pair, authority, draft.now) and _is_intact(stored, leaf, pair):
+        if _has_right_lifetime(tls, pair, authority, draft.due_at) and _is_intact(stored, leaf, pair):
             return pair, False
         return _issue(draft, tls, leaf, authority), False
     was_replaced = dig(stored, "metadata", "annotations", TLS_DIGEST) not in (None, pair.digest)

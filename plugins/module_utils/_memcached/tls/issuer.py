@@ -22,14 +22,14 @@ def ensure(draft: Draft, tls: Tls, issuer: Ref, leaves: Sequence[Leaf], *, rolle
     draft.wanted |= {draft.spec.bundle, *(leaf.secret for leaf in leaves)}
     if issuer not in draft.live:
         raise Waiting(MemcachedReason.ISSUER_MISSING, f"{issuer} does not exist yet.")
-    _ensure_bundle(draft, tls, leaves, rolled_out=rolled_out)
+    ensure_bundle(draft, tls, leaves, rolled_out=rolled_out)
     for leaf in leaves:
         draft.ensure(leaf.certificate, _certificate(draft, tls, issuer, leaf), leaf.instance)
         if not _is_issued(draft, issuer, leaf):
             draft.problems.setdefault(leaf.instance, _pending(draft, leaf))
 
 
-def _ensure_bundle(draft: Draft, tls: Tls, leaves: Sequence[Leaf], *, rolled_out: bool) -> None:
+def ensure_bundle(draft: Draft, tls: Tls, leaves: Sequence[Leaf], *, rolled_out: bool) -> None:
     """Trust the CAs that cert-manager has given, and earlier ones for the overlap."""
     in_use = trust.in_use(draft, leaves)
     if not in_use:
@@ -38,7 +38,7 @@ def _ensure_bundle(draft: Draft, tls: Tls, leaves: Sequence[Leaf], *, rolled_out
         bundle = in_use
     else:
         bundle = trust.distinct([*trust.trusted(draft, leaves), *in_use])
-    trust.publish(draft, bundle, trust.RETIRING if len(bundle) > len(in_use) else None)
+    trust.publish(draft, tls, bundle, trust.RETIRING if len(bundle) > len(in_use) else None)
 
 
 def _certificate(draft: Draft, tls: Tls, issuer: Ref, leaf: Leaf) -> Obj:

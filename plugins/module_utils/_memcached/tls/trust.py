@@ -11,7 +11,7 @@ from ..._core.kube.kinds import Obj, dig
 from ..draft import Draft
 from ..kinds import BUNDLE_KEY, ROTATION, ROTATION_SINCE
 from ..spec import Leaf, Tls
-from . import pki
+from . import pki, timings
 
 if TYPE_CHECKING:
     from cryptography.x509 import Certificate
@@ -73,15 +73,15 @@ def may_retire(draft: Draft, tls: Tls) -> bool:
     if phase_of(draft.live.get(draft.spec.bundle)) != RETIRING:
         return False
     began = since(draft)
-    return began is not None and draft.now >= began + tls.ca_overlap
+    return began is not None and draft.due_at >= began + tls.ca_overlap
 
 
-def publish(draft: Draft, authorities: Sequence[Certificate], phase: str | None) -> None:
+def publish(draft: Draft, tls: Tls, authorities: Sequence[Certificate], phase: str | None) -> None:
     """List the write that gives the bundle these CAs and this phase."""
     stored, pem = draft.live.get(draft.spec.bundle), pki.as_pem(authorities)
-    annotations = {}
+    annotations = timings.annotations(tls) if draft.spec.owner.tenant else {}  # Only tenants are maintained.
     if phase:
         moved = phase != phase_of(stored) or pem != pki.entry(stored, BUNDLE_KEY)
-        annotations = {ROTATION: phase} | stamped(draft, stored, moved=moved)
+        annotations |= {ROTATION: phase} | stamped(draft, stored, moved=moved)
     data = pki.encoded({BUNDLE_KEY: pem, "ca.crt": pem})
     draft.ensure(draft.spec.bundle, {"metadata": {"annotations": annotations}, "data": data})

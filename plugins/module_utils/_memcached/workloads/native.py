@@ -8,6 +8,7 @@ from __future__ import annotations
 from ..._core.errors import BerthError, Waiting
 from ..._core.kube.kinds import SECRET, SERVICE, Obj, Ref, dig
 from ..._core.kube.ownership import controller_of
+from ..._core.kube.writes import KubeWrite
 from ..._core.reasons import Reason
 from ..draft import Draft
 from ..kinds import BUDGET, BUNDLE_KEY, MEMCACHED, NATIVE_KINDS, STATEFUL_SET, TLS_DIGEST, TOPOLOGY
@@ -103,13 +104,57 @@ def _volumes(draft: Draft, instance: Instance, access: Access) -> tuple[list[Obj
         bundle = draft.predicted(SECRET.ref(draft.spec.namespace, access.ca_secret))
         bundle_key = BUNDLE_KEY if pki.entry(bundle, BUNDLE_KEY) else "ca.crt"
         sources["trust"] = access.ca_secret, {bundle_key: "ca.crt"}
-    volumes, contents = [], []
+    volumes = []
     for name, (secret, files) in sources.items():
         items = [{"key": key, "path": path} for key, path in files.items()]
         volumes.append({"name": name, "secret": {"secretName": secret, "items": items, "defaultMode": 0o440}})
-        mounted = draft.predicted(SECRET.ref(draft.spec.namespace, secret))
-        contents += [pki.entry(mounted, key) for key in files]
+    stored = draft.live.get(draft.spec.workload(instance))
+    if stored and volumes == own_volumes(stored) and _was_renewed_after_plan(draft, access):
+        return volumes, _digest_on(stored)
+    contents = _contents(draft, volumes)
     return volumes, pki.digest(*contents) if contents else None
+
+
+def _was_renewed_after_plan(draft: Draft, access: Access) -> bool:
+    """Whether cert-manager or the user has renewed the server's certificate since the saved plan was made."""
+    if not (draft.as_of and access.server_secret):
+        return False
+    secret = draft.predicted(SECRET.ref(draft.spec.namespace, access.server_secret))
+    pair = pki.Pair.read(secret)
+    if pair is None or dig(secret, "metadata", "annotations", TLS_DIGEST) == pair.digest:
+        return False
+    return pair.certificate.not_valid_before_utc >= draft.due_at.replace(microsecond=0)
+
+
+def own_volumes(stateful_set: Obj) -> list[Obj]:
+    """The volumes with certificates, without any that someone else has added."""
+    volumes = dig(stateful_set, "spec", "template", "spec", "volumes") or ()
+    return [volume for volume in volumes if volume["name"] in ("server", "trust") and "secret" in volume]
+
+
+def _contents(draft: Draft, volumes: list[Obj]) -> list[bytes]:
+    contents = []
+    for volume in volumes:
+        mounted = draft.predicted(SECRET.ref(draft.spec.namespace, volume["secret"]["secretName"]))
+        contents += [pki.entry(mounted, item["key"]) for item in volume["secret"].get("items", ())]
+    return contents
+
+
+def _digest_on(stateful_set: Obj) -> str | None:
+    digest: str | None = dig(stateful_set, "spec", "template", "metadata", "annotations", TLS_DIGEST)
+    return digest
+
+
+def roll_onto_certificates(draft: Draft, ref: Ref) -> None:
+    """List the write that restarts the pods as they are, if what they mount has changed and is all there."""
+    stored = draft.live[ref]
+    contents = _contents(draft, own_volumes(stored))
+    if not (contents and all(contents)) or _was_renewed_after_plan(draft, draft.access[ref.name]):
+        return
+    digest = pki.digest(*contents)
+    if _digest_on(stored) not in (None, digest):
+        patch = {"spec": {"template": {"metadata": {"annotations": {TLS_DIGEST: digest}}}}}
+        draft.add(KubeWrite("patch", ref, stored, patch), ref.name)
 
 
 def _placement(draft: Draft, instance: Instance) -> Obj:
