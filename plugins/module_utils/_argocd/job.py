@@ -39,7 +39,7 @@ def run(
     servers = Servers(context, argocd, Quota(len(namespaces)))
     job = Job(f"Cluster {spec.name}", servers)
     progress = Progress(job.sent)
-    snapshot = _snapshot(argocd, entries, moment)
+    snapshot = _snapshot(context, argocd, entries, moment)
 
     def plan_round(_: Sequence[Job]) -> list[tuple[Job, Plan]]:
         """After a failed write in the target only that object is read again; after any other setback, everything."""
@@ -51,7 +51,7 @@ def run(
         elif job.setbacks:
             servers.close()
             known = [*snapshot.entries, snapshot.stored] if snapshot.stored else snapshot.entries
-            snapshot = _snapshot(argocd, argocd.reread(known, url), moment)
+            snapshot = _snapshot(context, argocd, argocd.reread(known, url), moment)
         return [(job, planner(snapshot, progress))]
 
     with closing(servers):
@@ -65,5 +65,5 @@ def due_at(context: Context) -> datetime:
     return min(context.mode.as_of or now, now)
 
 
-def _snapshot(argocd: Backend, entries: Sequence[Entry], moment: datetime) -> Snapshot:
-    return Snapshot(entries, argocd.location, argocd.can_reserve, moment)
+def _snapshot(context: Context, argocd: Backend, entries: Sequence[Entry], moment: datetime) -> Snapshot:
+    return Snapshot(entries, argocd.location, argocd.can_reserve, moment, is_planned=context.mode.as_of is not None)

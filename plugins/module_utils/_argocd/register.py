@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from .._core import clock
 from .._core.engine.outcome import Outcome
 from .._core.engine.plan import Plan, Steps, Warn
 from .._core.http.endpoint import Endpoint
-from .._core.kube.kinds import Obj
+from .._core.kube.kinds import SECRET, Obj, dig
 from . import adoption, matching
 from .applications import Action
 from .backends.steps import EntryWrite, ExpectNamespace, refuse_if_in_use
@@ -52,7 +53,7 @@ class _Registration:
     def plan(self) -> Plan:
         yield from self._refuse_obstacles()
         if self.progress.oldest_generation is None:
-            self.progress.oldest_generation = self._oldest_generation()
+            self.progress.oldest_generation = yield from self._oldest_generation()
         credentials = Credentials(
             self.spec, self.admin, self.manager, self.entry, self.note, self.snapshot, self.progress
         )
@@ -74,10 +75,19 @@ class _Registration:
             elif entry.name != self.spec.name:
                 yield from refuse_if_in_use(self.spec, entry, Action.RENAME)
 
-    def _oldest_generation(self) -> int:
-        if self.spec.rotate_token and self.old and self.old.listed:
-            return self.note.generation + 1
-        return 0
+    def _oldest_generation(self) -> Steps[int]:
+        if not (self.spec.rotate_token and self.old and self.old.listed):
+            return 0
+        if self.snapshot.is_planned and (yield from self._has_rotated_since_plan()):
+            return 0
+        return self.note.generation + 1
+
+    def _has_rotated_since_plan(self) -> Steps[bool]:
+        """A saved plan asks for one rotation, however often it is applied."""
+        note = self.note
+        yield from self.target.read_secrets(note.system_namespace)
+        secret = self.target.live.get(SECRET.ref(note.system_namespace, note.token_secret))
+        return str(dig(secret, "metadata", "creationTimestamp") or "") > clock.stamp(self.snapshot.due_at)
 
     def _has_work_in_target(self, entry: Entry) -> bool:
         """Whether there may be something that the probe cannot see, such as a token from an overtaken round."""

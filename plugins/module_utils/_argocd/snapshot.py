@@ -25,6 +25,8 @@ class Snapshot:
     """Whether an entry can be stored before it has a token."""
     due_at: datetime
     """A token is renewed if it is due at this moment."""
+    is_planned: bool = False
+    """Whether ``due_at`` is the time of a saved plan."""
     stored: Entry | None = None
     """The entry as the item has since written it."""
     has_new_token: bool = False
