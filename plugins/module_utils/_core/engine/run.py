@@ -74,7 +74,7 @@ class Run:
         """False if this write has gone unanswered too often, or the gate refuses it. The planner gets the error."""
         try:
             self.job.check_repeat(self._change)
-            if self._context.mode.gate:
+            if self._context.mode.gate and not self._context.check:
                 self._context.mode.gate(self._change)
         except BerthError as error:
             self.resume(error)
