@@ -7,12 +7,13 @@ from functools import partial
 
 from .._core.engine.capability import Capability, Owned
 from .._core.engine.outcome import Outcome
-from .._core.errors import RequestFailed
+from .._core.errors import InvalidInput, RequestFailed
 from .._core.kube import ownership
 from .._core.kube.settle import settle
 from .._core.task.context import Context
 from .plan import RETURNS, plan, report
 from .spec import COMPONENT, CONFIG_MAP, OPTIONS, Spec, parse
+from .values import NO_SECRETS
 
 ADVICE = "Run berth.infra.setup for the current cluster roles."
 
@@ -28,9 +29,16 @@ def converge(context: Context, specs: Sequence[Spec]) -> list[Outcome]:
         raise
 
     def one(spec: Spec) -> Outcome:
+        _check_no_own_credential(context, spec)
         return settle(context, str(spec.ref), snapshot, partial(plan, spec), partial(report, spec))
 
     return context.each(one, specs)
+
+
+def _check_no_own_credential(context: Context, spec: Spec) -> None:
+    for name, text in spec.values.items():
+        if context.secrets.occur_in(text):
+            raise InvalidInput(f"The output {name} holds a credential that this run logs in with. {NO_SECRETS}")
 
 
 class _Listing:
