@@ -8,7 +8,7 @@ from functools import partial
 from .._core.engine.capability import Capability, Owned
 from .._core.engine.outcome import Outcome
 from .._core.errors import InvalidInput, RequestFailed
-from .._core.kube import ownership
+from .._core.kube import ownership, served_by
 from .._core.kube.settle import settle
 from .._core.task.context import Context
 from .plan import RETURNS, plan, report
@@ -68,7 +68,8 @@ def owned(context: Context) -> list[Owned[Spec]]:
     for config_map in config_maps:
         ref, owner = CONFIG_MAP.ref_of(config_map), ownership.Owner.of(config_map)
         if owner and owner.tenant:
-            found.append(Owned(owner.tenant, ref.namespace, owner.item, Spec(ref, owner)))
+            is_roles = served_by.is_roles(config_map)
+            found.append(Owned(owner.tenant, ref.namespace, owner.item, Spec(ref, owner), is_roles=is_roles))
     return found
 
 
