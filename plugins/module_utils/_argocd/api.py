@@ -11,7 +11,7 @@ from .._core.engine.capability import Capability, Owned
 from .._core.engine.outcome import Outcome, Status
 from .._core.errors import BerthError, InvalidInput
 from .._core.http.endpoint import Endpoint
-from .._core.kube import ownership
+from .._core.kube import ownership, served_by
 from .._core.kube.kinds import SECRET
 from .._core.reasons import Reason
 from .._core.task.context import Context
@@ -42,11 +42,20 @@ def _namespace(context: Context, argocd_namespace: str | None) -> str | None:
     return None if rest.url_of(context.params) else "argocd"
 
 
+class ApiListing:
+    """What the REST API listed last in this task, so that the look for unlisted items need not ask it again."""
+
+    def __init__(self, context: Context) -> None:
+        self.entries: Sequence[Entry] | None = None
+
+
 def open_backend(context: Context, argocd_namespace: str | None) -> Backend:
     """An Argo CD, with its entries listed."""
     if namespace := _namespace(context, argocd_namespace):
         return SecretBackend(context.kube, namespace).load()
-    return RestBackend(context.shared(rest.connect)).load()
+    backend = RestBackend(context.shared(rest.connect)).load()
+    context.shared(ApiListing).entries = backend.entries
+    return backend
 
 
 def _backends(context: Context, specs: Sequence[Spec]) -> list[Backend | BerthError]:
@@ -154,11 +163,15 @@ def _identity(entry: Entry) -> tuple[str, str | None]:
 
 
 def owned(context: Context) -> list[Owned[Spec]]:
+    return owned_with(context, open_backend(context, None).entries if rest.url_of(context.params) else ())
+
+
+def owned_with(context: Context, from_api: Sequence[Entry]) -> list[Owned[Spec]]:
+    """The tenants' entries in the cluster, and among these that the REST API has listed."""
     secrets = context.kube.list(SECRET, selector=ownership.selector(context.installation, COMPONENT))
     entries = [entry_of(secret) for secret in secrets]
-    if rest.url_of(context.params):  # It may show the same Secrets once more.
-        seen = {_identity(entry) for entry in entries}
-        entries += [entry for entry in open_backend(context, None).entries if _identity(entry) not in seen]
+    seen = {_identity(entry) for entry in entries}  # The API may show the same Secrets once more.
+    entries += [entry for entry in from_api if _identity(entry) not in seen]
     found = {}
     for entry in entries:
         owner, argocd_namespace = entry.owner, entry.secret_namespace
@@ -166,7 +179,8 @@ def owned(context: Context) -> list[Owned[Spec]]:
             namespace = entry.note.namespace if entry.note else ""
             removal = Spec(owner.item, owner, argocd_namespace)
             forced = replace(removal, force=True)
-            found[argocd_namespace, owner] = Owned(owner.tenant, namespace, owner.item, removal, forced)
+            is_roles = served_by.is_roles(entry.marks)
+            found[argocd_namespace, owner] = Owned(owner.tenant, namespace, owner.item, removal, forced, is_roles)
     return list(found.values())
 
 

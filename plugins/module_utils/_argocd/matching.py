@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .._core.errors import BerthError
-from .._core.kube import ownership
+from .._core.kube import ownership, served_by
 from .._core.kube.kinds import Obj
 from .._core.kube.merge import compact
 from .._core.reasons import Reason
@@ -112,6 +112,9 @@ def wanted(spec: Spec, server: str, old: Entry | None, note: Note, config: Obj) 
     labels = _kept(base.labels, "label", before)
     if not is_ours(spec, base):
         labels.pop(ownership.TENANT, None)
+        labels.pop(served_by.LABEL, None)
+    if mark := spec.owner.served_by(base.marks):
+        labels[served_by.LABEL] = mark
     return Entry(
         name=spec.name,
         server=server,

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from .._core.engine.capability import Capability, Owned
 from .._core.engine.outcome import Outcome
-from .._core.kube import ownership
+from .._core.kube import ownership, served_by
 from .._core.kube.ownership import Owner
 from .._core.task.context import Context
 from .job import RENEWALS_ONLY, SetJob
@@ -54,12 +55,15 @@ def owned(context: Context) -> list[Owned[Spec]]:
     """Every tenant's sets. Any one object is enough to find a set, so what a killed run left is found too."""
     selector = ownership.selector(context.installation, COMPONENT)
     found: dict[tuple[str, Owner], Owned[Spec]] = {}
+    marks: dict[tuple[str, Owner], set[str | None]] = defaultdict(set)
     for kind in kinds_in(context.kube):
         for obj in context.kube.list(kind, selector=selector, metadata_only=True):
             namespace, owner = obj["metadata"]["namespace"], Owner.of(obj)
             if owner and owner.tenant:
                 removal = Spec(namespace, owner.item, owner)
-                found[namespace, owner] = Owned(owner.tenant, namespace, owner.item, removal)
+                marks[namespace, owner].add(served_by.of(obj))
+                is_roles = served_by.is_role_alone(marks[namespace, owner])
+                found[namespace, owner] = Owned(owner.tenant, namespace, owner.item, removal, is_roles=is_roles)
     return list(found.values())
 
 
