@@ -13,6 +13,7 @@ from functools import partial
 
 from .._core.engine.capability import Capability, Owned
 from .._core.engine.outcome import Outcome
+from .._core.kube import served_by
 from .._core.kube.ownership import Owner
 from .._core.kube.settle import Live, settle
 from .._core.task.context import Context
@@ -76,7 +77,8 @@ def owned(context: Context) -> list[Owned[Spec]]:
         owner = Owner.of(obj)
         if owner and owner.tenant:
             removal = Spec(ref.namespace, ref.name, owner, ref.kind)
-            found[ref.namespace, ref.name, owner] = Owned(owner.tenant, ref.namespace, ref.name, removal)
+            owned = Owned(owner.tenant, ref.namespace, ref.name, removal, is_roles=served_by.is_roles(obj))
+            found[ref.namespace, ref.name, owner] = owned
     return list(found.values())
 
 
