@@ -6,6 +6,7 @@ from enum import StrEnum
 
 
 class TenantReason(StrEnum):
+    CHANGES_PENDING = "ChangesPending"
     CLUSTER_EXISTS = "ClusterExists"
     MARK_MISSING = "MarkMissing"
     NAMESPACE_CHANGED = "NamespaceChanged"
