@@ -24,6 +24,7 @@ from .. import belongings, homes, protection
 from ..homes import live
 from ..reasons import TenantReason
 from ..tenant_run import for_all
+from . import outputs
 from .departure import Departure
 
 _CLUSTER_KINDS = (CLUSTER_VERSIONS, (TENANT_CONTROL_PLANE,))
@@ -40,6 +41,8 @@ def look(context: Context, departures: Sequence[Departure], sections: Sequence[S
             _check_home(departure, releases=releases)
         with departure.run.guarded(""):
             _check_netbox(context, departure, releases=releases)
+        with departure.run.guarded("tenant_outputs"):
+            outputs.check_visible(context, departure, sections)
         _check_registration(context, departure, sections)
     _check_clusters(context, departures)
     for section in sections:

@@ -20,7 +20,7 @@ from .. import belongings, namespaces, protection
 from ..reasons import TenantReason
 from ..sections import OFFBOARD, REMOVAL_ORDER, STAGE_OF
 from ..tenant_run import NamedOutcome, TenantRun, for_all
-from . import obstacles
+from . import obstacles, outputs
 from .departure import Departure, read_departures
 
 _IN_CLUSTER = [section for section in REMOVAL_ORDER if section.in_cluster]
@@ -41,6 +41,11 @@ def offboard(context: Context, runs: Sequence[TenantRun], stages: Collection[str
 
     A tenant stops at the first stage that does not finish, so no address is released while it may be in use.
     """
+    for group, its_stages in outputs.by_stages(context, runs, stages):
+        _offboard(context, group, its_stages)
+
+
+def _offboard(context: Context, runs: Sequence[TenantRun], stages: Collection[str]) -> None:
     if not runs:
         return
     sections = reached(stages)
