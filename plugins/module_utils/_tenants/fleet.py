@@ -87,7 +87,7 @@ def by_context(runs: Iterable[TenantRun]) -> dict[Context, list[TenantRun]]:
 def serve(runs: Sequence[TenantRun], stages: Collection[str]) -> list[Result]:
     """For each connection: offboard, free the expired holds, and onboard.
 
-    Returns a result for each expired hold, with its ``item``, as those belong to no tenant of the run.
+    Returns a result for each expired hold, with its ``item`` and ``changes``, as those belong to no tenant of the run.
     """
     groups = by_context(runs)
     belongings.share_netbox_reads(groups)
@@ -96,6 +96,7 @@ def serve(runs: Sequence[TenantRun], stages: Collection[str]) -> list[Result]:
         offboard(context, [run for run in group if run.tenant.absent], stages)
         if NETBOX.name in stages:
             for hold in holds.free_expired(context, runs):
-                expired.append({"item": hold.field} | report.task(context, [(hold.field, hold.outcome)]))
+                about = {"item": hold.field, "changes": hold.outcome.changes}
+                expired.append(about | report.task(context, [(hold.field, hold.outcome)]))
         onboard(context, [run for run in group if not run.tenant.absent], stages)
     return expired

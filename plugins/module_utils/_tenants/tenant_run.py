@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from .._core.engine.isolation import isolated
 from .._core.engine.outcome import Outcome, Status
@@ -41,6 +41,8 @@ class TenantRun:
     """The NetBox claims that the inventory lists."""
     pending: list[NamedOutcome] = field(default_factory=list)
     """What an ordinary run would do, and this one only reports."""
+    planned: Mapping[str, Mapping[str, Any]] | None = None
+    """If the run applies a saved plan: the values that it has for each item, by the item's path."""
 
     @property
     def is_traced(self) -> bool:

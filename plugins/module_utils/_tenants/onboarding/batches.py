@@ -12,6 +12,7 @@ from ..._core.engine.outcome import Outcome
 from ..._core.engine.stage import Section
 from ..._core.task.context import Context
 from ..._core.task.options import Params
+from ..saved import binding
 from ..tenant import Item
 from ..tenant_run import for_all
 from .admission import Admission
@@ -41,7 +42,8 @@ def serve(context: Context, section: Section, requests: Sequence[Request]) -> li
         context.progress(f"{section.variable}: {len(requests) - start} to look at")
         context.trace(f"{section.variable}: {len(part)} to serve")
         outcomes += for_all(run, [request.item.options for request in part])
-    return outcomes
+    served = zip(requests, outcomes, strict=True)
+    return [binding.told(request.admission.run, section, request.item.key, outcome) for request, outcome in served]
 
 
 def _spec(section: Section, request: Request, params: Params) -> Any:
@@ -54,4 +56,4 @@ def _spec(section: Section, request: Request, params: Params) -> Any:
         spec = admission.complete(spec)
     if request.adjust:
         spec = request.adjust(spec)
-    return spec
+    return binding.bound(admission.run, section, request.item.key, spec)
