@@ -26,7 +26,9 @@ def parse_yaml(text: str, field: str) -> Any:
         raise
     except Exception as error:  # PyYAML's constructors also raise KeyError, IndexError and more.
         mark = getattr(error, "problem_mark", None)
-        raise InvalidInput(f"{field} is not valid YAML{f' (line {mark.line + 1})' if mark else ''}.") from None
+        line = f" (line {mark.line + 1})" if mark else ""
+        hint = " Inside [ ] or { }, put each ${...} in quotes." if "${" in text else ""
+        raise InvalidInput(f"{field} is not valid YAML{line}.{hint}") from None
     check_value(parsed, field)
     return parsed
 

@@ -45,9 +45,11 @@ def _unwanted(expired: Sequence[Record], runs: Sequence[TenantRun]) -> list[Reco
     """Those that no claim of this run asks for. Such a claim gets its value back, though it is late."""
     if not expired:
         return []
-    staying = (run for run in runs if not run.tenant.absent)
-    wanted = homes.hashes_of(claim for run in staying for claim in run.claims if claim.content)
-    return [record for record in expired if (record.kind, record.hash) not in wanted]
+    claims = [claim for run in runs if not run.tenant.absent for claim in run.claims if claim.content]
+    hashes = homes.hashes_of(claims)
+    labels = homes.labels_of(claim for claim in claims if not claim.hashes)  # Their parent is a reference.
+    unhashed = (record for record in expired if (record.kind, record.hash) not in hashes)
+    return [record for record in unhashed if (record.kind, record.claim) not in labels]
 
 
 def _of_this_cluster(context: Context, expired: Sequence[Record]) -> list[Record]:

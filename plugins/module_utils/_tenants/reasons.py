@@ -8,6 +8,8 @@ from enum import StrEnum
 class TenantReason(StrEnum):
     CHANGES_PENDING = "ChangesPending"
     CLUSTER_EXISTS = "ClusterExists"
+    INPUT_NOT_READY = "InputNotReady"
+    KNOWN_AFTER_APPLY = "KnownAfterApply"
     MARK_MISSING = "MarkMissing"
     NAMESPACE_CHANGED = "NamespaceChanged"
     OBJECTS_REMAIN = "ObjectsRemain"
