@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from .._core.engine.capability import Capability, Owned
 from .._core.engine.outcome import Outcome
-from .._core.kube import ownership
+from .._core.kube import ownership, served_by
 from .._core.kube.kinds import Kind, Obj
 from .._core.kube.ownership import Owner
 from .._core.task.context import Context
@@ -35,7 +35,7 @@ def _marked(context: Context, kind: Kind, component: str) -> Iterator[tuple[str,
 
 def _owned_pools(context: Context) -> list[Owned[PoolSpec]]:
     return [
-        Owned(tenant, *kinds.key_of(obj), PoolSpec(kind.ref_of(obj), owner))
+        Owned(tenant, *kinds.key_of(obj), PoolSpec(kind.ref_of(obj), owner), is_roles=served_by.is_roles(obj))
         for kind in kinds.POOL_KINDS
         for tenant, owner, obj in _marked(context, kind, kinds.POOL_COMPONENT)
     ]
@@ -44,16 +44,19 @@ def _owned_pools(context: Context) -> list[Owned[PoolSpec]]:
 def _owned_claims(context: Context) -> list[Owned[ClaimSpec]]:
     """The claims, and the addresses that have none: a stalled run made them, or a restore brought them back."""
     client = IpamClient(context)
-    marked_claims = _marked(context, client.claim_kind, kinds.CLAIM_COMPONENT)
+    marked_claims = list(_marked(context, client.claim_kind, kinds.CLAIM_COMPONENT))
+    roles = {kinds.key_of(obj) for _, _, obj in marked_claims if served_by.is_roles(obj)}
     found = {kinds.key_of(obj): (tenant, owner) for tenant, owner, obj in marked_claims}
     unclaimed = {}
     for tenant, _, obj in _marked(context, client.address_kind, kinds.ADDRESS_COMPONENT):
         if (key := kinds.key_of(obj)) not in found:
             unclaimed[key] = tenant, Owner(context.installation, kinds.CLAIM_COMPONENT, key[1], tenant)
+            if served_by.is_roles(obj):  # The role restored it from NetBox.
+                roles.add(key)
     taken_over = client.find_named(client.claim_kind, unclaimed)
     found |= {key: marks for key, marks in unclaimed.items() if key not in taken_over}
     return [
-        Owned(tenant, *key, ClaimSpec(key, owner), ClaimSpec(key, owner, force=True))
+        Owned(tenant, *key, ClaimSpec(key, owner), ClaimSpec(key, owner, force=True), key in roles)
         for key, (tenant, owner) in found.items()
     ]
 
