@@ -7,10 +7,20 @@ from .._core.kube.kinds import SECRET
 from .api import ARGOCD_OPTIONS, CLUSTERS
 from .controllers import CONTROLLERS
 from .definitions import DEFINITIONS, RULES
+from .explain import explain
 
 ARGOCD = Stage(
     "argocd",
-    sections=(Section("argocd", CLUSTERS, "argocd_cluster", shows=lambda item: item["server"]),),
+    sections=(
+        Section(
+            "argocd",
+            CLUSTERS,
+            "argocd_cluster",
+            shows=lambda item: item["server"],
+            explain=explain,
+            planned=("server",),
+        ),
+    ),
     connection_options=ARGOCD_OPTIONS,
     rules=RULES,
     definitions=DEFINITIONS,

@@ -8,15 +8,18 @@ from .._core.kube.kinds import Kind, Obj, dig
 from .kinds import CLASS_ANNOTATION, INGRESS, INGRESS_ROUTE_TCP, OWNER_UID, TLS_ROUTE
 from .spec import Route, Spec
 
-_ANNOTATIONS = {"nginx": "nginx.ingress.kubernetes.io/ssl-passthrough", "haproxy": "haproxy.org/ssl-passthrough"}
+PASSTHROUGH_ANNOTATIONS = {
+    "nginx": "nginx.ingress.kubernetes.io/ssl-passthrough",
+    "haproxy": "haproxy.org/ssl-passthrough",
+}
 
 
 def manifest(spec: Spec, route: Route) -> Obj:
     """The object that is wanted, without Berth's marks."""
     annotations = dict(route.annotations)
     metadata: Obj = {"labels": dict(route.labels), "annotations": annotations}
-    if route.passthrough in _ANNOTATIONS:
-        annotations[_ANNOTATIONS[route.passthrough]] = "true"
+    if route.passthrough in PASSTHROUGH_ANNOTATIONS:
+        annotations[PASSTHROUGH_ANNOTATIONS[route.passthrough]] = "true"
     if spec.kind == INGRESS_ROUTE_TCP and route.class_name:  # A Traefik from before the field reads only this.
         annotations[CLASS_ANNOTATION] = route.class_name
     if spec.reference:

@@ -6,11 +6,21 @@ from .._core.engine.stage import Section, Stage
 from .api import INGRESSES
 from .controllers import CONTROLLERS
 from .definitions import DEFINITIONS, RULES
+from .explain import explain
 from .kinds import ROUTE_KINDS
 
 INGRESS = Stage(
     "ingress",
-    sections=(Section("ingress", INGRESSES, "control_plane_ingress", shows=lambda item: item["endpoint"]),),
+    sections=(
+        Section(
+            "ingress",
+            INGRESSES,
+            "control_plane_ingress",
+            shows=lambda item: item["endpoint"],
+            explain=explain,
+            planned=("endpoint",),
+        ),
+    ),
     rules=RULES,
     definitions=DEFINITIONS,
     controllers=CONTROLLERS,

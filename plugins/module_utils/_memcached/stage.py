@@ -8,6 +8,7 @@ from .._core.task.options import Params
 from .api import SETS
 from .controllers import CONTROLLERS
 from .definitions import DEFINITIONS, RULES
+from .explain import explain
 
 
 def _running(item: Params) -> str | None:
@@ -16,7 +17,7 @@ def _running(item: Params) -> str | None:
 
 MEMCACHED = Stage(
     "memcached",
-    sections=(Section("memcached", SETS, "memcached_set", shows=_running),),
+    sections=(Section("memcached", SETS, "memcached_set", shows=_running, explain=explain, planned=("ca_rotation",)),),
     rules=RULES,
     definitions=DEFINITIONS,
     controllers=CONTROLLERS,

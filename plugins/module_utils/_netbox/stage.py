@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from .._core.engine.stage import Section, Stage
 from .._core.netbox.connection import NETBOX_OPTIONS
 from .._core.task.options import Params
 from .api import ADDRESSES, PREFIXES, RANGES
+from .explain import explain
 from .model.kinds import ADDRESS, PREFIX, RANGE, RecordKind
 from .operator.controllers import CONTROLLERS
 from .operator.definitions import DEFINITIONS
@@ -37,7 +39,7 @@ KINDS = tuple(_SECTIONS)
 
 def _completed(section: Section, kind: RecordKind) -> Section:
     planned = tuple(key for key in kind.returns if key != "id")
-    return replace(section, netbox_kind=kind.name, planned=planned)
+    return replace(section, netbox_kind=kind.name, explain=partial(explain, kind), planned=planned)
 
 
 NETBOX = Stage(

@@ -7,6 +7,7 @@ from .._core.task.options import Params
 from . import api
 from .controllers import CONTROLLERS
 from .definitions import DEFINITIONS, RULES
+from .explain import explain_claim, explain_pool
 from .kinds import CLAIM_VERSIONS, POOL_KINDS
 
 
@@ -17,13 +18,14 @@ def _size(pool: Params) -> str | None:
 POOLS = Stage(
     "pools",
     sections=(
-        Section("pools", api.POOLS, "ip_pool", shows=_size, entry="pool", is_parent=True),
+        Section("pools", api.POOLS, "ip_pool", shows=_size, entry="pool", is_parent=True, explain=explain_pool),
         Section(
             "pool_claims",
             api.CLAIMS,
             "ip_pool_claim",
             shows=lambda claim: claim["address"],
             entry="claim",
+            explain=explain_claim,
             planned=("namespace", "address", "ip", "prefix_length", "gateway"),
         ),
     ),

@@ -1,4 +1,4 @@
-"""The end of a run: one table for people, and one artifact for each tenant."""
+"""The end of a run: the plan for people, and one artifact for each tenant."""
 
 from __future__ import annotations
 
@@ -11,7 +11,11 @@ from .._core import table as text_table
 from .._core.engine.outcome import Status
 from .._core.engine.stage import Section
 from .._core.task.report import Result
+from .plan import build, text
+from .plan.model import Plan, TenantPlan
+from .plan.wording import cut
 from .sections import SECTIONS
+from .tenant_run import TenantRun
 
 _DETAILED = 20  # With more tenants than this, each gets one line.
 _MOST_ROWS = 1500
@@ -47,13 +51,27 @@ def shorten(result: Result) -> Result:
     return result
 
 
-def cut(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 3]}..."
+def result_of(run: TenantRun) -> Result:
+    """``tenant_result``, with the tenant's plan."""
+    return shorten(run.result()) | {"plan": build.plan_of(run).to_data()}
 
 
 def censored(result: Result) -> Result:
-    """What the table may say of a tenant under ``no_log``."""
-    return {key: result[key] for key in ("name", "status", "changed", "failed")} | {"msg": "hidden by no_log"}
+    """What the end of a run may say of a tenant under ``no_log``."""
+    shown = {key: result[key] for key in ("name", "status", "changed", "failed")} | {"msg": "hidden by no_log"}
+    return shown | {"plan": build.hidden(TenantPlan.from_data(result["plan"])).to_data()}
+
+
+def plan_of(results: Iterable[Result], freed: Iterable[str] = ()) -> Plan:
+    """The whole run's plan, from its tenants' results and the expired holds that it frees."""
+    tenants = tuple(TenantPlan.from_data(result["plan"]) for result in results)
+    return Plan(tenants, tuple(map(build.freed_hold, freed)))
+
+
+def ending(results: Sequence[Result], freed: Iterable[str], paint: text.Paint, *, verbose: bool) -> str:
+    """What a run prints last: what changes. Under ``-v``, a table of all that the tenants have comes before it."""
+    plan = text.render(plan_of(results, freed), paint)
+    return f"{table(results)}\n\n{plan}" if verbose and results else plan
 
 
 def counts(results: Sequence[Result]) -> dict[str, int]:

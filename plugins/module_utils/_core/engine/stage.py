@@ -24,15 +24,15 @@ class Section:
     module: str
     """The module whose options the variable holds."""
     shows: Callable[[Params], str | None]
-    """What the run's table says of a ready item, from its result. None if that is not known yet."""
+    """What the table under ``-v`` says of a ready item, from its result. None if that is not known yet."""
     entry: str | None = None
     """What the variable's keys name, such as "claim". Without it the variable is one item, named after the tenant."""
     is_parent: bool = False
     """The stage's other items may lie inside these, so these are removed after them."""
     netbox_kind: str | None = None
     """The name of the kind of NetBox record that its items claim. Without it they are objects in the cluster."""
-    explain: Callable[[Outcome], Explanation] = plainly
-    """What the plan says of an item that changes. Pure."""
+    explain: Callable[[Outcome, Params], Explanation] = plainly
+    """What the plan says of an item that changes, given its options as the user wrote them. Pure."""
     planned: tuple[str, ...] = ()
     """The keys of an item's result that a preview predicts exactly. The plan holds them."""
 

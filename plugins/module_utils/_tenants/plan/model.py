@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
 from ..._core.engine.explanation import Action, OptionChange
@@ -45,7 +46,7 @@ class Entry:
     @classmethod
     def from_data(cls, data: Any, where: str = "entry") -> Entry:
         """Raises ``InvalidInput``, which names the place."""
-        read = _Reader(data, where)
+        read = Reader(data, where)
         return cls(
             action=Action(read.one_of("action", list(Action))),
             path=read.field("path", str),
@@ -71,7 +72,7 @@ class Trouble:
 
     @classmethod
     def from_data(cls, data: Any, where: str = "trouble") -> Trouble:
-        read = _Reader(data, where)
+        read = Reader(data, where)
         status = Status(read.one_of("status", [Status.FAILED, Status.WAITING]))
         return cls(status, read.field("path", str), read.field("reason", str), read.field("msg", str))
 
@@ -87,6 +88,8 @@ class TenantPlan:
     troubles: tuple[Trouble, ...] = ()
     marks: bool = False
     """Whether Berth's own marks are written on something that has no entry."""
+    previewed: bool = False
+    """Whether the run was in check mode, so that none of this has happened."""
 
     @property
     def changes(self) -> tuple[Entry, ...]:
@@ -98,12 +101,13 @@ class TenantPlan:
         data["entries"] = [entry.to_data() for entry in self.entries]
         if self.troubles:
             data["troubles"] = [trouble.to_data() for trouble in self.troubles]
-        return data | {"marks": True} if self.marks else data
+        flags = {"marks": self.marks, "previewed": self.previewed}
+        return data | {key: True for key, is_set in flags.items() if is_set}
 
     @classmethod
     def from_data(cls, data: Any, where: str = "tenant") -> TenantPlan:
         """Raises ``InvalidInput``, which names the place."""
-        read = _Reader(data, where)
+        read = Reader(data, where)
         read.field("entries", list)
         return cls(
             name=read.field("name", str),
@@ -111,7 +115,36 @@ class TenantPlan:
             entries=tuple(Entry.from_data(*entry) for entry in read.each("entries", dict)),
             troubles=tuple(Trouble.from_data(*trouble) for trouble in read.each("troubles", dict)),
             marks=read.field("marks", bool, False),
+            previewed=read.field("previewed", bool, False),
         )
+
+
+class Verdict(StrEnum):
+    """What a pipeline needs to know of a run."""
+
+    UNCHANGED = "unchanged"
+    CHANGES = "changes"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A whole run's."""
+
+    tenants: tuple[TenantPlan, ...]
+    freed: tuple[Entry, ...] = ()
+    """The expired holds that are freed. They belong to no tenant of the run."""
+
+    @property
+    def verdict(self) -> Verdict:
+        """Marks count as changes, and so do changes that are only reported. What is only unlisted does not."""
+        if any(tenant.status == Status.FAILED for tenant in self.tenants):
+            return Verdict.FAILED
+        entries = (entry for tenant in self.tenants for entry in tenant.entries)
+        has_changes = any(entry.action != Action.UNLISTED for entry in entries)
+        if has_changes or self.freed or any(tenant.marks for tenant in self.tenants):
+            return Verdict.CHANGES
+        return Verdict.UNCHANGED
 
 
 def _change_to_data(change: OptionChange) -> Data:
@@ -120,11 +153,11 @@ def _change_to_data(change: OptionChange) -> Data:
 
 
 def _change_from_data(data: Data, where: str) -> OptionChange:
-    read = _Reader(data, where)
+    read = Reader(data, where)
     return OptionChange(read.field("option", str), data.get("before"), data.get("after"), read.field("part", str, ""))
 
 
-class _Reader:
+class Reader:
     """Takes the fields of a mapping that a person or a broken transfer may have changed."""
 
     def __init__(self, data: Any, where: str) -> None:
