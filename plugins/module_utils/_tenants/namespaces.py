@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
 from .._core.engine.outcome import Outcome
@@ -45,7 +46,13 @@ def ensure(context: Context, tenants: Sequence[Tenant]) -> list[Outcome]:
         title = f"Namespace {tenant.namespace}"
         return settle(context, title, observed, partial(plan, tenant), partial(report, tenant))
 
-    return context.each(one, tenants)
+    # Of the tenants that share a namespace, the first makes it. So a preview says what the real run does.
+    makers: dict[str, Tenant] = {}
+    for tenant in tenants:
+        makers.setdefault(tenant.namespace, tenant)
+    outcomes = dict(zip(makers, context.each(one, list(makers.values())), strict=True))
+    shared = {namespace: replace(outcome, changes=()) for namespace, outcome in outcomes.items()}
+    return [(outcomes if tenant is makers[tenant.namespace] else shared)[tenant.namespace] for tenant in tenants]
 
 
 def owned(context: Context) -> dict[str, list[Obj]]:
