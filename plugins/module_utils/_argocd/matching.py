@@ -108,6 +108,8 @@ def _kept(have: Mapping[str, str], prefix: str, managed: Sequence[str]) -> dict[
 def wanted(spec: Spec, server: str, old: Entry | None, note: Note, config: Obj) -> Entry:
     """The entry for this spec. What others have set on ``old`` stays."""
     base = old or Entry(spec.name, server)
+    if stored := {key: base.annotations[key] for key in spec.kept_annotations if key in base.annotations}:
+        spec = replace(spec, annotations={**spec.annotations, **stored})
     before = base.note.managed if base.note else []
     labels = _kept(base.labels, "label", before)
     if not is_ours(spec, base):

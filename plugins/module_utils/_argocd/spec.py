@@ -86,6 +86,8 @@ class Spec:
     shard: int | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     annotations: Mapping[str, str] = field(default_factory=dict)
+    kept_annotations: tuple[str, ...] = ()
+    """The keys whose stored value stays. One that the entry lacks gets its value in ``annotations``, if any."""
     token_lifetime: int | None = None
     rotate_token: bool = False
     force: bool = False
