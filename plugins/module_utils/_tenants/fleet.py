@@ -16,7 +16,7 @@ from .._core.task.context import Context, Mode
 from .._core.task.options import Params, validate
 from .._core.task.report import Result
 from .._netbox.stage import NETBOX
-from . import belongings, holds
+from . import belongings, holds, maintenance
 from .offboarding.offboard import offboard
 from .onboarding.onboard import onboard
 from .sections import CONNECTION_OPTIONS
@@ -89,7 +89,7 @@ def serve(runs: Sequence[TenantRun], stages: Collection[str]) -> list[Result]:
 
     Returns a result for each expired hold, with its ``item`` and ``changes``, as those belong to no tenant of the run.
     """
-    groups = by_context(runs)
+    groups = by_context(run for run in runs if not run.tenant.maintain_only)
     belongings.share_netbox_reads(groups)
     expired: list[Result] = []
     for context, group in groups.items():
@@ -99,4 +99,6 @@ def serve(runs: Sequence[TenantRun], stages: Collection[str]) -> list[Result]:
                 about = {"item": hold.field, "changes": hold.outcome.changes}
                 expired.append(about | report.task(context, [(hold.field, hold.outcome)]))
         onboard(context, [run for run in group if not run.tenant.absent], stages)
+    if maintained := [run for run in runs if run.tenant.maintain_only]:
+        expired += maintenance.serve(maintained, stages, ordinary=serve)
     return expired
