@@ -141,7 +141,7 @@ class TryStoredToken(_TargetRead):
 class GetToken(_TargetRead):
     """A token that ends with the Secret and that the target has accepted, or None if it rejected the token.
 
-    A preview gets a placeholder, as the Secret may only have been predicted.
+    A preview gets the token that the Secret holds, as Argo CD may have it already, or else a placeholder.
     """
 
     manager: Manager
@@ -151,7 +151,8 @@ class GetToken(_TargetRead):
 
     def _ask(self, servers: Servers, kube: TargetKube) -> Token | None:
         if servers.mode.check:
-            return Token(tokens.PENDING)
+            is_stored = self.secret.long_lived and dig(self.secret.obj, "metadata", "uid")
+            return (_stored_token(kube, self.secret, wait=0) if is_stored else None) or Token(tokens.PENDING)
         token = _stored_token(kube, self.secret, wait=FILL_WAIT) if self.secret.long_lived else None
         if token is None:
             token = self._request(kube)
