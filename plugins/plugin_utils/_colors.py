@@ -19,4 +19,4 @@ _SETTINGS = {
 
 
 def paint(text: str, topic: Topic) -> str:
-    return str(stringc(text, getattr(constants, _SETTINGS[topic])))  # type: ignore[no-untyped-call]
+    return str(stringc(text, getattr(constants, _SETTINGS[topic])))

@@ -54,6 +54,7 @@ def explain(outcome: Outcome, options: Params) -> Explanation:
         said += _instance(name, changes, _given(f"{prefix}{name}", options))
     for change in shared:
         said += _secret(change, WHOLE_SET) if explaining.kind_of(change) == SECRET.name else by_object([change])
+    said.sort(key=lambda each: each != PODS_ROLL)  # The gravest must not be cut off a long line.
     return Explanation.of(Action.CHANGE, said)
 
 
@@ -105,7 +106,8 @@ def _instance(name: str, changes: Sequence[Change], given: Params) -> Said:
     deleted = [change for change in workloads if change.after is None]
     if made and deleted:
         old, new = (_options(change, given, _object(change)) for change in (deleted[0], made[0]))
-        yield OptionChange("backend", *(_BACKENDS[explaining.kind_of(each[0])] for each in (deleted, made)), name)
+        was, becomes = (_BACKENDS[explaining.kind_of(change)] for change in (deleted[0], made[0]))
+        yield OptionChange("backend", was, becomes, name)
         yield from changed_options(old, new, name)
         yield PODS_ROLL
     elif made:
@@ -168,7 +170,7 @@ def _options(change: Change, given: Params, workload: Obj) -> Params:
     }
 
 
-def _native(spec: Obj, given: Params) -> Params:
+def _native(spec: Obj, given: Params) -> Obj:
     pod = dig(spec, "template", "spec") or {}
     container = (pod.get("containers") or [{}])[0]
     arguments = dict(pairwise(container.get("args") or ()))
@@ -190,7 +192,7 @@ def _topology(pod: Obj, given: Params) -> str | None:
     return None if is_default else str(given.get("topology") or "another")
 
 
-def _operated(spec: Obj) -> Params:
+def _operated(spec: Obj) -> Obj:
     return {
         "cache_size": spec.get("cacheSize"),
         "max_connections": spec.get("maxConn"),

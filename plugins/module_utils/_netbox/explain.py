@@ -101,7 +101,7 @@ def _edit(write: _Write, options: Params) -> Said:
     """An update of a record that the claim has, or takes over."""
     before, after = dict(write.change.before or {}), dict(write.change.after or {})
     old_mark, new_mark = marks_of(write.change)
-    new_owner = _new_owner(write.value, old_mark, new_mark)
+    new_owner = _new_owner(write.value, old_mark, new_mark, options)
     hashes = [name for name, value in after.get("custom_fields", {}).items() if _is_hash(name, value, options)]
     if new_owner:
         yield new_owner
@@ -111,16 +111,18 @@ def _edit(write: _Write, options: Params) -> Said:
     yield from changed_options(old, new)
 
 
-def _new_owner(value: str, old: Mark | None, new: Mark | None) -> str | None:
+def _new_owner(value: str, old: Mark | None, new: Mark | None, options: Params) -> str | None:
     if new is None:
         return None
     if old is None:
         return f"{value} is adopted"
     if old.installation != new.installation or old.tenant not in (None, new.tenant):
         return f"{value} is taken over from {old.tenant or old.claim} in Berth installation {old.installation}"
-    if old.claim != new.claim:
-        return f"{value} is taken over from the claim {old.claim}"
-    return None
+    if old.claim == new.claim:
+        return None
+    if options.get("previous_name") and not options.get("adopt"):
+        return f"renamed from {old.claim.partition('/')[2]}, and keeps {value}"
+    return f"{value} is taken over from the claim {old.claim}"
 
 
 def _is_hash(name: str, value: object, options: Params) -> bool:
@@ -134,7 +136,9 @@ def _options(fields: Params, mark: Mark | None, hashes: Sequence[str]) -> Params
     """The options that would give these fields of a record."""
     options = {name: value or None for name, value in fields.items() if name not in _FOLLOW_THE_MARK}
     custom = fields.get("custom_fields", {})
+    address = options.pop("address", None)  # Only its mask can change.
     return options | {
+        "mask": address and f"/{address.partition('/')[2]}",
         "description": marks.description_text(fields.get("description") or "") or None,
         "comments": marks.comment_text(fields.get("comments") or "") or None,
         "custom_fields": {name: value for name, value in custom.items() if name not in hashes},

@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from ipaddress import ip_address
 
-from .._core.engine.explanation import Action, Explanation, OptionChange, Said, action_of, by_object
+from .._core.engine.explanation import (
+    Action,
+    Explanation,
+    OptionChange,
+    Said,
+    action_of,
+    by_object,
+    changed_field,
+    differences,
+)
 from .._core.engine.outcome import Change, Outcome
 from .._core.kube import explaining
 from .._core.kube.kinds import Obj, dig
@@ -19,6 +29,8 @@ _CLAIM, _ADDRESS = kinds.CLAIM_VERSIONS[0].name, kinds.ADDRESS_VERSIONS[0].name
 _OPTION_OF = {field: option for fields in FIELDS.values() for field, option in fields.items()}
 _POOL_FIELDS = (*(("spec", field) for field in _OPTION_OF), *explaining.METADATA)
 _CLAIM_FIELDS = explaining.METADATA
+_RECORD = "NetBox pool record "
+_RECORDING = "berth.infra/record-in-netbox"
 
 
 def _is_status(change: Change) -> bool:
@@ -64,6 +76,7 @@ def _pool_options(given: Params, pool: Obj) -> Params:
     if given.get("reserve_first"):
         options |= _reserve(options["excluded_addresses"] or [], given.get("excluded_addresses"))
     options["paused"] = kinds.is_annotated(pool, kinds.PAUSED)
+    options["record_in_netbox"] = kinds.is_annotated(pool, _RECORDING)
     return options | explaining.metadata_options(pool, [kinds.PAUSED])
 
 
@@ -124,8 +137,30 @@ def _claim_options(claim: Obj) -> Params:
 
 def _side_effects(changes: Sequence[Change]) -> Said:
     """The writes to other objects than the item's own, such as the sweep of its pool."""
-    for change in sorted(changes, key=lambda change: change.title):
-        if explaining.kind_of(change) == _ADDRESS and change.after is None:
+    ordered = sorted(changes, key=lambda change: change.title)
+    yield from _in_netbox([change for change in ordered if change.title.startswith(_RECORD)])
+    for change in ordered:
+        is_address = explaining.kind_of(change) == _ADDRESS
+        if is_address and change.after is None:
             yield f"{_address(change)} is released, as no claim {explaining.name_of(change)} holds it"
-        else:
+        elif is_address and change.before is None:
+            yield f"{_address(change)} is restored from NetBox for the claim {explaining.name_of(change)}"
+        elif not change.title.startswith(_RECORD):
             yield from by_object([change])
+
+
+def _in_netbox(records: Sequence[Change]) -> Said:
+    """The records of ``record_in_netbox``."""
+    addresses = defaultdict(list)
+    for change in records:
+        address = change.title.removeprefix(_RECORD)
+        if change.before is None:
+            addresses["gets"].append(address)
+        elif change.after is None:
+            addresses["loses"].append(address)
+        else:
+            fields = differences(change.before, change.after)
+            yield from (changed_field(change.title, field) for field in fields if field.path != ("mark",))
+    for verb, named in sorted(addresses.items()):
+        noun = "the record of" if len(named) == 1 else f"{len(named):,} records:"
+        yield f"NetBox {verb} {noun} {', '.join(named)}"

@@ -39,7 +39,7 @@ def without_marks(pairs: Any, also: Collection[str] = ()) -> dict[str, Any]:
     return {key: value for key, value in (pairs or {}).items() if not (key.startswith("berth.infra/") or key in also)}
 
 
-def metadata_options(obj: Obj, also: Collection[str] = ()) -> Params:
+def metadata_options(obj: Obj, also: Collection[str] = ()) -> Obj:
     """The options ``labels`` and ``annotations`` as the object has them."""
     return {key: without_marks(dig(obj, "metadata", key), also) for key in ("labels", "annotations")}
 

@@ -13,8 +13,9 @@ from ..._core.engine.outcome import Status
 from .model import Entry, Plan, TenantPlan, Trouble
 
 _LONGEST_VALUE = 80
-_LONGEST_TEXT = 300
-_MOST_NAMED = 12  # Changed options of one entry, and its consequences.
+# AWX cuts a line at 1,024 characters, so a longer one would lose its consequences.
+_LONGEST_TEXT = 500
+_LONGEST_CONSEQUENCES = 280
 _CONTEXT = 20  # Characters shown before the first difference of two long values.
 _VERBS = {Action.ADD: "add", Action.CHANGE: "change", Action.REMOVE: "remove"}
 
@@ -36,36 +37,41 @@ def counted(count: int, noun: str) -> str:
 
 def describe(entry: Entry) -> str:
     """All that an entry's line says after its path."""
-    label = cut(entry.label, _LONGEST_TEXT)
+    label = cut(printable(entry.label), _LONGEST_TEXT)
     if entry.action == Action.UNLISTED:
         label = f"{label} is held but no longer listed" if label else "held but no longer listed"
-    text = "; ".join(filter(None, (label, _changes(entry.changes))))
-    consequences = ", ".join(_first([cut(each, _LONGEST_TEXT) for each in entry.consequences]))
+    text = "; ".join(filter(None, (label, _within(_changes(entry.changes), "", _LONGEST_TEXT))))
+    consequences = _within(entry.consequences, ", ", _LONGEST_CONSEQUENCES if text else _LONGEST_TEXT)
     if consequences:
         text = f"{text} ({consequences})" if text else consequences
-    return printable(text if entry.applied else f"not applied: {text}".removesuffix(": "))
+    return text if entry.applied else f"not applied: {text}".removesuffix(": ")
 
 
 def describe_trouble(trouble: Trouble) -> str:
     reason = f" ({trouble.reason})" if trouble.reason else ""
-    return printable(f"{trouble.status}{reason}: {' '.join(trouble.msg.split())}")
+    text = printable(f"{trouble.status}{reason}: {' '.join(trouble.msg.split())}")
+    return cut(text, _LONGEST_TEXT + _LONGEST_CONSEQUENCES)
 
 
-def _first(phrases: Sequence[str]) -> list[str]:
-    rest = len(phrases) - _MOST_NAMED
-    return [*phrases[:_MOST_NAMED], f"and {rest:,} more"] if rest > 0 else list(phrases)
+def _within(phrases: Sequence[str], separator: str, room: int) -> str:
+    """As many of the phrases as there is room for, and the number of the others."""
+    text = ""
+    for count, phrase in enumerate(map(printable, phrases)):
+        if text and len(text) + len(phrase) > room:
+            return f"{text}, and {len(phrases) - count:,} more"
+        text = f"{text}{separator}{phrase}" if text else cut(phrase, room)
+    return text
 
 
-def _changes(changes: Sequence[OptionChange]) -> str:
-    """As in ``gateway: a -> b``, or for the parts of an item ``sessions: replicas 1 -> 3``."""
-    groups = []
-    for part, of_part in groupby(changes[:_MOST_NAMED], key=lambda change: change.part):
-        separator = " " if part else ": "
-        edits = ", ".join(f"{cut(each.option, _LONGEST_TEXT)}{separator}{_transition(each)}" for each in of_part)
-        groups.append(f"{cut(part, _LONGEST_TEXT)}: {edits}" if part else edits)
-    if len(changes) > _MOST_NAMED:
-        groups.append(f"and {len(changes) - _MOST_NAMED:,} more")
-    return "; ".join(groups)
+def _changes(changes: Sequence[OptionChange]) -> list[str]:
+    """A phrase for each, with its leading comma: ``gateway: a -> b``, or ``sessions: replicas 1 -> 3``."""
+    phrases: list[str] = []
+    for part, of_part in groupby(changes, key=lambda change: change.part):
+        lead = ("; " if phrases else "") + (f"{part}: " if part else "")
+        for change in of_part:
+            phrases.append(f"{lead}{change.option}{' ' if part else ': '}{_transition(change)}")
+            lead = ", "
+    return phrases
 
 
 def _transition(change: OptionChange) -> str:
