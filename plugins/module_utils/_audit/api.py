@@ -17,8 +17,8 @@ from .._core.task.environment import Environment, applied
 from .._netbox.spec import Claim
 from .._pools.info import read_pools
 from .._tenants import fleet, namespaces
+from .._tenants.plan.wording import cut
 from .._tenants.sections import SECTIONS, STAGES
-from .._tenants.summary import cut
 from .._tenants.tenant_run import TenantRun
 from . import duplicates, findings, netbox, pools
 from .duplicates import Holding

@@ -17,7 +17,7 @@ from .._core.errors import BerthError
 from .._core.libraries import require
 from .._core.reasons import Reason
 from .._core.task.report import Result
-from .._tenants.summary import cut
+from .._tenants.plan.wording import cut
 from . import metrics, page
 from .findings import some
 from .model import Audit
