@@ -8,7 +8,7 @@ from __future__ import annotations
 import encodings.idna  # noqa: F401  # Loaded before the fork, or each worker would load it for its first connection.
 import json
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 
 from ansible import constants
@@ -28,6 +28,7 @@ from ._notes import Notes
 
 _RUN = Notes("run")
 _PREVIEWED = "previewed"
+_LONGEST_EVENT = 1000  # AWX shows 1,024 characters of each.
 
 
 def plain(value: Any, field: str) -> Any:
@@ -47,6 +48,18 @@ def _plain_argument(value: Any, name: str) -> Any:
 
 def _is_output_json() -> bool:
     return str(getattr(constants, "DEFAULT_STDOUT_CALLBACK", "")).endswith(("json", "jsonl"))
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Whole lines, few enough for one of AWX's events. Each call of ``display`` is one, and AWX cuts a long one."""
+    piece, size = "", 0
+    for line in text.removesuffix("\n").split("\n"):
+        length = len(line) + len("\r\n")
+        if piece and size + length > _LONGEST_EVENT:
+            yield piece
+            piece, size = "", 0
+        piece, size = f"{piece}{line}\n", size + length
+    yield piece
 
 
 def progress(*, no_log: bool) -> Callable[[str], None]:
@@ -95,7 +108,8 @@ class InProcess(ShippingAction):
     def show(text: str) -> None:
         """Print for people, unless a program is reading the output."""
         if not _is_output_json():
-            Display().display(text)
+            for piece in _pieces(text):
+                Display().display(piece)
 
     def show_traceback(self, traceback: str) -> None:
         if traceback and Display().verbosity >= trace.VERBOSITY:
