@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ..module_utils._core.errors import InvalidInput
+from ansible.utils.display import Display
+
+from ..module_utils._core.engine.outcome import Outcome
+from ..module_utils._core.errors import BerthError, InvalidInput
 from ..module_utils._core.task.environment import applied
 from ..module_utils._core.task.options import Params, validate
 from ..module_utils._core.task.report import Result
-from ..module_utils._tenants import fleet, selection, summary
+from ..module_utils._tenants import selection, spelling, summary
+from ..module_utils._tenants.saved.reasons import changed, some
 from ..module_utils._tenants.sections import TAGS
 from ..module_utils._tenants.selection import GROUP
+from ..module_utils._tenants.tenant_run import TenantRun
 from ..modules.tenant_fleet import OPTIONS
+from ..plugin_utils._colors import paint
 from ..plugin_utils._local_action import failure
 from ..plugin_utils._play import Keywords, PlayAction
+from ..plugin_utils._saved_plans import SavedPlans
 from ..plugin_utils._variables import Variables
 
 _TaskVars = Mapping[str, Any]
@@ -64,7 +71,17 @@ class ActionModule(PlayAction):
     def _without_tenants(self, task_vars: _TaskVars) -> Result:
         if problem := selection.inventory_problem(self.unparsed_sources, has_group=GROUP in task_vars["groups"]):
             raise InvalidInput(problem)
+        plans = self._saved_plans(task_vars)
+        if plans.error:
+            raise plans.error
+        self.notes.leave("artifacts", plans.save())
         return {"warnings": [f"The group {GROUP} has no hosts, so no tenant was served."]}
+
+    def _saved_plans(self, task_vars: _TaskVars) -> SavedPlans:
+        plans = SavedPlans.read(Variables(lambda: dict(task_vars), self._templar), self.sources)
+        if plans.to_apply:
+            self.notes.leave("planned", [name for name, tenant in plans.to_apply.tenants.items() if tenant.writes])
+        return plans
 
     def _serve_companions(self, task_vars: _TaskVars) -> None:
         host, companions = task_vars["inventory_hostname"], self.companions(task_vars)
@@ -74,14 +91,20 @@ class ActionModule(PlayAction):
         tags = [*task_vars["ansible_run_tags"], *task_vars["ansible_skip_tags"]]
         self.warn(selection.tag_warnings(tags, stages))
 
-        results: dict[str, Result] = {}
-        rows: dict[str, Result] = {}
+        plans = self._saved_plans(task_vars)
         batches = self.batches(names, task_vars)
+        runs: dict[str, TenantRun] = {}
         for keywords, batch in batches.items():
-            for name, result in zip(batch, self._serve_batch(batch, keywords, stages, task_vars), strict=True):
-                results[name] = _with_artifact(result)
-                rows[name] = summary.censored(result) if keywords.no_log else result | {"diff": []}
-        self.notes.extend("table", [rows[name] for name in names if name in rows])
+            runs.update(zip(batch, self._serve_batch(batch, keywords, stages, plans, task_vars), strict=True))
+        hidden = {name for keywords, batch in batches.items() if keywords.no_log for name in batch}
+        self._warn_of_variables(run for name, run in runs.items() if name not in hidden)
+        self._save(plans, runs.values())
+
+        results = {name: summary.result_of(runs[name]) for name in names if name in runs}
+        rows = [summary.censored(each) if name in hidden else each | {"diff": []} for name, each in results.items()]
+        self.notes.extend("table", rows)
+        if not plans.paths:  # A plan's predictions must not reach later jobs as if they were the tenants' own.
+            results = {name: _with_artifact(result) for name, result in results.items()}
 
         # Ansible judges the table's task by the first host. If that one cannot run it, the table is shown now.
         able = {name for keywords, batch in batches.items() if not keywords.error for name in batch}
@@ -91,32 +114,63 @@ class ActionModule(PlayAction):
             self.notes.leave(f"tenant {name}", result)
 
     def _serve_batch(
-        self, names: list[str], keywords: Keywords, stages: list[str], task_vars: _TaskVars
-    ) -> list[Result]:
+        self, names: list[str], keywords: Keywords, stages: list[str], plans: SavedPlans, task_vars: _TaskVars
+    ) -> list[TenantRun]:
         with applied(dict(keywords.environment)):
-            runs = fleet.gather(self.hosts(names, keywords, task_vars), keywords.mode)
-            holds = fleet.serve(runs, stages)
+            hosts = self.hosts(names, keywords, task_vars)
+            runs, holds = plans.serve(hosts, keywords.mode, stages, no_log=keywords.no_log)
         if not keywords.no_log:
             self.warn(warning for hold in holds for warning in hold.get("warnings", ()))
         if freed := [hold["item"] for hold in holds if hold["changed"]]:
             self.notes.extend("freed", ["(hidden)"] * len(freed) if keywords.no_log else freed)
-        for run in runs:
-            selection.note_unserved(run, stages)
-        return [summary.shorten(run.result()) for run in runs]
+        return runs
+
+    def _warn_of_variables(self, runs: Iterable[TenantRun]) -> None:
+        """Each name once, whatever the number of batches."""
+        unknown = {name for run in runs for name in run.tenant.unknown_variables}
+        if unknown and (new := unknown.difference(self.notes.extend("unknown", sorted(unknown)))):
+            self.warn([spelling.warning(new)])
+
+    def _save(self, plans: SavedPlans, runs: Iterable[TenantRun]) -> None:
+        """A plan that could not be written fails every tenant, or an older file could be taken for it."""
+        try:
+            if artifacts := plans.save():
+                self.notes.leave("artifacts", artifacts)
+        except BerthError as error:
+            for run in runs:
+                run.note("", Outcome.of(error))
+        self.warn(plans.warnings)
 
     def _table(self, params: Params, task_vars: _TaskVars) -> Result:
         with self.notes.locked():
             freed = self.notes.take("freed") or []
-            if freed:
-                self.show(f"\n{summary.freed_holds(freed)}")
-            return {"changed": bool(freed), "ansible_stats": summary.artifacts(self._show_table())}
+            statistics = self._show_table(freed)
+            return {"changed": bool(freed), "ansible_stats": statistics} | self._unserved(task_vars)
 
-    def _show_table(self) -> list[Result]:
-        """Print the tenants served since the last table. Return the failed, whose own statistics Ansible ignores."""
+    def _show_table(self, freed: Sequence[str] = ()) -> Result:
+        """Print the tenants served since the last table. Return the artifacts that no tenant's own task publishes."""
         rows = self.notes.take("table") or []
-        if rows:
-            self.show(f"\n{summary.table(rows)}")
-        return [row for row in rows if row["failed"]]
+        if rows or freed:
+            self.show(f"\n{summary.ending(rows, freed, paint, verbose=Display().verbosity > 0)}")
+        if of_the_plan := self.notes.take("artifacts"):
+            return summary.artifacts([]) | {"data": of_the_plan}
+        return summary.artifacts(row for row in rows if row["failed"])
+
+    def _unserved(self, task_vars: _TaskVars) -> Result:
+        """After the last batch, name the tenants that the applied plan changes and that this run has not reached."""
+        planned, everyone = self.notes.peek("planned"), task_vars["ansible_play_hosts"]
+        seen = set(self.notes.peek("seen") or ()) if planned else set()
+        if not planned or (seen and not seen.issuperset(everyone)):
+            return {}
+        unserved = [name for name in planned if name not in seen]
+        # An offboarding names its tenants, and one of AWX's slices sees only a part of the inventory.
+        is_whole = "berth_offboarding" not in task_vars["groups"] and "awx_job_id" not in task_vars
+        gone = set(unserved).difference(task_vars["groups"]["all"]) if is_whole else set()
+        if left_out := [name for name in unserved if name not in gone]:
+            self.warn([f"The plan also changes tenants that this run does not serve: {some(left_out)}."])
+        if not gone:
+            return {}
+        return failure(changed(f"The plan changes tenants that the inventory no longer has: {some(sorted(gone))}."))
 
 
 def _with_artifact(result: Result) -> Result:
@@ -124,7 +178,7 @@ def _with_artifact(result: Result) -> Result:
     return result if result["failed"] else result | {"ansible_stats": summary.artifacts([result])}
 
 
-def _add_artifacts(results: Iterable[Result], failed: list[Result]) -> None:
-    """Let a tenant that has not failed publish those that have."""
+def _add_artifacts(results: Iterable[Result], statistics: Result) -> None:
+    """Let a tenant that has not failed publish what the table's task would."""
     if carrier := next((result for result in results if not result["failed"]), None):
-        carrier["ansible_stats"]["data"] |= summary.artifacts(failed)["data"]
+        carrier.setdefault("ansible_stats", summary.artifacts([]))["data"] |= statistics["data"]

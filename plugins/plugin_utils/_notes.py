@@ -39,13 +39,14 @@ class Notes:
     def has(self, key: str) -> bool:
         return self._path(key).exists()
 
+    def peek(self, key: str) -> Any:
+        """What was left under this key, or None."""
+        return json.loads(self._path(key).read_text(encoding="utf-8")) if self.has(key) else None
+
     def take(self, key: str) -> Any:
-        """What was left under this key, once; otherwise None."""
-        note = self._path(key)
-        if not note.exists():
-            return None
-        value = json.loads(note.read_text(encoding="utf-8"))
-        note.unlink()
+        """Like ``peek``, but only once."""
+        value = self.peek(key)
+        self._path(key).unlink(missing_ok=True)
         return value
 
     def extend(self, key: str, values: list[Any]) -> list[Any]:

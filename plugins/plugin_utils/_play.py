@@ -135,13 +135,16 @@ class PlayAction(InProcess):
         return self._task.get_variable_manager()._inventory
 
     @property
+    def sources(self) -> list[str]:
+        """The inventory's files and folders."""
+        given = self._inventory._sources
+        return [unfrackpath(source, follow=False) for source in given if source and "," not in source]
+
+    @property
     def unparsed_sources(self) -> list[str]:
         """Inventory sources that are missing or did not parse. Ansible warns, and goes on with what it has of them."""
         parsed = list(filter(None, self._inventory._inventory.processed_sources))  # A folder is listed as None.
-        given = [
-            unfrackpath(source, follow=False) for source in self._inventory._sources if source and "," not in source
-        ]
-        return [source for source in given if not any(Path(path).is_relative_to(source) for path in parsed)]
+        return [source for source in self.sources if not any(Path(path).is_relative_to(source) for path in parsed)]
 
     def is_within_limit(self, name: str, group: str) -> bool:
         """Whether ``--limit`` would let a play reach this host, once it is in this group."""

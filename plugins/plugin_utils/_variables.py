@@ -55,6 +55,10 @@ class Variables(Mapping[str, Any]):
             probe.when = [condition]
             return bool(probe.evaluate_conditional(self._templar, self._raw))
 
+    def as_written(self, name: str) -> Any:
+        """The value without any templating."""
+        return self._raw[name]
+
     def __getitem__(self, name: str) -> Any:
         return self.template(self._raw[name], name)
 

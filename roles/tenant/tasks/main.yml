@@ -24,8 +24,10 @@
       register: tenant_result
       tags: [always]
   always:
-    - name: Show what each tenant has
+    - name: Show the plan
       berth.infra.tenant_fleet: {step: table}
       run_once: true
-      ignore_errors: true # noqa: ignore-errors (as above)
+      # As above, but an applied plan fails here for tenants that have left the inventory. Only the name is looked
+      # up, as a plan's text must not be templated.
+      ignore_errors: "{{ not query('ansible.builtin.varnames', '^tenant_plan$') }}" # noqa: ignore-errors
       tags: [always]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from ..._core.errors import BerthError
@@ -20,3 +21,9 @@ def changed(difference: str) -> BerthError:
 
 def refused(cause: str) -> BerthError:
     return BerthError(PlanReason.PLAN_REFUSED, cause)
+
+
+def some(names: Sequence[str], most: int = 10) -> str:
+    """For a message."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

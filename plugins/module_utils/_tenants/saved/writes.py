@@ -10,7 +10,7 @@ from typing import Any
 
 from ..._core.engine.outcome import Change
 from . import fields
-from .reasons import changed
+from .reasons import changed, some
 
 UNKNOWN = "(known after apply)"
 ANY = "*"
@@ -92,9 +92,9 @@ def _update_difference(change: Change, planned: Collection[PlannedWrite]) -> str
         elif old not in befores | afters:
             moved.append(path)
     if unplanned:
-        return f"{change.title} would get a change that the plan does not show: {_some(unplanned)}."
+        return f"{change.title} would get a change that the plan does not show: {some(unplanned)}."
     if moved:
-        return f"{change.title} has been changed since the plan: {_some(moved)}."
+        return f"{change.title} has been changed since the plan: {some(moved)}."
     if not planned:
         return f"{change.title} would get a change to its marks that the plan does not show."
     return None
@@ -129,8 +129,3 @@ def _edits(change: Change) -> dict[str, tuple[str, str]]:
 
 def _is_unknown(value: Any) -> bool:
     return UNKNOWN in str(value)
-
-
-def _some(paths: list[str], most: int = 5) -> str:
-    more = f" and {len(paths) - most} more" if len(paths) > most else ""
-    return ", ".join(paths[:most]) + more
