@@ -42,5 +42,8 @@ def test_every_reason_is_in_the_manual():
 
 def test_every_tenant_variable_is_documented():
     specs = yaml.safe_load((CHECKOUT / "roles/tenant/meta/argument_specs.yml").read_text())
-    assert {*specs["argument_specs"]["main"]["options"], "tenant_result"} == {*VARIABLES, "offboard_force"}
+    assert {*specs["argument_specs"]["main"]["options"], "tenant_plan", "tenant_result"} == {
+        *VARIABLES,
+        "offboard_force",
+    }
     assert [name for name in VARIABLES if f"`{name}`" not in (CHECKOUT / "docs/tenants.md").read_text()] == []

@@ -6,6 +6,7 @@ argument_specs:
     description:
       - A section that is left out is not managed; it is never deleted.
       - What a tenant got is in its variable C(tenant_result) afterwards.
+      - C(tenant_plan) applies a saved plan exactly. It is not listed below, as Ansible would template the plan's text.
     options:
       tenant_namespace:
         type: raw
@@ -37,9 +38,6 @@ argument_specs:
       tenant_plan_out:
         type: raw
         description: Where to save the run's plan, as JSON, or as Markdown if the name ends in C(.md).
-      tenant_plan:
-        type: raw
-        description: A saved plan to apply exactly, as a path or as the plan itself.
       tenant_name_prefix:
         type: raw
         description: Start the names of the tenant's objects with its own, for a shared namespace. The default is V(false).
