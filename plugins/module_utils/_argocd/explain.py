@@ -13,7 +13,7 @@ from .._core.task.redaction import HIDDEN
 from .note import Note
 from .target.account import ACCOUNT
 
-TOKEN_REPLACED = "the token is replaced"
+_TOKEN_REPLACED = "the token is replaced"
 _ENTRY = "Argo CD cluster "
 _CLUSTER_WIDE = (CLUSTER_ROLE.name, CLUSTER_ROLE_BINDING.name)
 _NAMESPACED = (ROLE.name, ROLE_BINDING.name)
@@ -35,15 +35,30 @@ def explain(outcome: Outcome, options: Params) -> Explanation:
     if "server" not in before:  # There was no entry, or only one that reserved the name.
         return Explanation.of(Action.ADD, [*_new_rights(after), *extras], after.get("server") or after["reserved_for"])
 
-    has_new_token = any((change.after or {}).get("config") != HIDDEN for change in stored)
     said = [*explaining.adoption({"metadata": before}, {"metadata": after}), *_edits(before, after)]
+    has_new_config = any((change.after or {}).get("config") != HIDDEN for change in stored)
+    has_new_token = has_new_config and _has_other_token(before, after, in_target)
     if has_new_token:
-        said.append(TOKEN_REPLACED)
+        said.append(_TOKEN_REPLACED)
+    elif Note.load(before.get("record")) is None:
+        said.append(f"Argo CD connects with the token of {ACCOUNT}")
+    elif has_new_config and before["server"] == after["server"]:
+        said.append("its connection settings are written anew")
     if before["server"] != after["server"]:
         # Only the real run can tell whether the two addresses lead to different clusters.
         in_target = [change for change in in_target if not change.title.endswith(f" in {before['server']}")]
         said.append("if the old server is another cluster, Argo CD loses its rights there")
     return Explanation.of(Action.CHANGE, [*said, *_in_target(in_target, has_new_token=has_new_token), *extras])
+
+
+def _has_other_token(before: Obj, after: Obj, in_target: Sequence[Change]) -> bool:
+    """A preview reads no token, so this goes by the token's Secret. A long-lived one gives the same token again."""
+    if any(explaining.kind_of(change) == SECRET.name and change.before is None for change in in_target):
+        return True
+    old, new = Note.load(before.get("record")), Note.load(after.get("record"))
+    if old is None or new is None:
+        return False
+    return bool(old.expires_at) or (old.account_uid, old.token_secret) != (new.account_uid, new.token_secret)
 
 
 def _removal(outcome: Outcome, deleted: Sequence[Change], in_target: Sequence[Change]) -> Explanation:

@@ -17,7 +17,7 @@ from .._core.task.options import Params
 from .._core.task.redaction import HIDDEN
 from .kinds import ACCESS, BUDGET, CERTIFICATE, INSTANCE, MEMCACHED, STATEFUL_SET, TIMINGS, WHOLE_SET
 
-PODS_ROLL = "pods roll, the cache empties"
+_PODS_ROLL = "pods roll, the cache empties"
 _BACKENDS = {STATEFUL_SET.name: "native", MEMCACHED.name: "operator"}
 _AUTHORITY, _BUNDLE = "-memcached-ca", "-memcached-trust"
 _POD = ("spec", "template", "spec")
@@ -51,10 +51,12 @@ def explain(outcome: Outcome, options: Params) -> Explanation:
         return Explanation(Action.ADD, label="; ".join(labels))
     said: list[OptionChange | str] = []
     for name, changes in sorted(by_instance.items()):
-        said += _instance(name, changes, _given(f"{prefix}{name}", options))
+        said += _instance(name, changes, _given(f"{prefix}{name}", options), is_listed=name in listed)
     for change in shared:
         said += _secret(change, WHOLE_SET) if explaining.kind_of(change) == SECRET.name else by_object([change])
-    said.sort(key=lambda each: each != PODS_ROLL)  # The gravest must not be cut off a long line.
+    if outcome.values.get("backend") == "operator" and any(map(_renews_what_pods_mount, outcome.changes)):
+        said.append(_PODS_ROLL)  # infra-operator does that itself.
+    said.sort(key=lambda each: each != _PODS_ROLL)  # The gravest must not be cut off a long line.
     return Explanation.of(Action.CHANGE, said)
 
 
@@ -75,6 +77,13 @@ def _instance_of(change: Change) -> str:
 
 def _is_workload(change: Change) -> bool:
     return explaining.kind_of(change) in _BACKENDS
+
+
+def _renews_what_pods_mount(change: Change) -> bool:
+    if explaining.kind_of(change) != SECRET.name or change.before is None or change.after is None:
+        return False
+    is_authority = explaining.name_of(change).endswith(_AUTHORITY)
+    return not is_authority and change.before.get("data") != change.after.get("data")
 
 
 def _begins_instance(change: Change) -> bool:
@@ -99,7 +108,7 @@ def _in_short(options: Params) -> str:
     return f"{replicas} of {options['cache_size']} MiB{', TLS' if options['tls']['enabled'] else ''}"
 
 
-def _instance(name: str, changes: Sequence[Change], given: Params) -> Said:
+def _instance(name: str, changes: Sequence[Change], given: Params, *, is_listed: bool) -> Said:
     """The writes for one instance. Those that only follow its workload's are not named."""
     workloads = list(filter(_is_workload, changes))
     made = [change for change in workloads if change.before is None]
@@ -109,7 +118,10 @@ def _instance(name: str, changes: Sequence[Change], given: Params) -> Said:
         was, becomes = (_BACKENDS[explaining.kind_of(change)] for change in (deleted[0], made[0]))
         yield OptionChange("backend", was, becomes, name)
         yield from changed_options(old, new, name)
-        yield PODS_ROLL
+        yield _PODS_ROLL
+    elif deleted and is_listed:  # The native backend starts in a later run, once the operator's pods are gone.
+        yield OptionChange("backend", "operator", "native", name)
+        yield f"the cache {name} is lost"
     elif made:
         yield OptionChange(f"instances.{name}", None, _new_instance(made))
     elif deleted:
@@ -147,7 +159,7 @@ def _workload(name: str, change: Change, given: Params) -> Said:
     else:
         rolls = any(path[1] != "replicas" for path in fields)
     if rolls:
-        yield PODS_ROLL
+        yield _PODS_ROLL
     elif "replicas" in options:
         yield "clients spread their keys anew, so part of the cache is lost"
 
@@ -156,7 +168,9 @@ def _options(change: Change, given: Params, workload: Obj) -> Params:
     """The instance's options that would give this workload."""
     spec = workload.get("spec") or {}
     options = _native(spec, given) if explaining.kind_of(change) == STATEFUL_SET.name else _operated(spec)
-    access = json.loads(dig(workload, "metadata", "annotations", ACCESS) or "{}")
+    # A workload that Berth adopts does not say how it is reached, so that counts as unchanged.
+    stored = dig(workload, "metadata", "annotations", ACCESS) or dig(_object(change), "metadata", "annotations", ACCESS)
+    access = json.loads(stored or "{}")
     name = explaining.name_of(change)
     issued = (f"cert-{name}-svc", f"cert-{name}-mtls")
     for option in ("server_secret", "client_secret", "ca_secret"):
