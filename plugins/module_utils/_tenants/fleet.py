@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 from .._core.engine.outcome import Outcome
-from .._core.engine.stage import Section
-from .._core.errors import BerthError
 from .._core.kube.merge import compact
 from .._core.task import report
 from .._core.task.context import Context, Mode
@@ -19,8 +16,9 @@ from .._netbox.stage import NETBOX
 from . import belongings, holds, maintenance
 from .offboarding.offboard import offboard
 from .onboarding.onboard import onboard
+from .references import checks
 from .sections import CONNECTION_OPTIONS
-from .tenant import Item, Tenant, check_waits, parse
+from .tenant import Tenant, parse
 from .tenant_run import TenantRun
 
 _SECRET_OPTIONS = [name for name, option in CONNECTION_OPTIONS.items() if option.get("no_log")]
@@ -42,37 +40,13 @@ def gather(hosts: Iterable[tuple[str, Mapping[str, Any]]], mode: Mode) -> list[T
         try:
             tenant = parse(host, variables)
             run = TenantRun(tenant, context_for(tenant.connection))
-            _read_items(run)
+            checks.read_items(run)
         except Exception as error:
             offline = context_for(validate(CONNECTION_OPTIONS, {"installation": "none"}))
             run = TenantRun(Tenant(host, ""), offline)
             run.note("", Outcome.of(error))
         runs.append(run)
     return runs
-
-
-def _read_items(run: TenantRun) -> None:
-    """Check every item before anything is written. A bad one does not keep an absent tenant from leaving."""
-    for section, items in run.tenant.items.items():
-        for item in items:
-            guard = suppress(BerthError) if run.tenant.absent else run.guarded(item.field)
-            with guard:
-                _read_item(run, section, item)
-
-
-def _read_item(run: TenantRun, section: Section, item: Item) -> None:
-    params, spec = section.capability.read(run.context, item.options)
-    check_waits(params)
-    if not section.in_cluster:
-        run.claims.append(spec)
-    if run.is_traced:
-        _trace_identity(run, item, section.capability.identity(spec))
-
-
-def _trace_identity(run: TenantRun, item: Item, identity: str) -> None:
-    """Say whose an item is, if the lines about it will not name the tenant, as in a shared namespace."""
-    if run.tenant.name not in identity.replace("/", " ").split():
-        run.trace(f"{item.field} names: {identity}")
 
 
 def by_context(runs: Iterable[TenantRun]) -> dict[Context, list[TenantRun]]:

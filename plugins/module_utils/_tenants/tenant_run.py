@@ -14,6 +14,8 @@ from .._core.task import report
 from .._core.task.context import Context
 from .._core.task.report import Result
 from .._netbox.spec import Claim
+from .._outputs.stage import SECTION as OUTPUTS
+from .references.nodes import Wiring
 from .tenant import Tenant
 
 T = TypeVar("T")
@@ -39,8 +41,8 @@ class TenantRun:
     outcomes: list[NamedOutcome] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     """The NetBox claims that the inventory lists."""
-    pending: list[NamedOutcome] = field(default_factory=list)
-    """What an ordinary run would do, and this one only reports."""
+    wiring: Wiring | None = None
+    """How its items feed each other. None if it has neither references nor outputs."""
     planned: Mapping[str, Mapping[str, Any]] | None = None
     """If the run applies a saved plan: the values that it has for each item, by the item's path."""
 
@@ -109,6 +111,8 @@ class TenantRun:
             item = report.item(self.context, named.name, named.outcome)
             if self.tenant.absent:
                 items.setdefault("removed", []).append({"section": named.section.key, **item})
+            elif named.section is OUTPUTS:
+                items[named.section.key] = item.get("outputs") or {}
             elif named.section.by_name:
                 items.setdefault(named.section.key, {})[named.name] = item
             else:

@@ -29,6 +29,8 @@ class Admission:
     run: TenantRun
     sections: Sequence[Section]
     """The tenant's sections that this run's tags select."""
+    reads_netbox: bool = False
+    """Whether those sections refer to NetBox claims that the tags leave out."""
     netbox_error: BerthError | None = None
     """Why its NetBox claims cannot be served."""
     cluster_error: BerthError | None = None
@@ -113,7 +115,8 @@ def admit(context: Context, runs: Sequence[TenantRun], sections: Collection[Sect
     admitted = []
     for run in runs:
         admission = Admission(run, [section for section in sections if run.tenant.items.get(section)])
-        if admission.netbox_sections:
+        admission.reads_netbox = not admission.netbox_sections and _refers_to_netbox(run, sections)
+        if admission.netbox_sections or admission.reads_netbox:
             with run.guarded("tenant_connection"):
                 checks.check_home(admission)
         if run.status == Status.READY:
@@ -126,6 +129,11 @@ def admit(context: Context, runs: Sequence[TenantRun], sections: Collection[Sect
     return admitted
 
 
+def _refers_to_netbox(run: TenantRun, sections: Collection[Section]) -> bool:
+    """If so, its home matters though NetBox is not written: another cluster must not be given its values."""
+    return run.wiring is not None and any(not node.section.in_cluster for node in run.wiring.wanted_for(sections))
+
+
 def _verdict(admission: Admission) -> str:
     """For the trace."""
     if admission.run.status != Status.READY:
@@ -134,7 +142,7 @@ def _verdict(admission: Admission) -> str:
         return f"admitted, but not to NetBox ({admission.netbox_error.reason})"
     if admission.cluster_error:
         return f"admitted, but not to the cluster ({admission.cluster_error.reason})"
-    if not admission.netbox_sections:
+    if not (admission.netbox_sections or admission.reads_netbox):
         return "admitted without a check of its home, as this run serves none of its NetBox claims"
     home = admission.home
     if home is None:
@@ -202,7 +210,7 @@ class _Checks:
         """NetBox cannot be asked, so only the tenant's objects can show that this is its cluster."""
         admission.netbox_error = error
         tenant = admission.run.tenant
-        if not tenant.uses_cluster or self._visible.has_objects(tenant):
+        if admission.reads_netbox or not tenant.uses_cluster or self._visible.has_objects(tenant):
             return
         if isinstance(self._identity, BerthError):
             admission.cluster_error = self._identity

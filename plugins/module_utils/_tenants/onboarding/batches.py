@@ -18,7 +18,7 @@ from ..tenant_run import for_all
 from .admission import Admission
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Request:
     """One item of an admitted tenant, with every reference replaced by its value."""
 

@@ -34,7 +34,8 @@ def onboard(context: Context, runs: Sequence[TenantRun], stages: Collection[str]
     # The namespace comes first, as its uid goes into the NetBox records.
     with_namespace = _ensure_namespaces(context, [admission for admission in admitted if admission.cluster_sections])
     _store_protection(context, with_namespace)
-    _store_homes(context, [admission for admission in admitted if not admission.netbox_error])
+    with_netbox = (admission for admission in admitted if not (admission.netbox_error or admission.reads_netbox))
+    _store_homes(context, list(with_netbox))
     waves.serve(context, admitted, sections)
 
 

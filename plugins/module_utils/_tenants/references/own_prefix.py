@@ -1,0 +1,151 @@
+"""Keep a NetBox claim inside the tenant's own prefix away from what the tenant's pools hand out. Pure.
+
+NetBox does not know a pool's free addresses, so the two would give the same one twice.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from ..._core import addresses
+from ..._core.errors import InvalidInput
+from ..._core.libraries import optional
+from ..._core.task.context import Context
+from ..._netbox.model.kinds import PREFIX
+from ..._netbox.options import prefix_span
+from ..._netbox.spec import Claim
+from ..._pools.model.layout import Layout
+from .nodes import Node, Target, reachable
+from .order import POOL
+from .syntax import Reference, holds_reference, plain, references_in
+
+with optional():
+    from netaddr import IPAddress, IPNetwork, IPRange, IPSet
+
+PARENTS = ("parent_prefix", "parent_range")
+HANDED_OUT = ("addresses", "prefixes")
+_EXCLUDED = ("excluded_addresses", "excluded_prefixes")
+_OF_THE_LAYOUT = ("prefix", "gateway", "reserve_first", "allocate_reserved_addresses", "allocation_prefix_length")
+_Targets = Mapping[Reference, Target]
+
+
+def sources(node: Node, options: Iterable[str], targets: _Targets) -> set[Node]:
+    """The nodes that these of the node's options refer to."""
+    references = references_in([node.options.get(name) for name in options])
+    return {source for reference in references for source in targets[reference].nodes}
+
+
+def pools_of(nodes: Iterable[Node]) -> list[Node]:
+    return [node for node in nodes if node.section is POOL and not node.item.is_absent]
+
+
+def put_inner_claims_after_pools(nodes: Sequence[Node], targets: _Targets) -> frozenset[Node]:
+    """Returns the claims whose parent a pool may cover.
+
+    Each follows the pools, because a pool refuses to keep back what it has given. One that a pool needs cannot.
+    """
+    pools = pools_of(nodes)
+    if not pools:
+        return frozenset()
+    pooled = {source for pool in pools for source in sources(pool, HANDED_OUT, targets)}
+    claims = (node for node in nodes if not node.section.in_cluster and not node.item.is_absent)
+    inner = frozenset(claim for claim in claims if _is_inner(claim, pooled))
+    for claim in inner - reachable(pools, lambda node: node.earlier):
+        claim.needs += pools
+    return inner
+
+
+def _is_inner(claim: Node, pooled: set[Node]) -> bool:
+    """Whether its parent is a reference, or is typed in and may be a prefix that a pool refers to."""
+    if holds_reference([claim.options.get(name) for name in PARENTS]):
+        return True
+    parent = _typed_parent(claim) if pooled else None
+    if parent is None or claim in pooled:
+        return False
+    around = (_typed_parent(source) for source in pooled if source.section.netbox_kind == PREFIX.name)
+    return any(outer is not None and parent in outer and parent != outer for outer in around)
+
+
+def _typed_parent(claim: Node) -> IPRange | None:
+    if isinstance(text := claim.options.get("parent_prefix"), str):
+        with suppress(InvalidInput):
+            return prefix_span(text, "parent_prefix")
+    return None
+
+
+def layout_of(context: Context, pool: Node, fill: Callable[[Any], Any]) -> Layout | None:
+    """What the pool hands out, or None if that is not known. ``fill`` gives None for what is not known.
+
+    An exclusion that is not known is left out, so the pool is never taken to keep back more than it does.
+    """
+    options = plain(pool.options)
+    for name in (*HANDED_OUT, *_OF_THE_LAYOUT):
+        options[name] = fill(pool.options.get(name))
+    for name in _EXCLUDED:
+        entries = pool.options.get(name)
+        options[name] = list(filter(None, map(fill, entries))) if isinstance(entries, list) else fill(entries)
+    try:
+        layout: Layout | None = POOL.capability.read(context, options)[1].layout
+    except InvalidInput:
+        return None
+    return layout
+
+
+def covering(claim: Claim, layouts: Mapping[Node, Layout]) -> dict[Node, Layout]:
+    """The pools that hand out some of the claim's parent."""
+    if claim.source is None or claim.source.span is None:
+        return {}
+    parent = IPSet(claim.source.span)
+    return {pool: layout for pool, layout in layouts.items() if parent & layout.usable}
+
+
+def kept_back(claim: Claim, pools: Mapping[Node, Layout]) -> IPSet:
+    """The part of the claim's parent that these pools leave to it. Raises if the claim cannot fit in there."""
+    parent = claim.source.span if claim.source else None
+    free = IPSet(parent)
+    for layout in pools.values():
+        free -= layout.usable | _of_the_subnet(layout)
+    size = claim.size_in(parent)
+    if next(addresses.slots(free.iter_ipranges(), size, aligned=claim.length is not None), None) is not None:
+        return free
+    pool, layout = next(iter(pools.items()))
+    option = "excluded_prefixes" if layout.host_bits else "reserve_first"
+    if free:
+        problem = f"keeps back no room for {size:,} addresses in one piece. Raise the pool's {option}"
+    else:
+        problem = f"keeps back nothing that a claim could have. Give the pool {option}, beyond its gateway"
+    raise InvalidInput(f"{pool.field} hands out this claim's parent, and {problem}, or claim from another prefix.")
+
+
+def _of_the_subnet(layout: Layout) -> IPSet:
+    """The addresses that the pool leaves out because nobody may have them: the gateway, and the subnet's own."""
+    found = IPSet([IPAddress(layout.gateway)] if layout.gateway else [])
+    if not layout.host_bits:
+        lowest = layout.ranges[0]
+        subnet = IPNetwork((lowest.first, layout.prefix), version=lowest.version).cidr
+        found |= IPSet([subnet[0], subnet[-1]] if subnet.version == 4 else [subnet[0]])
+    return found
+
+
+def surely_covering(claim: Node, pools: Iterable[Node], targets: _Targets) -> list[Node]:
+    """The pools that cover the claim's parent as their samples do, whatever value NetBox will give that parent."""
+    parents = sources(claim, PARENTS, targets)
+    if len(parents) != 1:
+        return []
+    [parent] = parents
+    is_given = isinstance(parent.options.get("prefix"), str)
+    found = []
+    for pool in pools:
+        entries = [entry for name in (*HANDED_OUT, *_EXCLUDED) for entry in _entries(pool.options.get(name))]
+        follows_parent = sources(pool, HANDED_OUT, targets) == parents and all(map(holds_reference, entries))
+        if follows_parent or (is_given and sources(pool, HANDED_OUT, targets) <= parents):
+            found.append(pool)
+    return found
+
+
+def _entries(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
