@@ -22,6 +22,7 @@ from ..._netbox.stage import KINDS
 from .. import belongings, homes, namespaces, protection
 from ..homes import Division, Evidence, live
 from ..tenant_run import TenantRun
+from . import order
 
 
 @dataclass(eq=False)
@@ -81,6 +82,13 @@ class Departure:
         if self.netbox_error:
             in_netbox = f"not known ({self.netbox_error.reason})"
         return f"found in the cluster: {in_cluster}. Found in NetBox: {in_netbox}"
+
+    @cached_property
+    def later_waves(self) -> dict[tuple[Section, str], int]:
+        return order.later_waves(self.run.wiring)
+
+    def removals_in(self, wave: int, section: Section) -> list[Owned[Any]]:
+        return [owned for owned in self.removals(section) if self.later_waves.get((section, owned.name), 0) == wave]
 
     def removals(self, section: Section) -> list[Owned[Any]]:
         """What the tenant has of this section, each with the spec that removes it."""

@@ -20,7 +20,7 @@ from .. import belongings, namespaces, protection
 from ..reasons import TenantReason
 from ..sections import OFFBOARD, REMOVAL_ORDER, STAGE_OF
 from ..tenant_run import NamedOutcome, TenantRun, for_all
-from . import obstacles, outputs
+from . import obstacles, order, outputs
 from .departure import Departure, read_departures
 
 _IN_CLUSTER = [section for section in REMOVAL_ORDER if section.in_cluster]
@@ -92,6 +92,7 @@ class _Removal:
         self._store_homes()
         for section in in_cluster:
             self._remove(section)
+        self._remove_later_waves()
         if in_cluster != _IN_CLUSTER:
             return
         self._remove_protection()
@@ -129,9 +130,16 @@ class _Removal:
             departure, _ = new_homes[record]
             departure.run.note(f"The home of {record}", outcome)
 
-    def _remove(self, section: Section) -> None:
+    def _remove_later_waves(self) -> None:
+        last = max((wave for departure in self._going for wave in departure.later_waves.values()), default=0)
+        sections = [section for section in order.REPEATED if section in self._sections]
+        for wave in range(1, last + 1):
+            for section in sections:
+                self._remove(section, wave)
+
+    def _remove(self, section: Section, wave: int = 0) -> None:
         going = self._going
-        batch = [(departure.run, owned) for departure in going for owned in departure.removals(section)]
+        batch = [(departure.run, owned) for departure in going for owned in departure.removals_in(wave, section)]
         if batch:
             self._context.trace(f"{section.variable}: {len(batch)} to remove")
         outcomes = for_all(partial(section.capability.serve, self._context), [owned.removal for _, owned in batch])

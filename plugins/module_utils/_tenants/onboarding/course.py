@@ -175,7 +175,7 @@ class Course:
         if preview.status == Status.ABSENT:
             return False
         if node.section.in_cluster:
-            return node.section.explain(preview).is_marks_only
+            return node.section.explain(preview, node.item.options).is_marks_only
         # A record's value does not depend on its description or its marks.
         division = self.admission.division
         records = (record for record in (*division.own, *division.doubtful) if not record.is_dormant)

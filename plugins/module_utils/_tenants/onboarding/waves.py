@@ -83,7 +83,7 @@ def _ask(due: Sequence[tuple[Course, Node]]) -> tuple[list[_Asked], list[_Withhe
 def _serve(
     context: Context, section: Section, asked: Sequence[_Asked], others: Sequence[Request], place: dict[Admission, int]
 ) -> None:
-    """One batch, in the inventory's order, so that it does not matter to a tenant's address whether it has references."""
+    """One batch, in the inventory's order, so that a tenant's address does not depend on who has references."""
     by_request = {entry.request: entry for entry in asked}
     requests = sorted([*by_request, *others], key=lambda request: place[request.admission])
     for request, outcome in zip(requests, batches.serve(context, section, requests), strict=True):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from ..._core.engine.outcome import Outcome
@@ -19,7 +19,7 @@ from ..tenant_run import TenantRun
 from . import own_prefix, samples, wiring
 from .nodes import Node, Role, Wiring
 from .order import ARGOCD_ENTRY
-from .syntax import BadReference, Filler, plain
+from .syntax import BadReference, Filler, plain, references_in
 
 _OF_THE_HASH = {*own_prefix.PARENTS, "parent_prefix_selector", "tenant", "size", "prefix_length", "prefix"}
 
@@ -152,7 +152,8 @@ class _Checker:
     def _check_room(self, node: Node, claim: Claim) -> None:
         """Raise if a pool hands out all of the claim's parent."""
         pools = own_prefix.surely_covering(node, self._pools, self._wiring.targets)
-        layouts = {pool: own_prefix.layout_of(self._run.context, pool, self._sample_of_layout) for pool in pools}
+        fill = partial(self._if_known_before, node)
+        layouts = {pool: own_prefix.layout_of(self._run.context, pool, fill) for pool in pools}
         if covering := own_prefix.covering(claim, {pool: layout for pool, layout in layouts.items() if layout}):
             own_prefix.kept_back(claim, covering)
 
@@ -160,7 +161,11 @@ class _Checker:
     def _pools(self) -> list[Node]:
         return own_prefix.pools_of(self._wiring.nodes)
 
-    def _sample_of_layout(self, tree: Any) -> Any:
+    def _if_known_before(self, node: Node, tree: Any) -> Any:
+        """The tree with samples, or None if the run will not know its values when it serves this node."""
+        targets = (self._wiring.targets[reference] for reference in references_in(tree))
+        if any(source.turn >= node.turn for target in targets for source in target.nodes):
+            return None
         with suppress(BadReference):  # The pool's own check reports it.
             return self._filler.fill(tree)
         return None

@@ -28,6 +28,10 @@ class Turn(NamedTuple):
     wave: int
     position: int
 
+    def next_at(self, position: int) -> Turn:
+        """The first later turn of the section at this position."""
+        return Turn(self.wave if position > self.position else self.wave + 1, position)
+
 
 @dataclass(eq=False)
 class Node:

@@ -85,12 +85,11 @@ def _turn(node: Node) -> Turn:
     latest = max((earlier.turn for earlier in node.earlier), default=Turn(0, -1))
     if node.role is Role.OUTPUT:
         return latest
-    position = _POSITIONS[node.section]
-    wave = latest.wave if position > latest.position else latest.wave + 1
-    if wave >= MAX_WAVES:
+    turn = latest.next_at(_POSITIONS[node.section])
+    if turn.wave >= MAX_WAVES:
         msg = f"Its chain of references needs more than {MAX_WAVES} waves, and other tenants would wait. Shorten it."
         raise BadReference(node.field, msg)
-    return Turn(wave, position)
+    return turn
 
 
 def _cycle(chain: Sequence[Node]) -> BadReference:

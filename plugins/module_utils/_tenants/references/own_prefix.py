@@ -95,19 +95,21 @@ def layout_of(context: Context, pool: Node, fill: Callable[[Any], Any]) -> Layou
 
 def covering(claim: Claim, layouts: Mapping[Node, Layout]) -> dict[Node, Layout]:
     """The pools that hand out some of the claim's parent."""
-    if claim.source is None or claim.source.span is None:
-        return {}
-    parent = IPSet(claim.source.span)
+    parent = _parent(claim)
     return {pool: layout for pool, layout in layouts.items() if parent & layout.usable}
+
+
+def _parent(claim: Claim) -> IPSet:
+    """Empty for a parent that a selector picks."""
+    return IPSet(claim.source.span if claim.source else None)
 
 
 def kept_back(claim: Claim, pools: Mapping[Node, Layout]) -> IPSet:
     """The part of the claim's parent that these pools leave to it. Raises if the claim cannot fit in there."""
-    parent = claim.source.span if claim.source else None
-    free = IPSet(parent)
+    free = _parent(claim)
+    size = claim.size_in(next(free.iter_ipranges()))
     for layout in pools.values():
         free -= layout.usable | _of_the_subnet(layout)
-    size = claim.size_in(parent)
     if next(addresses.slots(free.iter_ipranges(), size, aligned=claim.length is not None), None) is not None:
         return free
     pool, layout = next(iter(pools.items()))

@@ -61,13 +61,13 @@ def unknown(reference: Reference, shape: Mapping[str, Any]) -> BadReference:
     cause = ""
     if key not in shape:
         cause = f"The tenant has no {_BY_KEY[key].variable}. "
-    key = _section_with(key, rest, shape)
-    if key is None:
+    likely = _section_with(key, rest, shape)
+    if likely is None:
         return BadReference(reference.place, f"{reference} names nothing. {cause}Add that, or write $${{ for text.")
-    nearest, choices = _nearest(shape[key], rest)
+    nearest, choices = _nearest(shape[likely], rest)
     if reference.path[-1] in _OF_THE_RUN:
         cause += f"{reference.path[-1]} tells of one run, and is no value. "
-    msg = f"{reference} names nothing. {cause}The nearest valid path is {written((key, *nearest))}."
+    msg = f"{reference} names nothing. {cause}The nearest valid path is {written((likely, *nearest))}."
     return BadReference(reference.place, f"{msg} {choices}".rstrip())
 
 
