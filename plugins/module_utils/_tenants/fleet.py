@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from .._core.engine.outcome import Outcome
@@ -27,6 +28,7 @@ _SECRET_OPTIONS = [name for name, option in CONNECTION_OPTIONS.items() if option
 def gather(hosts: Iterable[tuple[str, Mapping[str, Any]]], mode: Mode) -> list[TenantRun]:
     """A run for each host. Tenants with equal connections share a context; a bad host's run has failed already."""
     contexts: dict[str, Context] = {}
+    mode = replace(mode, by_role=True)
 
     def context_for(connection: Params) -> Context:
         key = compact(connection)

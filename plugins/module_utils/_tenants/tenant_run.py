@@ -17,6 +17,7 @@ from .._netbox.spec import Claim
 from .._outputs.stage import SECTION as OUTPUTS
 from .references.nodes import Wiring
 from .tenant import Tenant
+from .unlisted.model import Unlisted
 
 T = TypeVar("T")
 
@@ -29,6 +30,10 @@ class NamedOutcome:
     section: Section | None = None
     """Set if it is an item's, and then ``name`` is that item's name."""
     name: str = ""
+    is_pruned: bool = False
+    """The item is not listed, and the outcome is that of its removal."""
+    unlisted: Unlisted | None = None
+    """Set if it only tells of an item that is not listed, and stays."""
 
     def with_field(self, text: str) -> str:
         return f"{self.field}: {text}" if self.field else text
@@ -103,13 +108,15 @@ class TenantRun:
         return result | self._items()
 
     def _items(self) -> Result:
-        """The items' results, under their sections' keys or under ``removed``."""
+        """The items' results, under their sections' keys, or under ``removed`` or ``unlisted``."""
         items: Result = {}
         for named in self.outcomes:
+            if named.unlisted:
+                items.setdefault("unlisted", []).append(named.unlisted.result())
             if named.section is None:
                 continue
             item = report.item(self.context, named.name, named.outcome)
-            if self.tenant.absent:
+            if self.tenant.absent or named.is_pruned:
                 items.setdefault("removed", []).append({"section": named.section.key, **item})
             elif named.section is OUTPUTS:
                 items[named.section.key] = item.get("outputs") or {}

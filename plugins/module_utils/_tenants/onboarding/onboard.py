@@ -18,6 +18,7 @@ from ..._netbox.model.records import Record
 from .. import belongings, namespaces, protection
 from ..sections import REMOVAL_ORDER, SECTIONS, STAGE_OF
 from ..tenant_run import TenantRun, for_all
+from ..unlisted import api as unlisted
 from . import waves
 from .admission import Admission, admit
 
@@ -37,6 +38,7 @@ def onboard(context: Context, runs: Sequence[TenantRun], stages: Collection[str]
     with_netbox = (admission for admission in admitted if not (admission.netbox_error or admission.reads_netbox))
     _store_homes(context, list(with_netbox))
     waves.serve(context, admitted, sections)
+    unlisted.settle(context, admitted, sections)
 
 
 def _trace_stages(run: TenantRun, stages: Collection[str]) -> None:
