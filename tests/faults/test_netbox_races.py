@@ -135,8 +135,9 @@ def test_a_range_left_unconfirmed_is_never_reported_and_is_checked_by_the_next_r
         claims.refused("range", "Unauthorized", parent_prefix=parent, netbox_url=proxy.url)
     assert [record["status"]["value"] for record in claims.records("range", parent)] == ["reserved"]
     assert claims.ok("info", kinds=["range"])["claims"] == []
-    assert claims.ok("range", check=True, parent_prefix=parent)["start_address"] is None
+    predicted = claims.ok("range", check=True, parent_prefix=parent)
     run = claims.ok("range", parent_prefix=parent)
+    assert extent("range", predicted) == extent("range", run)
     assert not overlap(extent("range", run), extent("address", landed[0]))
     assert [record["id"] for record in claims.records("range", parent)] == [run["id"]]
 

@@ -11,6 +11,7 @@ from .allocate.allocator import converge
 from .model.kinds import ADDRESS, PREFIX, RANGE, RecordKind
 from .model.records import RecordFinder
 from .options import options_of, parse
+from .planned import as_planned
 from .spec import Claim
 
 
@@ -38,6 +39,7 @@ def claims_of(kind: RecordKind) -> Capability[Claim]:
         returns=(*kind.returns, "held_until"),
         owned=partial(owned, kind),
         needs=("netaddr",),
+        as_planned=as_planned if kind.is_ip else None,
     )
 
 

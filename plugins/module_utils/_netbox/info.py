@@ -12,7 +12,7 @@ from .._core.kube import names
 from .._core.task.context import Context
 from .._core.task.options import Options
 from .._core.task.report import Result
-from .model import content, marks, parents
+from .model import content, marks, parents, room
 from .model.kinds import PREFIX, RecordKind
 from .model.records import Record, RecordFinder, losers
 from .options import prefix_span
@@ -85,7 +85,7 @@ def _usage(context: Context, parent: Record) -> Usage:
     children = RecordFinder(context, PREFIX).where({"within": cidr} | parents.scope(parent), "id,vrf,prefix")
     blocks = [child.span for child in children]
     whole = parent.span if blocks else parents.usable(parent)
-    free = addresses.gaps(whole, [*blocks, *parents.taken(context, parent, populated_only=True)])
+    free = addresses.gaps(whole, [*blocks, *room.taken(context, [parent], populated_only=True)[parent.id]])
     return Usage(cidr, parent.vrf, whole.size, whole.size - sum(gap.size for gap in free))
 
 

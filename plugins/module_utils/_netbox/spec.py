@@ -111,7 +111,7 @@ class Tenancy:
 
 @dataclass(frozen=True)
 class Restriction:
-    """The only addresses that a new record of an address claim may have."""
+    """The only addresses that a claim's new record may cover."""
 
     spans: tuple[IPRange, ...]
     name: str
@@ -125,6 +125,7 @@ class Planned:
     span: IPRange | None
     """None if the plan has no value that a claim of this kind could have."""
     vrf: str | None = None
+    """Its name, or "global". None if the plan does not say."""
     parent: str | None = None
     """Of a prefix. It tells which of a selector's matches is meant."""
 

@@ -12,7 +12,6 @@ from ..._core.engine.plan import Plan, Warn
 from ..._core.errors import BerthError
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
-from ..model import marks
 from ..model.parents import ParentMissing
 from ..spec import Claim, Lock
 from . import overlap
@@ -21,7 +20,7 @@ from .decision import decide
 from .ipam import Ipam, Snapshot
 from .job import ClaimJob, jobs_for
 from .plan_claim import check_releases, clean_up, plan_claim, ready
-from .preview import Preview, Unpredictable
+from .preview import Preview
 from .progress import Progress
 from .writes import Assumed, change
 
@@ -35,6 +34,8 @@ def serve(context: Context, claims: Sequence[Claim]) -> list[ClaimJob]:
     jobs, batches = jobs_for(context, claims)
     for ipam, batch in batches.items():
         _drive(ipam, batch)
+        if isinstance(ipam, Preview):
+            ipam.end_batch()
         _withdraw(context, batch)
         if ipam.kind.is_ip:
             overlap.warn(context, batch)
@@ -55,16 +56,13 @@ def _plan_round(ipam: Ipam, pending: Sequence[ClaimJob]) -> list[tuple[ClaimJob,
 
 
 def _preview(preview: Preview, progress: Progress, snapshot: Snapshot) -> Plan:
-    """A claim's plan in check mode. In two cases it cannot be followed to its end, and the value stays unknown."""
+    """A claim's plan in check mode. The value stays unknown only if an earlier task might make its parent."""
     claim = progress.claim
     yield from map(Warn, preview.warnings)
     try:
         return (yield from plan_claim(progress, snapshot))
-    except Unpredictable:  # Only a read behind the barrier can show whether a record has rivals.
-        yield Assumed(change(progress, {"state": marks.UNCONFIRMED}, {"state": marks.LIVE}))
-        return Outcome.ready()
     except ParentMissing as error:
-        if not preview.may_lack_parent(claim):
+        if preview.context.mode.exact or claim.planned:
             raise
         warning = f"{error.msg} A real run fails unless an earlier task makes it."
     decision = yield from check_releases(claim, decide(claim, snapshot.records[progress]))

@@ -1,5 +1,5 @@
-"""Make sure of a place that Berth chose itself: any range, a value that was asked for, and an address that must
-keep out of what is marked utilized.
+"""Make sure of a place that Berth chose itself: any range, a value that was asked for or planned, and one that must
+keep out of a part of its parent.
 
 NetBox does not check such a write under a lock, so the record starts unconfirmed. It is confirmed only if a read that
 began after it was stored shows no rival. Of two rivals the later one always sees the earlier, so both cannot pass.
@@ -17,12 +17,12 @@ from ..._core.engine.bulk import BulkRead, BulkWrite
 from ..._core.engine.outcome import Change, Outcome
 from ..._core.engine.plan import Note, Plan, Stale, Steps
 from ..._core.errors import BerthError, RequestFailed
+from ..model.forecast import forecast_of
 from ..model.kinds import PREFIX
 from ..model.occupants import Location, occupants
 from ..model.records import Record
 from .decision import contest
 from .ipam import Ipam, Snapshot
-from .preview import Preview, Unpredictable
 from .progress import Progress
 from .steps import Rank, each, require_if_match, wanted_fields
 from .writes import TakeBack, after_refusal, delete, update
@@ -81,11 +81,12 @@ class Barrier(BulkWrite):
         parent = ipam.parents.containing(self.progress.claim, self.record) if ipam.kind is PREFIX else None
         return Location(self.record.span, self.record.vrf_id, parent)
 
-    def predict(self, ipam: Preview) -> None:
-        raise Unpredictable
+    def predict(self, ipam: Ipam) -> Location:
+        """Check mode judges by what NetBox shows now, as it does for every other value."""
+        return self.locate(ipam)
 
     def describe(self) -> Change:
-        return Change(f"a barrier before confirming {self.record.with_id}", None, {})
+        return Change(f"a barrier before confirming {self.record.with_id}", None, {}, is_interim=True)
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,8 @@ class FindRivals(BulkRead):
     @classmethod
     def fetch_all(cls, ipam: Ipam, reads: Sequence[Self]) -> list[list[Record]]:
         twins = defaultdict(list)
-        for twin in ipam.finder.by_hash([read.record.hash for read in reads if read.record.hash]):
+        same_hash = ipam.finder.by_hash([read.record.hash for read in reads if read.record.hash])
+        for twin in forecast_of(ipam.context).applied_to(same_hash):
             twins[twin.hash, twin.vrf_id].append(twin)
         answers = []
         for read, nearby in zip(reads, occupants(ipam.finder, [read.location for read in reads]), strict=True):

@@ -77,15 +77,15 @@ class Create(BulkWrite):
     @classmethod
     def send_all(cls, ipam: Ipam, writes: Sequence[Self]) -> list[Exception | None]:
         failures: dict[Create, Exception | None] = {}
-        by_path: dict[tuple[int | None, str], list[Create]] = defaultdict(list)
+        by_path: dict[str, list[Create]] = defaultdict(list)
         for write in writes:
             parent = write.placement.parent
             if parent and write.progress.claim.lock and parent.id != ipam.leased:
                 failures[write] = LeaseNeeded()
             else:
-                by_path[parent.id if parent else None, write.path].append(write)
-        for group in by_path.values():
-            failures |= _post_all(ipam, group)
+                by_path[write.path].append(write)
+        for path in sorted(by_path, key=lambda path: path != ipam.kind.path):  # NetBox picks around what Berth chose.
+            failures |= _post_all(ipam, by_path[path])
         return [failures.get(write) for write in writes]
 
     @property
@@ -102,9 +102,21 @@ class Create(BulkWrite):
             if around := ipam.utilized.ranges(asked, vrf_id, populated=True):
                 msg = f"NetBox would refuse {asked[0]}: the range {around[0]} is populated. Ask for another address."
                 raise BerthError(Reason.REJECTED, msg)
-        row = self._confirmed() | {"id": None, "vrf": parent and parent.row.get("vrf")}
-        kept = ("id", "vrf", "comments", "custom_fields", *ipam.kind.value_fields)
-        ipam.show(self.progress, None, ipam.finder.record({name: row[name] for name in kept}))
+        ipam.show(self.progress, None, ipam.finder.record(self._predicted_row()))
+
+    def _predicted_row(self) -> Row:
+        """Enough of the record to report it, to keep other claims out of it, and to draw from it."""
+        fields, parent = self._confirmed(), self.placement.parent
+        row = {name: fields[name] for name in ("comments", "custom_fields", *self.progress.claim.kind.value_fields)}
+        return row | {
+            "id": None,
+            "vrf": parent and parent.row.get("vrf"),
+            "status": {"value": "active"},
+            "is_pool": False,
+            "mark_populated": fields.get("mark_populated", False),
+            "tenant": {"name": fields.get("tenant")},
+            "scope": {"name": fields.get("site")},
+        }
 
     def describe(self) -> Change:
         return change(self.progress, None, self._confirmed())
@@ -116,7 +128,7 @@ class Create(BulkWrite):
 
 
 def _post_all(ipam: Ipam, writes: Sequence[Create]) -> dict[Create, Exception | None]:
-    """Send the lists for one parent and path. Gives why each write failed."""
+    """Send the lists for one path. Gives why each write failed."""
     failures: dict[Create, Exception | None] = {}
     lists = list(_lists(writes))
     for done, entries in enumerate(lists):

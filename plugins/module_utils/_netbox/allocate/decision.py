@@ -11,7 +11,7 @@ from ..._core import addresses
 from ..._core.errors import BerthError
 from ..._core.kube.kinds import dig
 from ..._core.reasons import Reason
-from ..model import marks
+from ..model import choice, marks
 from ..model.kinds import PREFIX, RANGE
 from ..model.records import Record, losers
 from ..reasons import NetBoxReason
@@ -291,6 +291,28 @@ def decide(claim: Claim, found: Sequence[Record]) -> Decision:
     """``found`` has the records with the claim's hashes, and those with its name if ``looks_by_name``."""
     if claim.content is None:
         return _release(claim, found)
+    return _within_limits(claim, _serve(claim, found))
+
+
+def _within_limits(claim: Claim, decision: Decision) -> Decision:
+    """Hold a record against the claim's plan and restriction. One that was reported stays, whatever they say."""
+    record = decision.record
+    if record is None or not (claim.planned or claim.restriction):
+        return decision
+    is_unplanned = claim.planned is not None and not choice.is_as_planned(claim.planned, record)
+    is_outside = choice.breaks_restriction(claim, record.span)
+    if record.unconfirmed and (is_unplanned or is_outside):
+        return Decision(Action.CREATE, delete=(*decision.delete, record))
+    if is_unplanned:
+        proposals = tuple(twin for twin in decision.delete if twin.unconfirmed)
+        return Decision(Action.FAIL, error=choice.plan_changed(claim, f"The claim holds {record}."), delete=proposals)
+    if is_outside and claim.restriction:
+        warning = f"{claim.label} holds {record}, which lies outside {claim.restriction.name}."
+        return replace(decision, warnings=(*decision.warnings, warning))
+    return decision
+
+
+def _serve(claim: Claim, found: Sequence[Record]) -> Decision:
     own = _own(claim, found)
     live = [record for record in found if _is_namesake(claim, record) and not record.is_dormant]
     if not own:
@@ -307,7 +329,7 @@ def _new_or_renamed(claim: Claim, found: Sequence[Record]) -> Decision:
     """A renamed claim takes the value of its earlier name, unless that was never reported."""
     if claim.previous is None:
         return Decision(Action.CREATE)
-    decision = decide(claim.previous, found)
+    decision = _serve(claim.previous, found)
     if decision.then is Action.CONFIRM and decision.record:
         return Decision(Action.CREATE, delete=(*decision.delete, decision.record))
     return decision
@@ -326,6 +348,16 @@ def adoption(claim: Claim, occupants: Sequence[Record]) -> Decision:
     """What to do about the place that a claim asks for, given the records that overlap it."""
     if not occupants:
         return Decision(Action.CREATE)
+    if not claim.planned:
+        return _adoption(claim, occupants)
+    if claim.value and (decision := _adoption(claim, occupants)).record:  # A plan alone never makes a claim adopt.
+        return decision
+    other = occupants[0]
+    difference = f"The {other.kind.name} {other} is in NetBox now, and belongs to {whose(other)}."
+    return Decision(Action.FAIL, error=choice.plan_changed(claim, difference))
+
+
+def _adoption(claim: Claim, occupants: Sequence[Record]) -> Decision:
     same = [record for record in occupants if record.kind is claim.kind and record.span == claim.value]
     claimed_inside = [record for record in occupants if record.kind is not claim.kind and record.hash]
     if len(same) != 1 or claimed_inside:

@@ -72,13 +72,12 @@ class _FindDuplicates(BulkRead):
 
 
 def _rivals(finder: RecordFinder, picks: Sequence[tuple[Record, Record]]) -> dict[Record, list[Record]]:
-    areas = defaultdict(list)
+    by_vrf = defaultdict(list)
     for record, parent in picks:
-        within = network_of(parent) if finder.kind is PREFIX else None
-        areas[record.vrf_id, within].append((record, parent))
+        by_vrf[record.vrf_id].append((record, parent))
     found = {}
-    for (vrf_id, within), entries in areas.items():
-        index = Index(_nearby(finder, [record for record, _ in entries], vrf_id, within), lambda other: other.span)
+    for vrf_id, entries in by_vrf.items():
+        index = Index(_nearby(finder, entries, vrf_id), lambda other: other.span)
         for record, parent in entries:
             near = index.overlapping(record.span)
             if any(other.id == record.id for other in near):  # Or it was released, and its place given out again.
@@ -86,20 +85,21 @@ def _rivals(finder: RecordFinder, picks: Sequence[tuple[Record, Record]]) -> dic
     return found
 
 
-def _nearby(
-    finder: RecordFinder, records: Sequence[Record], vrf_id: int | None, within: str | None
-) -> Iterator[Record]:
+def _nearby(finder: RecordFinder, picks: Sequence[tuple[Record, Record]], vrf_id: int | None) -> Iterator[Record]:
     kind, query = finder.kind, vrf_filter(vrf_id)
     fields = f"{kind.brief_fields},description,tenant"
-    if within is None:
-        return finder.among("address", (kind.text(record.span) for record in records), query, fields)
-    since = min(datetime.fromisoformat(record.row["created"]) for record in records) - _LONGEST_REQUEST
-    return finder.where(query | {"within": within, "created__gte": since.isoformat()}, fields)
+    if kind is not PREFIX:
+        return finder.among("address", (kind.text(record.span) for record, _ in picks), query, fields)
+    since = min(datetime.fromisoformat(record.row["created"]) for record, _ in picks) - _LONGEST_REQUEST
+    cidrs = (network_of(parent) for _, parent in picks)
+    return finder.within(cidrs, query | {"created__gte": since.isoformat()}, fields)
 
 
 def _is_rival(record: Record, parent: Record, other: Record) -> bool:
     """A later record may build on a value that another run of the claim has reported, as a child prefix does."""
     if other.id == record.id or other.hash == record.hash:
+        return False
+    if other.kind is PREFIX and parent.span in other.span:  # The parent, or a prefix around it.
         return False
     if other.id < record.id:
         return True

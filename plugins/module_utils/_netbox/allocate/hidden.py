@@ -16,7 +16,7 @@ from ..._core.engine.plan import Steps
 from ..._core.errors import BerthError, RequestFailed
 from ..._core.libraries import optional
 from ..._core.netbox.client import PAGE
-from ..model import parents
+from ..model import room
 from ..model.occupants import Location, occupants
 from ..model.records import Record
 from ..reasons import NetBoxReason
@@ -73,7 +73,7 @@ class _HasGone(BulkRead):
 
         @cache
         def free(parent: Record) -> list[IPRange]:
-            return parents.offered(ipam.context, ipam.kind, parent, PAGE)
+            return room.offered(ipam.context, ipam.kind, parent, PAGE)
 
         def has_gone(record: Record, parent: Record | None, nearby: Sequence[Record]) -> bool:
             if any(other.kind is not record.kind or other.id != record.id for other in nearby):

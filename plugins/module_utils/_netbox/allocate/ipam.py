@@ -14,6 +14,7 @@ from ..._core.netbox.client import Row, etag
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..model import content, marks, storable
+from ..model.forecast import forecast_of
 from ..model.kinds import ADDRESS, PREFIX, RecordKind
 from ..model.lookups import Resolver
 from ..model.parents import Parents, network_of
@@ -45,7 +46,7 @@ class Ipam:
         self.context, self.kind = context, kind
         self.finder = RecordFinder(context, kind)
         self.netbox = self.finder.netbox
-        self.resolver = Resolver(self.netbox, kind)
+        self.resolver = Resolver(self.netbox, kind, forecast_of(context).tenants)
         self.parents = Parents(context, self.resolver)
         self.utilized = Utilized(context)
         self.leased: int | None = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from ..._core.engine.job import Budget, Job, Sent
 from ..._core.engine.outcome import Change, Outcome
@@ -18,6 +19,7 @@ from .create import Create
 from .ipam import Ipam
 from .preview import ipam_for
 from .progress import Progress
+from .tenants import CreateTenant
 from .writes import TakeBack, Update, change, identity
 
 _SHOWN_IF_SET = ("tenant", "site", "dns_name", "interface", "tags", "description", "comments", "custom_fields")
@@ -37,6 +39,11 @@ class ClaimJob(Job):
     def starts_over(self, write: Write, error: RequestFailed) -> bool:
         """NetBox's conflict is 412. Its 404 and 409 have several meanings, which the planner tells apart."""
         return error.stale and error.status not in (404, 409) and not isinstance(write, TakeBack)
+
+    def note_write(self, write: Write, change: Change, answer: Any) -> None:
+        """A NetBox tenant that many claims need is a change of the first only."""
+        if answer or not isinstance(write, CreateTenant):
+            super().note_write(write, change, answer)
 
     def stall(self) -> None:
         """A claim that waits for its turn in the list has no rival to pause for. Only a setback brings a pause."""
@@ -63,17 +70,21 @@ class ClaimJob(Job):
         return [*self._unreported_creation(), *changes]
 
     def _is_part_of_creating(self, sent: Sent) -> bool:
-        if isinstance(sent.write, Update):
-            return self.progress.created and sent.write.record.unconfirmed
+        if _confirms(sent):
+            return self.progress.created or self.progress.record is not None
         return isinstance(sent.write, Create | Barrier)
 
     def _creation(self, record: Record) -> list[Change]:
-        """The record as it was read back or, if it is only predicted, as it would be sent."""
-        if not self.progress.created:
+        """The record as it was read back or, if it is only predicted, as it would be sent.
+
+        To the claim, a record that another run has left unconfirmed is new as well.
+        """
+        created = self.progress.created
+        if not created and not any(map(_confirms, self.sent)):
             return [sent.change for sent in self.sent if isinstance(sent.write, Create) and not sent.doubt]
         view = content.view(record.row)
         shown = [*record.kind.value_fields, *filter(view.get, _SHOWN_IF_SET)]
-        return [change(self.progress, None, {name: view[name] for name in shown})]
+        return [change(self.progress, None, {name: view[name] for name in shown}, is_interim=not created)]
 
     def _unreported_creation(self) -> list[Change]:
         """A claim that fails after its record was created has changed NetBox all the same."""
@@ -82,6 +93,10 @@ class ClaimJob(Job):
         if self.progress.in_doubt:
             return [change(self.progress, None, {"id": "unknown, as NetBox's answer was lost"})]
         return []
+
+
+def _confirms(sent: Sent) -> bool:
+    return isinstance(sent.write, Update) and sent.write.record.unconfirmed
 
 
 def jobs_for(context: Context, claims: Sequence[Claim]) -> tuple[list[ClaimJob], dict[Ipam, list[ClaimJob]]]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from ..._core.addresses import Index
 from ..._core.errors import BerthError
 from ..._core.task.context import Context
+from ..model.forecast import forecast_of
 from ..model.kinds import ADDRESS, PREFIX, RANGE
 from ..model.parents import network_of, vrf_filter
 from ..model.records import Record, RecordFinder
@@ -17,30 +19,39 @@ from .job import ClaimJob
 from .progress import Progress
 
 
+class _New(NamedTuple):
+    job: ClaimJob
+    record: Record
+    parent: Record
+
+
 def warn(context: Context, jobs: Sequence[ClaimJob]) -> None:
     """Only for new values, so that a rerun costs nothing. A token that may not look gets no warning."""
-    parents: dict[int, Record] = {}
-    by_parent: dict[int, dict[ClaimJob, Record]] = defaultdict(dict)
+    by_vrf: dict[int | None, list[_New]] = defaultdict(list)
     for job in jobs:
         parent, record = job.progress.parent, job.progress.record
         if parent and record:
-            parents.setdefault(parent.id, parent)
-            by_parent[parent.id][job] = record
-    for number, new in by_parent.items():
+            by_vrf[parent.vrf_id].append(_New(job, record, parent))
+    for group in by_vrf.values():
         try:
-            _warn_in(context, parents[number], new)
+            _warn_in_vrf(context, group)
         except Exception as error:
-            for job in new:
-                job.fail(error)
+            for new in group:
+                new.job.fail(error)
 
 
-def _warn_in(context: Context, parent: Record, new: Mapping[ClaimJob, Record]) -> None:
+def _warn_in_vrf(context: Context, group: Sequence[_New]) -> None:
     others: list[Record] = []
     with suppress(BerthError):
-        others += _others(context, parent, list(new.values()))
+        others += forecast_of(context).applied_to(_others(context, group))
     index = Index(others, lambda other: other.span)
-    for job, record in new.items():
-        job.warnings += _warnings(job.progress, record, parent, index.overlapping(record.span))
+    for job, record, parent in group:
+        overlapping = [other for other in index.overlapping(record.span) if not _is_around(other, parent)]
+        job.warnings += _warnings(job.progress, record, parent, overlapping)
+
+
+def _is_around(other: Record, parent: Record) -> bool:
+    return other.kind is PREFIX and parent.span in other.span
 
 
 def _warnings(progress: Progress, record: Record, parent: Record, overlapping: Sequence[Record]) -> Iterator[str]:
@@ -55,16 +66,19 @@ def _warnings(progress: Progress, record: Record, parent: Record, overlapping: S
         yield f"{got}, which lies in the range {around}. {advice}"
 
 
-def _others(context: Context, parent: Record, new: Sequence[Record]) -> Iterator[Record]:
+def _others(context: Context, group: Sequence[_New]) -> Iterator[Record]:
     """The addresses and ranges that new prefixes may hold, or the prefixes that other new values may lie in."""
-    query, cidr = vrf_filter(parent.vrf_id), network_of(parent)
-    if new[0].kind is PREFIX:
-        cidrs = [record.row["prefix"] for record in new]
+    first = group[0]
+    query = vrf_filter(first.parent.vrf_id)
+    if first.record.kind is PREFIX:
+        cidrs = [new.record.row["prefix"] for new in group]
+        parents = [network_of(new.parent) for new in group]
         addresses = RecordFinder(context, ADDRESS).among("parent", cidrs, query, "id,vrf,address")
-        ranges = RecordFinder(context, RANGE).where(query | {"parent": cidr}, "id,vrf,start_address,end_address")
+        ranges = RecordFinder(context, RANGE).among("parent", parents, query, "id,vrf,start_address,end_address")
         for found in context.map(lambda records: list(records), [addresses, ranges]):
             yield from found
-    elif parent.row.get("children"):
-        if new[0].kind is ADDRESS and len(new) == 1:
-            query["contains"] = str(new[0].span[0])
-        yield from RecordFinder(context, PREFIX).where(query | {"within": cidr}, "id,vrf,prefix")
+        return
+    if first.record.kind is ADDRESS and len(group) == 1:
+        query["contains"] = str(first.record.span[0])
+    parents = [network_of(new.parent) for new in group if new.parent.row.get("children")]
+    yield from RecordFinder(context, PREFIX).within(parents, query, "id,vrf,prefix")

@@ -10,7 +10,7 @@ from typing import Self
 from ..._core.engine.bulk import BulkRead
 from ..._core.engine.plan import Note, Stale, Steps, Warn
 from ..._core.errors import BerthError, RequestFailed
-from ..model import marks, parents
+from ..model import choice, marks, parents
 from ..model.kinds import ADDRESS
 from ..model.records import Record
 from ..spec import Claim
@@ -19,9 +19,10 @@ from .create import Create, LeaseNeeded, ListRefused, PlaceTaken, place_fields
 from .decision import Decision
 from .hidden import refuse_hidden
 from .ipam import Ipam, Snapshot
-from .placement import Answer, NoRoom, Placement, asked_location
+from .placement import Answer, NoRoom, Placement, fixed_location, is_fixed
 from .progress import Progress
-from .steps import Rank, ReadAgain, Resolve, each, require_if_match, wanted_fields
+from .steps import Rank, ReadAgain, each, require_if_match, wanted_fields
+from .tenants import resolve
 
 _PATIENCE = 7  # Looks at a full parent while other runs' records in it are still unsettled.
 
@@ -36,8 +37,8 @@ def create_or_adopt(progress: Progress, snapshot: Snapshot) -> Steps[Record | No
     progress.stored, progress.in_doubt = None, False
 
     candidates = yield FindParents(claim)
-    if claim.value:
-        progress.parent = asked_location(claim, claim.value, candidates).parent
+    if is_fixed(claim):
+        progress.parent = fixed_location(claim, candidates).parent
     answer = yield FindPlace(progress, candidates)
     if isinstance(answer, Decision):
         return (yield from _adopt(answer))
@@ -80,10 +81,10 @@ def _create(progress: Progress, snapshot: Snapshot, placement: Placement) -> Ste
     if claim.kind is ADDRESS and parent:
         yield from _note_open_ranges(progress, parent)
     if placement.needs_confirming:
-        require_if_match(claim, snapshot, "claimed")
+        require_if_match(claim, snapshot, _deed(claim))
     state = marks.UNCONFIRMED if placement.needs_confirming else marks.LIVE
     fields = (yield from wanted_fields(progress, None, state)) | place_fields(claim, placement)
-    body = yield Resolve(fields)
+    body = yield from resolve(progress, fields)
     try:
         yield Create(progress, placement, fields, body)
     except LeaseNeeded:
@@ -96,9 +97,18 @@ def _create(progress: Progress, snapshot: Snapshot, placement: Placement) -> Ste
         _after_refusal(progress, error)
 
 
+def _deed(claim: Claim) -> str:
+    """What makes Berth choose the place, in the words of ``require_if_match``."""
+    if claim.planned:
+        return "claimed from a saved plan"
+    if claim.restriction:
+        return f"drawn from {claim.restriction.name}"
+    return "claimed with reserve_first" if claim.reserve_first else "claimed"
+
+
 def _after_refusal(progress: Progress, error: BerthError) -> None:
     """No refusal is final before another read: a second run of the claim may be what stood in the way."""
-    if isinstance(error, PlaceTaken) and not (progress.claim.value and progress.lost_races):
+    if isinstance(error, PlaceTaken) and not (is_fixed(progress.claim) and progress.lost_races):
         progress.lost_races += 1
         raise Stale(error)
     if isinstance(error, RequestFailed) and error.status == 409:  # There is no room for the whole list.
@@ -107,6 +117,8 @@ def _after_refusal(progress: Progress, error: BerthError) -> None:
         progress.was_refused_room = True
     elif isinstance(error, RequestFailed) and error.uncertain and error.stale:
         raise error  # The driver has looked it up, and has given up.
+    elif isinstance(error, PlaceTaken) and progress.claim.planned:
+        progress.refusal = choice.plan_changed(progress.claim, f"{error.msg}.")
     else:
         progress.refusal = error
 
@@ -125,6 +137,10 @@ def _explain(claim: Claim, placement: Placement) -> str:
     value = claim.kind.text(placement.span)
     if claim.value:
         return f"proposes {value}, which it asks for"
+    if claim.planned:
+        return f"proposes {value}, as planned"
+    if choice.is_limited(claim):
+        return f"proposes {value} in {placement.parent}.{choice.limits(claim)}"
     why = "must keep out of what is marked utilized" if claim.kind is ADDRESS else "is not picked by NetBox"
     return f"proposes {value} in {placement.parent}, as this {claim.kind.name} {why}"
 

@@ -51,6 +51,8 @@ class Progress:
     """Times that its value was seen to be another record's as well."""
     unconfirmed: Record | None = None
     """The record that this run last tried to confirm."""
+    tenant_refusals: int = 0
+    """Times that NetBox would not create the claim's NetBox tenant."""
 
     # Changing records.
     denied: set[int] = field(default_factory=set)

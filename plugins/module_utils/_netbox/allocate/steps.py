@@ -29,6 +29,7 @@ class Rank(IntEnum):
 
     BEFORE_RELEASE = auto()
     NAMES = auto()
+    TENANTS = auto()
     CHANGE = auto()
     LOOK = auto()
     FIELDS = auto()

@@ -19,13 +19,14 @@ from ..model.records import Record
 from .ipam import Ipam
 from .preview import Preview
 from .progress import Progress
-from .steps import Rank, Resolve, attempt
+from .steps import Rank, attempt
+from .tenants import resolve
 
 _MOST_CONFLICTS = 4  # NetBox answers 409 for a record that others depend on, and that seldom passes.
 
 
-def change(progress: Progress, before: Row | None, after: Row | None) -> Change:
-    return Change(progress.title, _plain(before), _plain(after))
+def change(progress: Progress, before: Row | None, after: Row | None, *, is_interim: bool = False) -> Change:
+    return Change(progress.title, _plain(before), _plain(after), is_interim=is_interim)
 
 
 def _plain(fields: Row | None) -> Row | None:
@@ -87,7 +88,8 @@ class Update(_RecordWrite):
         if "tags" in after:
             names = {tag["id"]: tag["name"] for tag in self.record.row["tags"]}
             after["tags"] = [names.get(tag, tag) for tag in after["tags"]]
-        return change(self.progress, before, after)
+        value = {name: view[name] for name in self.record.kind.value_fields}  # It says which record this is.
+        return change(self.progress, value | before, value | after, is_interim=self.record.unconfirmed)
 
 
 class Delete(_RecordWrite):
@@ -99,7 +101,7 @@ class Delete(_RecordWrite):
         ipam.show(self.progress, self.record, None)
 
     def describe(self) -> Change:
-        return change(self.progress, identity(self.record), None)
+        return change(self.progress, identity(self.record), None, is_interim=self.record.unconfirmed)
 
 
 class TakeBack(Delete):
@@ -124,7 +126,7 @@ class Assumed:
 
 def update(progress: Progress, record: Record, fields: Row) -> Steps[Record]:
     """Write these fields. Gives the record as it is afterwards."""
-    body = yield Resolve(fields)
+    body = yield from resolve(progress, fields)
     try:
         updated: Record = yield Update(progress, record, fields, body)
     except RequestFailed as error:

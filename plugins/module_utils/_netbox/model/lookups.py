@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -17,6 +17,9 @@ from . import storable
 from .custom import Value
 from .kinds import RecordKind
 
+TENANTS = "tenancy/tenants"
+NO_ID_YET = -1
+"""Stands for the id of a tenant that check mode has predicted."""
 # An interface's application, its filter for the host, and its model.
 _OF_DEVICE = ("dcim", "device", "interface")
 _OF_VIRTUAL_MACHINE = ("virtualization", "virtual_machine", "vminterface")
@@ -33,6 +36,15 @@ class Lookup:
         new = [name for name in dict.fromkeys(names) if name and name not in self._known]
         self._known |= {name: [] for name in new if not storable.is_name(name)}
         self._read([name for name in new if name not in self._known])
+
+    def forget(self, names: Iterable[str]) -> None:
+        """Read these again when they are next asked for."""
+        for name in names:
+            self._known.pop(name, None)
+
+    def learn(self, rows: Iterable[Row]) -> None:
+        """Keep rows that NetBox has just created."""
+        self._known |= {row[self._key]: [row] for row in rows}
 
     def _read(self, names: Sequence[str]) -> None:
         """If the request fails for what it asks, ask for each half, until the name at fault stands alone."""
@@ -79,9 +91,9 @@ def _only(rows: Sequence[Row], noun: str, name: str) -> int:
 class Resolver:
     """Knows the objects that a record's fields may name, and the types of its custom fields."""
 
-    def __init__(self, netbox: NetBox, kind: RecordKind) -> None:
-        self._netbox, self._kind = netbox, kind
-        self._tenants = Lookup(netbox, "tenancy/tenants", "name")
+    def __init__(self, netbox: NetBox, kind: RecordKind, new_tenants: Container[str] = ()) -> None:
+        self._netbox, self._kind, self._new_tenants = netbox, kind, new_tenants
+        self.tenants = Lookup(netbox, TENANTS, "name")
         self._sites = Lookup(netbox, "dcim/sites", "name")
         self._tags = Lookup(netbox, "extras/tags", "name")
         self._slugs = Lookup(netbox, "extras/tags", "slug")
@@ -89,7 +101,7 @@ class Resolver:
 
     def load(self, bodies: Sequence[Row]) -> None:
         """Read ahead for ``resolve``."""
-        self._tenants.load(body.get("tenant") for body in bodies)
+        self.tenants.load(body.get("tenant") for body in bodies)
         self._sites.load(body.get("site") for body in bodies)
         tags = {tag for body in bodies for tag in body.get("tags", ()) if isinstance(tag, str)}
         self._tags.load(tags)
@@ -97,7 +109,18 @@ class Resolver:
             self._slugs.load(tag for tag in tags if not self._tags[tag])
 
     def tenant(self, name: str) -> int:
-        return _only(self._tenants[name], "tenant", name)
+        if name in self._new_tenants:
+            return NO_ID_YET
+        return _only(self.tenants[name], "tenant", name)
+
+    def _own_tenant(self, name: str) -> int:
+        """A record's tenant, which its claim could create. A selector's it cannot."""
+        try:
+            return self.tenant(name)
+        except BerthError as error:
+            if error.reason != NetBoxReason.TENANT_NOT_FOUND:
+                raise
+            raise BerthError(error.reason, f"{error.msg.removesuffix('.')}, or set create_tenant: true.") from None
 
     def site(self, name: str) -> int:
         return _only(self._sites[name], "site", name)
@@ -128,7 +151,7 @@ class Resolver:
         """The request's body for fields that name other objects."""
         resolved = dict(body)
         if "tenant" in body:
-            resolved["tenant"] = body["tenant"] and self.tenant(body["tenant"])
+            resolved["tenant"] = body["tenant"] and self._own_tenant(body["tenant"])
         if "site" in body:
             resolved |= {"scope_type": "dcim.site", "scope_id": self.site(resolved.pop("site"))}
         if "tags" in body:

@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from ..._core import addresses
 from ..._core.addresses import Index
 from ..._core.errors import BerthError
+from ..._core.kube.kinds import dig
 from ..._core.libraries import optional
-from ..._core.netbox.client import PAGE, NetBox
+from ..._core.netbox.client import NetBox
 from ..._core.task.context import Context
 from ..reasons import NetBoxReason
 from ..spec import Claim, Source
 from . import storable
-from .kinds import ADDRESS, PREFIX, RANGE, NumberKind, RecordKind
-from .lookups import Lookup, Resolver
+from .forecast import forecast_of
+from .kinds import PREFIX, RANGE, NumberKind, RecordKind
+from .lookups import NO_ID_YET, Lookup, Resolver
 from .records import GLOBAL, Record, RecordFinder, losers
 
 with optional():
     from netaddr import IPNetwork, IPRange
 
 PREFIX_FIELDS = "id,prefix,vrf,status,is_pool,children,mark_utilized"
-_MARKS = "mark_populated,mark_utilized"
+RANGE_MARKS = "mark_populated,mark_utilized"
 
 
 class ParentMissing(BerthError):
@@ -31,11 +33,6 @@ class ParentMissing(BerthError):
 
     def __init__(self, msg: str) -> None:
         super().__init__(NetBoxReason.PARENT_NOT_FOUND, msg)
-
-
-def foreseen(context: Context) -> set[IPRange]:
-    """For ``context.shared``: the prefixes that this run would have claimed, had it not been in check mode."""
-    return set()
 
 
 def network_of(parent: Record) -> str:
@@ -65,40 +62,7 @@ def scope(parent: Record) -> dict[str, Any]:
 def ranges_in(context: Context, version: int, vrf_id: int | None, **filters: str) -> list[Record]:
     """All of a VRF's ranges, since NetBox has no filter that finds those reaching across a prefix's edge."""
     query = {"family": version, **vrf_filter(vrf_id), **filters}
-    return list(RecordFinder(context, RANGE).where(query, f"{RANGE.brief_fields},{_MARKS}"))
-
-
-def taken(context: Context, parent: Record, *, populated_only: bool) -> list[IPRange]:
-    """The addresses and ranges that leave no room in a parent. A range that is marked utilized counts as populated."""
-    netbox = context.shared(NetBox)
-    rows = netbox.list_by(ADDRESS.path, "id,address", "parent", addresses.cidrs(parent.span), scope(parent))
-    query = {"family": parent.span.version, **vrf_filter(parent.vrf_id)}
-    if populated_only:
-        query["parent"] = addresses.cidrs(parent.span)
-    ranges = list(netbox.list(RANGE.path, f"id,start_address,end_address,{_MARKS}", query))
-    if populated_only:
-        ranges = [row for row in ranges if row.get("mark_populated", True) or row["mark_utilized"]]
-    if parent.kind is RANGE:
-        ranges = [row for row in ranges if row["id"] != parent.id]
-    return [*map(ADDRESS.span, rows), *map(RANGE.span, ranges)]
-
-
-def offered(context: Context, kind: RecordKind, parent: Record, limit: int) -> list[IPRange]:
-    """NetBox's own list of a parent's free blocks or first free addresses. It counts what the token may not view."""
-    netbox = context.shared(NetBox)
-    if kind is PREFIX:
-        blocks = netbox.available(f"{PREFIX.path}/{parent.id}/available-prefixes", 1)
-        return sorted(addresses.of_prefix(row["prefix"]) for row in blocks)
-    return sorted(map(ADDRESS.span, netbox.available(f"{parent.kind.path}/{parent.id}/available-ips", limit)))
-
-
-def free(context: Context, kind: RecordKind, parent: Record, avoided: Sequence[IPRange]) -> list[IPRange]:
-    """All the gaps for addresses or ranges in a parent, outside ``avoided``."""
-    whole = usable(parent)
-    used = [*avoided, *taken(context, parent, populated_only=kind is ADDRESS)]
-    if avoided and (first_free := offered(context, kind, parent, PAGE)):
-        used += addresses.gaps(IPRange(whole[0], first_free[-1][-1]), first_free)  # What the token may not view.
-    return addresses.gaps(whole, used)
+    return list(RecordFinder(context, RANGE).where(query, f"{RANGE.brief_fields},{RANGE_MARKS}"))
 
 
 def inside(kind: RecordKind, parent: Record) -> dict[str, Any]:
@@ -121,6 +85,7 @@ class Parents:
         self._prefixes, self._ranges = RecordFinder(context, PREFIX), RecordFinder(context, RANGE)
         self._context, self._resolver = context, resolver
         self._by_cidr = Lookup(context.shared(NetBox), PREFIX.path, "prefix", PREFIX_FIELDS)
+        self._forecast = forecast_of(context)
         self._others: dict[Source, list[Record]] = {}
 
     def load(self, claims: Iterable[Claim]) -> None:
@@ -168,18 +133,24 @@ class Parents:
         return matches
 
     def _find(self, source: Source) -> list[Record]:
-        if source.span and source.kind is PREFIX:
+        if source.span is None:
+            if source not in self._others:
+                self._others[source] = self._select(dict(source.selector))
+            return self._others[source]
+        new = [parent for parent in self._forecast.new(source.kind, source.span) if parent.span == source.span]
+        return [*self._forecast.applied_to(self._stored(source, source.span)), *new]
+
+    def _stored(self, source: Source, span: IPRange) -> list[Record]:
+        if source.kind is PREFIX:
             return [self._prefixes.record(row) for row in self._by_cidr[str(source)]]
         if source not in self._others:
-            if span := source.span:
-                ends = {"start_address": str(span[0]), "end_address": str(span[-1])}
-                found = self._ranges.where(ends, f"{RANGE.fields},mark_utilized")
-                self._others[source] = [parent for parent in found if parent.span == span]
-            else:
-                self._others[source] = self._select(dict(source.selector))
+            ends = {"start_address": str(span[0]), "end_address": str(span[-1])}
+            found = self._ranges.where(ends, f"{RANGE.fields},mark_utilized")
+            self._others[source] = [parent for parent in found if parent.span == span]
         return self._others[source]
 
     def _select(self, selector: dict[str, str]) -> list[Record]:
+        new = [prefix for prefix in self._forecast.all_new(PREFIX) if _would_match(prefix, selector)]
         query: dict[str, Any] = {}
         if "tenant" in selector:
             query["tenant_id"] = self._resolver.tenant(selector.pop("tenant"))
@@ -189,9 +160,11 @@ class Parents:
             query["family"] = selector.pop("family")[-1]
         custom = {name: self._resolver.typed(name, raw, "parent_prefix_selector") for name, raw in selector.items()}
         query |= {f"cf_{name}": value.value for name, value in custom.items()}
+        is_of_new_tenant = query.get("tenant_id") == NO_ID_YET
+        stored = () if is_of_new_tenant else self._prefixes.where(query, f"{PREFIX_FIELDS},custom_fields")
         matches = [
             parent
-            for parent in self._prefixes.where(query, f"{PREFIX_FIELDS},custom_fields")
+            for parent in (*self._forecast.applied_to(stored), *new)
             # NetBox's own match is loose, or none at all where a field's filter is turned off.
             if all(value.matches(parent.row["custom_fields"].get(name)) for name, value in custom.items())
         ]
@@ -202,6 +175,16 @@ class Parents:
         with suppress(ParentMissing):
             return next((p for p in self.of(claim) if record.span in p.span and p.vrf_id == record.vrf_id), None)
         return None
+
+
+def _would_match(prefix: Record, selector: Mapping[str, str]) -> bool:
+    """Whether NetBox's own filters would find a prefix that check mode has predicted."""
+    known = {
+        "tenant": dig(prefix.row, "tenant", "name"),
+        "site": dig(prefix.row, "scope", "name"),
+        "family": f"IPv{prefix.span.version}",
+    }
+    return all(selector[key] == value for key, value in known.items() if key in selector)
 
 
 def _can_hold(parent: Record, length: int) -> bool:

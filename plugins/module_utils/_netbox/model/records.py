@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from ..._core import addresses
 from ..._core.errors import BerthError
 from ..._core.home import Home
 from ..._core.libraries import optional
@@ -20,9 +22,10 @@ from .kinds import PREFIX, RecordKind
 from .marks import Mark
 
 with optional():
-    from netaddr import IPRange
+    from netaddr import IPAddress, IPRange, spanning_cidr
 
 GLOBAL = "global"
+FEW_PARENTS = 3  # With more, one read of what lies in them all is better than a request for each.
 _FEW = 10  # Up to this many hashes are asked for in full.
 _STEM = 7  # More are asked for by their first characters, in one pattern.
 _STEMS = 280
@@ -155,6 +158,14 @@ class RecordFinder:
         """Like ``where``, with any number of values for the filter ``name``."""
         return map(self.record, self.netbox.list_by(self.kind.path, fields or self.kind.fields, name, values, query))
 
+    def within(self, cidrs: Iterable[str], query: Mapping[str, Any], fields: str = "") -> Iterator[Record]:
+        """The prefixes inside these, and perhaps others. NetBox's filter takes one, so many are read as one."""
+        distinct = list(dict.fromkeys(cidrs))
+        if len(distinct) > FEW_PARENTS:
+            distinct = _spanning(distinct)
+        found = {other.id: other for cidr in distinct for other in self.where({**query, "within": cidr}, fields)}
+        return iter(found.values())
+
     def by_id(self, ids: Iterable[int]) -> dict[int, Record]:
         return {record.id: record for record in self.among("id", map(str, ids), {})}
 
@@ -214,6 +225,14 @@ class RecordFinder:
 
     def _lacks_field(self, record: Record) -> bool:
         return self.netbox.hash_field not in record.row["custom_fields"]
+
+
+def _spanning(cidrs: Iterable[str]) -> list[str]:
+    """For each family, the smallest prefix around all of these."""
+    by_version: dict[int, list[IPAddress]] = defaultdict(list)
+    for span in map(addresses.of_prefix, cidrs):
+        by_version[span.version] += [span[0], span[-1]]
+    return [str(spanning_cidr(ends)) for ends in by_version.values()]
 
 
 def losers(records: Iterable[Record]) -> set[int]:

@@ -48,6 +48,11 @@ def check_content(claim: Claim) -> None:
             check(vars(value) if isinstance(value, Interface) else value, field)
 
 
+def check_tenant_name(name: str) -> None:
+    if len(name) > LONGEST_NAME:
+        raise InvalidInput(f"tenant has {len(name)} characters; a NetBox tenant's name may have {LONGEST_NAME}.")
+
+
 def check_selector(selector: Mapping[str, str]) -> None:
     check(selector, "parent_prefix_selector")
     for key, value in selector.items():

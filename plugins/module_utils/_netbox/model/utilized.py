@@ -10,6 +10,7 @@ from ..._core.errors import RequestFailed
 from ..._core.libraries import optional
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
+from .forecast import forecast_of
 from .kinds import PREFIX, RANGE
 from .parents import network_of, ranges_in, vrf_filter
 from .records import Record, RecordFinder
@@ -22,7 +23,7 @@ class Utilized:
     """Reads each VRF's ranges once for a run, and a parent's child prefixes only if it has any."""
 
     def __init__(self, context: Context) -> None:
-        self._context = context
+        self._context, self._forecast = context, forecast_of(context)
         self._known: dict[Hashable, Index[Record] | RequestFailed] = {}
         self.may_view_ranges = True
 
@@ -58,7 +59,8 @@ class Utilized:
 
     def _read_children(self, parent: Record) -> list[Record]:
         query = vrf_filter(parent.vrf_id) | {"within": network_of(parent), "mark_utilized": "true"}
-        return list(filter(is_marked, RecordFinder(self._context, PREFIX).where(query, "id,vrf,prefix,mark_utilized")))
+        found = RecordFinder(self._context, PREFIX).where(query, "id,vrf,prefix,mark_utilized")
+        return list(filter(is_marked, self._forecast.applied_to(found)))
 
     def _read_ranges(self, version: int, vrf_id: int | None, populated: bool) -> list[Record]:
         try:
@@ -68,6 +70,8 @@ class Utilized:
                 raise
             self.may_view_ranges = False
             return []
+        new = [record for record in self._forecast.all_new(RANGE) if record.vrf_id == vrf_id]
+        found = [*self._forecast.applied_to(found), *new]
         # Before 4.3 NetBox has no such mark, and skips every range.
         return [record for record in found if record.row.get("mark_populated") is populated]
 
