@@ -11,6 +11,7 @@ from .._core import table as text_table
 from .._core.engine.outcome import Status
 from .._core.engine.stage import Section
 from .._core.task.report import Result
+from .._outputs.stage import SECTION as OUTPUTS
 from .plan import build, text
 from .plan.model import Plan, TenantPlan
 from .plan.wording import cut
@@ -30,12 +31,16 @@ _FOR_ANSIBLE = ("diff", "warnings", "exception")
 def _items(result: Result) -> Iterator[tuple[Section, str, Result]]:
     """An onboarded tenant's items, each with its section and its path in the result."""
     for section in SECTIONS:
-        if section.key not in result:
+        if section.key not in result or section is OUTPUTS:  # The outputs are plain values.
             continue
         if section.by_name:
             yield from ((section, f"{section.key}.{name}", item) for name, item in result[section.key].items())
         else:
             yield section, section.key, result[section.key]
+
+
+def _outputs(result: Result) -> Result:
+    return dict(result.get(OUTPUTS.key, {}))
 
 
 def shorten(result: Result) -> Result:
@@ -100,6 +105,7 @@ def _lead(result: Result) -> list[str]:
 def _detailed_rows(result: Result) -> Iterator[list[str]]:
     """A row for each item, and one for the tenant's note unless an item already shows its trouble."""
     lines = [(path, _value(section, item)) for section, path, item in _items(result)]
+    lines += [(f"{OUTPUTS.key}.{name}", cut(str(value), _LONGEST_NOTE)) for name, value in _outputs(result).items()]
     if len(lines) > _MOST_ITEMS:
         lines[_MOST_ITEMS:] = [("...", f"and {len(lines) - _MOST_ITEMS:,} more in tenant_result")]
     is_explained = not result["msg"] or any(result["status"] in value for _, value in lines)
@@ -129,11 +135,6 @@ def table(results: Sequence[Result]) -> str:
     rendered = text_table.render([["TENANT", "STATUS", "CHANGED", *heading], *rows])
     totals = ", ".join(f"{count} {status}" for status, count in counts(results).items())
     return f"{rendered}\n\nTenants: {totals}"
-
-
-def freed_holds(holds: Sequence[str]) -> str:
-    """A table of their own, as they belong to no tenant of the run."""
-    return text_table.render([["EXPIRED HOLDS FREED"], *([hold] for hold in holds[:_MOST_ROWS])])
 
 
 def artifact_key(tenant: str) -> str:

@@ -77,7 +77,7 @@ def test_a_tenants_life_in_lines(fleet):
 
 def test_a_shared_namespace_is_made_once_and_a_rerun_has_no_line(fleet):
     shared = f"{fleet.prefix}-a"
-    first, second = (fleet.add_small(short, tenant_namespace=shared) for short in "ab")
+    first, second = (fleet.add_small(short, tenant_namespace=shared, tenant_name_prefix=True) for short in "ab")
     connection = fleet.connection(installation=fleet.prefix)
 
     made = previewed_and_run(fleet.hosts, connection)
