@@ -70,7 +70,7 @@ def test_four_slices_at_once_equal_one_unsliced_run(awx, fleet, lab):
     [again] = awx.run("Berth onboard one")
     assert values(again.artifacts) == values(artifacts(slices))
     assert not any(result["changed"] for result in again.artifacts.values())
-    assert "Tenants: 5 " in whole.output
+    assert "Plan: " in whole.output and all(name in whole.output.rpartition("made these changes")[2] for name in names)
     tokens = [fleet.registration(name)["config"]["bearerToken"] for name in names]
     stored = json.dumps([job.events for job in (whole, removal, *slices, again)])
     assert leaks(stored, [*credentials(lab), *tokens]) == []

@@ -93,8 +93,8 @@ def play(hosts, *tasks, **keywords):
 
 
 def tables(run):
-    """The tenants of each table that the run printed."""
-    found = re.findall(r"^TENANT .*?\n(.*?)\n\nTenants:", run.output, re.MULTILINE | re.DOTALL)
+    """The tenants of each plan that the run printed."""
+    found = re.findall(r"^This run made .*?\n(.*?)\nPlan:", run.output, re.MULTILINE | re.DOTALL)
     return [re.findall(r"^\S+", table, re.MULTILINE) for table in found]
 
 

@@ -40,7 +40,7 @@ def test_an_ini_inventory_with_untidy_values_changes_nothing_after_the_clean_for
     (tmp_path / "kubeconfig").write_bytes(from_windows)
     for ending in ("/", "/api"):
         env = {"KUBECONFIG": tmp_path / "kubeconfig", "NETBOX_URL": lab.netbox.url + ending, "K8S_AUTH_HOST": ""}
-        survey = ["-e", "tenant_fail_on_waiting=false tenant_state=", "--diff"]
+        survey = ["-e", "tenant_fail_on_waiting=false tenant_state=", "--diff", "-v"]
         run = run_playbook(lab, "berth.infra.onboard", tmp_path / "hosts.ini", args=survey, env=env)
         assert (run.rc, run.recap[name]["changed"]) == (0, 0), run.output
-        assert f"{pool}.10/24" in run.output
+        assert f"{pool}.10/24" in run.output.rpartition("TENANT ")[2] and "Plan: no changes" in run.output

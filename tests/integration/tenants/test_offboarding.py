@@ -36,14 +36,12 @@ def test_the_table_says_what_is_held_and_which_holds_were_freed(fleet, unique):
     connection = {"tenant_connection": {"installation": unique}}
     acme = fleet.add_small("acme", tenant_ingress={}, tenant_release_after="14d")
     claim = fleet.serve(acme, via=connection["tenant_connection"])["netbox_addresses"]["api"]
-    assert (
-        "1 removed, 1 of them held in NetBox until" in fleet.run("offboard", offboard_tenants=acme, **connection).output
-    )
+    assert "(the address is held for " in fleet.run("offboard", offboard_tenants=acme, **connection).output
     [row] = fleet.rows(acme)
     expired = re.sub(r"until=\S+", "until=2020-01-01T00:00:00Z", row["comments"])
     fleet.lab.netbox.patch(f"ipam/ip-addresses/{row['id']}/", {"comments": expired})
     fleet.hosts = {f"{unique}-bystander": {}}
-    assert f"EXPIRED HOLDS FREED\n{claim['ip']} of claim" in fleet.run("onboard", **connection).output
+    assert f"- expired hold  {claim['ip']} of claim" in fleet.run("onboard", **connection).output
     assert fleet.records(acme) == {}
 
 

@@ -92,9 +92,9 @@ def test_broken_tenants_fail_by_name_while_the_others_finish(fleet):
     good = fleet.add("e")
     run = fleet.run("onboard", rc=2)
     assert [host for host, counts in run.recap.items() if not counts["failed"]] == [good]
-    table = run.output.rpartition("TENANT ")[2]
+    table = " ".join(run.output.rpartition("This run made these changes:")[2].split())
     assert "Did you mean tenant_ingress?" in table
-    assert "tenant_pools.nodes: adresses is not an option. Did you mean addresses?" in table
+    assert "! pools.nodes failed (InvalidInput): adresses is not an option. Did you mean addresses?" in table
     assert "'nowhere' is undefined" in table
     assert missing in table
     assert not any(fleet.objects(name) or fleet.records(name) for name in (misspelt, bad_key, undefined))
