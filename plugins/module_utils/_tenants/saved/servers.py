@@ -21,7 +21,7 @@ from ..tenant import Tenant
 @dataclass(frozen=True)
 class Server:
     url: str
-    """It holds no login: the connection options refuse one."""
+    """Without its query, which may be a credential. The connection options refuse a login."""
     identity: str = ""
     """Empty if the server did not say."""
 
@@ -58,7 +58,7 @@ def read(context: Context, tenants: Iterable[Tenant]) -> Servers:
 
 
 def _cluster(context: Context) -> Server:
-    url = context.kube.transport.endpoint.server
+    url = _without_query(context.kube.transport.endpoint.server)
     try:
         home = Identity.read(context.kube, ()).home("")
     except BerthError:
@@ -79,7 +79,11 @@ def _netbox(context: Context) -> Server:
 
 def _argocd(context: Context) -> Server | None:
     url = rest.url_of(context.params)
-    return Server(url) if url else None
+    return Server(_without_query(url)) if url else None
+
+
+def _without_query(url: str) -> str:
+    return url.partition("?")[0]
 
 
 _READERS: Mapping[str, Callable[[Context], Server | None]] = {"cluster": _cluster, "netbox": _netbox, "argocd": _argocd}
