@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ..._core.engine.outcome import Outcome, Status
 from ..._core.engine.stage import Section
@@ -18,6 +18,13 @@ from . import rules
 from .look import Look, Sighting
 from .model import Unlisted
 from .prune import Pruning, prune
+
+
+@dataclass(frozen=True)
+class Unread(NamedOutcome):
+    """One of the tenant's sections in which unlisted items could not be looked for, for the audit."""
+
+    error: BerthError | None = None
 
 
 def settle(context: Context, admissions: Sequence[Admission], sections: Sequence[Section]) -> None:
@@ -62,14 +69,15 @@ def _note_unread(sighting: Sighting) -> None:
         if section not in tenant.sections or error.msg in said:
             continue
         said.add(error.msg)
+        run.outcomes.append(Unread(section.variable, Outcome.ready(), error=error))
         msg = f"What {section.variable} no longer lists could not be looked for. {error.msg}"
         if tenant.prune and not isinstance(error, NotConfigured):
             run.note("tenant_prune", replace(Outcome.of(error), msg=msg))
-        elif tenant.prune or not (has_failed or _is_expected(error)):
+        elif tenant.prune or not (has_failed or is_expected(error)):
             run.warn(msg)
 
 
-def _is_expected(error: BerthError) -> bool:
+def is_expected(error: BerthError) -> bool:
     """An account or an installation may do without a kind, or a server, for good."""
     return error.reason in (Reason.FORBIDDEN, Reason.NOT_CONFIGURED, Reason.MISSING_LIBRARY)
 
