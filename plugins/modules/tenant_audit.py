@@ -39,11 +39,15 @@ EXAMPLES = r"""
 
 RETURN = r"""
 clean:
-  description: Whether nothing was found.
+  description: Whether nothing was found, or only what is advisory.
   returned: success
   type: bool
 findings:
   description: The number of findings.
+  returned: success
+  type: int
+advisory:
+  description: The number of findings that do not fail the audit.
   returned: success
   type: int
 counts:

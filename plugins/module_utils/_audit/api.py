@@ -212,6 +212,8 @@ def _compare(hosts: _Hosts, mode: Mode, environments: _Environments) -> list[Ten
     for environment, neighbours in groupby(hosts, lambda host: environments.get(host[0], {})):
         with applied(environment):
             batch = fleet.gather(neighbours, mode)
+            for run in batch:  # What these settings would put off, or remove, is just what the audit is to report.
+                run.tenant = replace(run.tenant, maintain_only=False, prune=False)
             fleet.serve(batch, STAGES)
         runs += batch
     return runs
@@ -237,7 +239,9 @@ def inspect(
     for run in runs:
         with _checking(audit.findings, run.tenant.name, run.tenant.name):
             audit.findings += _shown(findings.of_tenant(run), run.context.secrets.scrub)
+            audit.findings += _shown(findings.unlisted(run), run.context.secrets.scrub)
             audit.expiries += findings.expiries(run)
+    audit.partly_unread = {run.tenant.name for run in runs if findings.is_partly_unread(run)}
     groups = fleet.by_context(runs)
     audit.installations = sorted({context.installation for context in groups})
     _ask_servers(audit, groups, known, environments)
@@ -250,5 +254,5 @@ def inspect(
     audit.expiries.sort(key=lambda expiry: expiry.expires_at)
     audit.findings += findings.nearly_full(audit.usage, settings.usage_threshold)
     audit.findings += findings.near_expiry(audit.expiries, audit.started_at, settings.expiry_days)
-    audit.findings.sort(key=lambda finding: list(KINDS).index(finding.kind))
+    audit.findings.sort(key=lambda finding: (list(KINDS).index(finding.kind), finding.advisory))
     return audit

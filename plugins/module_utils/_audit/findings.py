@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from .._core import clock
+from .._core.engine.explanation import differences
 from .._core.engine.outcome import Change, Outcome, Status
+from .._core.kube import served_by
 from .._core.reasons import Reason
 from .._tenants.tenant_run import TenantRun
+from .._tenants.unlisted.api import Unread, is_expected
+from .._tenants.unlisted.model import Unlisted
 from .model import Expiry, Finding, Usage
 
 _MOST_FIELDS = 5
@@ -29,11 +34,23 @@ def _differing(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator[
         yield ".".join(path)
 
 
+def _only_adds_roles_mark(change: Change) -> bool:
+    """What an earlier release made lacks the mark until the next onboarding, and has not drifted for that."""
+    if change.before is None or change.after is None:
+        return False
+    found = list(differences(change.before, change.after))
+    word = f" served-by={served_by.ROLE}"
+    as_label = (path[-1] == served_by.LABEL for path, _, _ in found)
+    as_word = (isinstance(new, str) and new.replace(word, "") == old for _, old, new in found)
+    return bool(found) and (all(as_label) or all(as_word))
+
+
 def _drifted(changes: Iterable[Change]) -> Iterator[str]:
     """One line for each object, though its repair may take several writes."""
     by_object: dict[str, list[Change]] = defaultdict(list)
     for change in changes:
-        by_object[change.title].append(change)
+        if not _only_adds_roles_mark(change):
+            by_object[change.title].append(change)
     for title, writes in by_object.items():
         if writes[0].before is None:
             yield f"{title} is missing"
@@ -63,6 +80,30 @@ def of_tenant(run: TenantRun) -> Iterator[Finding]:
             yield Finding("drift", "NotRemoved", name, "The tenant is absent but not gone.", (name,), objects)
         else:
             yield Finding("drift", "Drift", name, "A run of onboard would make changes.", (name,), objects)
+
+
+def unlisted(run: TenantRun) -> Iterator[Finding]:
+    """One finding for the items that the role made. The others get an advisory one: a task may be serving them."""
+    name, items = run.tenant.name, [named.unlisted for named in run.outcomes if named.unlisted]
+    if marked := tuple(_named(item) for item in items if item.owned.is_roles):
+        msg = "These are held but no longer listed. List them again, or run onboard with tenant_prune."
+        yield Finding("unlisted", "Unlisted", name, msg, (name,), marked)
+    if others := tuple(_named(item) for item in items if not item.owned.is_roles):
+        msg = (
+            "These are held but not listed, and are never pruned. If no task needs them, list them with state: absent."
+        )
+        yield Finding("unlisted", "Unlisted", name, msg, (name,), others, advisory=True)
+    for named in run.outcomes:
+        if isinstance(named, Unread) and named.error and not is_expected(named.error) and run.status != Status.FAILED:
+            yield replace(unchecked(name, named.error, name), objects=(named.field,))
+
+
+def _named(item: Unlisted) -> str:
+    return f"{item.path} {item.label}".strip()
+
+
+def is_partly_unread(run: TenantRun) -> bool:
+    return any(isinstance(named, Unread) for named in run.outcomes)
 
 
 def unchecked(subject: str, error: Exception, tenant: str | None = None) -> Finding:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from .._core.libraries import optional
 from .model import Audit
@@ -23,9 +24,13 @@ def render(audit: Audit) -> str:
             family.labels(",".join(audit.installations), *texts).set(number)
 
     gauge("timestamp_seconds", "When the audit started.", [], [((), audit.started_at.timestamp())])
-    gauge("findings", "Findings by kind.", ["kind"], (([kind], count) for kind, count in audit.counts.items()))
-    by_tenant = (([tenant], count) for tenant, count in audit.counts_by_tenant.items())
+    failing = replace(audit, findings=audit.failing)  # Alerts are written on these, so they agree with the exit code.
+    gauge("findings", "Findings by kind.", ["kind"], (([kind], count) for kind, count in failing.counts.items()))
+    by_tenant = (([tenant], count) for tenant, count in failing.counts_by_tenant.items())
     gauge("tenant_findings", "Findings that concern an audited tenant.", ["tenant"], by_tenant)
+    of_unlisted = (finding for finding in audit.findings if finding.kind == "unlisted")
+    unlisted = (([each.subject, str(not each.advisory).lower()], len(each.objects)) for each in of_unlisted)
+    gauge("unlisted_items", "Items that a tenant holds and does not list.", ["tenant", "marked"], unlisted)
     asked = [server for server in audit.servers if server.status != "skipped"]
     answered = (([server.type, server.url or ""], server.status == "checked") for server in asked)
     gauge("server_up", "Whether the server answered all that it was asked.", ["type", "server"], answered)

@@ -24,6 +24,7 @@ KINDS = {
     "expiry": "Near expiry",
     "usage": "Nearly full",
     "drift": "Drift",
+    "unlisted": "No longer listed",
     "orphan": "Tenant is gone",
     "waiting": "Still waiting",
 }
@@ -60,6 +61,8 @@ class Finding:
     objects: tuple[str, ...] = ()
     traceback: str = ""
     """Where a bug of Berth's own struck. It is for -vvv, not for the report."""
+    advisory: bool = False
+    """It may be just as intended, so it is reported and does not fail the audit."""
 
 
 @dataclass(frozen=True)
@@ -131,6 +134,12 @@ class Audit:
     usage: list[Usage] = field(default_factory=list)
     maps: list[PoolMap] = field(default_factory=list)
     expiries: list[Expiry] = field(default_factory=list)
+    partly_unread: set[str] = field(default_factory=set)
+    """The tenants with a section in which unlisted items could not be looked for."""
+
+    @property
+    def failing(self) -> list[Finding]:
+        return [finding for finding in self.findings if not finding.advisory]
 
     @property
     def counts(self) -> dict[str, int]:
@@ -145,7 +154,8 @@ class Audit:
     @property
     def verdict(self) -> str:
         total = len(self.findings)
-        return f"{total or 'No'} finding{'' if total == 1 else 's'}"
+        kind = "advisory finding" if total and not self.failing else "finding"
+        return f"{total or 'No'} {kind}{'' if total == 1 else 's'}"
 
     @property
     def skipped(self) -> list[str]:
@@ -153,6 +163,8 @@ class Audit:
         notes = [server.msg for server in self.servers if server.status == "skipped"]
         if left_out := max(0, self.tenants_in_inventory - len(self.tenants)):
             notes.append(f"{left_out} of the inventory's {self.tenants_in_inventory} tenants are not in this run.")
+        if self.partly_unread:
+            notes.append(f"For {len(self.partly_unread)} of the tenants, unlisted items could not all be looked for.")
         if not self.settings.inventory_is_whole:
             notes.append("Objects whose tenant is gone are looked for only with audit_inventory_is_whole.")
         return notes

@@ -50,8 +50,9 @@ def table(audit: Audit) -> str:
 def summary(audit: Audit) -> Result:
     """Its size does not depend on the fleet's, and it holds no text of users."""
     return {
-        "clean": not audit.findings,
+        "clean": not audit.failing,
         "findings": len(audit.findings),
+        "advisory": len(audit.findings) - len(audit.failing),
         "counts": audit.counts,
         "tenants": len(audit.tenants),
         "skipped_checks": audit.skipped,

@@ -180,3 +180,28 @@ def test_a_bug_in_one_check_is_a_finding_and_stops_no_other(site, monkeypatch):
     assert found == [("unchecked", "InternalError", ()), ("unchecked", "InternalError", (acme,))]
     assert [usage.tenant for usage in audit.usage] == [globex]
     assert "MARKER" not in reports.document(audit) and "Traceback" not in reports.document(audit)
+
+
+def test_an_unlisted_item_is_a_finding_that_fails_the_audit_only_if_the_role_made_it(site):
+    acme, globex = site.add("acme"), site.add("globex")
+    results = site.onboard()
+    claim = f"/apis/ipam.cluster.x-k8s.io/v1beta2/namespaces/{globex}/ipaddressclaims/node-0"
+    site.cluster.patch(claim, {"metadata": {"labels": {"berth.infra/served-by": None}}})
+    record = f"ipam/ip-addresses/{results[globex]['netbox_addresses']['api']['id']}/"
+    site.lab.netbox.patch(record, {"comments": site.lab.netbox.get(record)["comments"].replace(" served-by=role", "")})
+    assert site.found() == []  # As an earlier release left them, which is no drift.
+
+    site.hosts[globex]["tenant_pool_claims"] = {}
+    run, report = site.play()
+
+    assert (run.rc, report["summary"]["clean"], report["summary"]["advisory"]) == (0, True, 1), run.output
+    [finding] = report["findings"]
+    assert (finding["reason"], finding["subject"], finding["advisory"]) == ("Unlisted", globex, True)
+    assert finding["objects"] == [f"pool_claims.node-0 {results[globex]['pool_claims']['node-0']['address']}"]
+    assert f'marked="false",tenant="{globex}"}} 1.0' in (site.folder / "audit.prom").read_text()
+    assert "1 advisory finding" in (site.folder / "audit.html").read_text()
+
+    site.hosts[acme] |= {"tenant_netbox_addresses": {}, "tenant_prune": True, "tenant_maintain_only": True}
+    [failing] = site.audit().failing
+    assert (failing.kind, failing.reason, failing.subject) == ("unlisted", "Unlisted", acme)
+    assert failing.objects == (f"netbox_addresses.api {results[acme]['netbox_addresses']['api']['address']}",)
