@@ -66,7 +66,7 @@ def _is_refused(run: TenantRun, differences: Iterable[NamedOutcome]) -> bool:
     """With any differences, they are all that the tenant is told."""
     first = list(islice(differences, _MOST_DIFFERENCES))
     if first:
-        run.outcomes, run.pending = [], []
+        run.outcomes = []
     for difference in first:
         run.add(difference)
     return bool(first)
@@ -86,6 +86,6 @@ def _previews(runs: Sequence[TenantRun]) -> list[TenantRun]:
         for context in fleet.by_context(runs)
     }
     return [
-        run if run.context.check else replace(run, context=contexts[run.context], outcomes=[*run.outcomes], pending=[])
+        run if run.context.check else replace(run, context=contexts[run.context], outcomes=list(run.outcomes))
         for run in runs
     ]
