@@ -97,7 +97,7 @@ def start_playbook(lab, playbook, inventory=None, extra_vars=None, args=(), env=
     argv += ["--inventory", as_file("inventory.yml", LOCALHOST if inventory is None else inventory)]
     if extra_vars:
         argv += ["--extra-vars", f"@{as_file('vars.yml', extra_vars)}"]
-    return Running([*argv, *map(str, args)], _environment(lab, Path(folder.name), env or {}), folder)
+    return Running([*argv, *map(str, args)], ansible_environment(lab, Path(folder.name), env or {}), folder)
 
 
 def run_playbook(lab, playbook, inventory=None, extra_vars=None, args=(), env=None, timeout=540):
@@ -105,7 +105,7 @@ def run_playbook(lab, playbook, inventory=None, extra_vars=None, args=(), env=No
         return running.wait(timeout)
 
 
-def _environment(lab, folder, overrides):
+def ansible_environment(lab, folder, overrides):
     """Ansible's defaults, whatever the user has configured, with the tests' own interpreter and collection."""
     (folder / "ansible.cfg").touch()
     env = {name: value for name, value in lab.environment().items() if not name.startswith("ANSIBLE_")}
