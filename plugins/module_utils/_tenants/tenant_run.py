@@ -47,7 +47,7 @@ class TenantRun:
     claims: list[Claim] = field(default_factory=list)
     """The NetBox claims that the inventory lists."""
     wiring: Wiring | None = None
-    """How its items feed each other. None if it has neither references nor outputs."""
+    """How its items feed each other. None if they are independent, and it has no outputs."""
     planned: Mapping[str, Mapping[str, Any]] | None = None
     """If the run applies a saved plan: the values that it has for each item, by the item's path."""
 

@@ -299,8 +299,9 @@ def test_what_a_pool_keeps_back_is_never_its_gateway(parent, pool, expected):
         outputs={"family": ip_network(parent).version},
     )
     [node] = own_prefix.pools_of(run.wiring.nodes)
-    layouts = own_prefix.covering(run.claims[0], {node: own_prefix.layout_of(run.context, node, lambda tree: tree)})
-    assert [str(span) for span in own_prefix.kept_back(run.claims[0], layouts).iter_ipranges()] == expected
+    [vip] = (claim for claim in run.claims if claim.name == "vip")
+    layouts = own_prefix.covering(vip, {node: own_prefix.layout_of(run.context, node, lambda tree: tree)})
+    assert [str(span) for span in own_prefix.kept_back(vip, layouts).iter_ipranges()] == expected
 
 
 def test_a_claim_follows_the_pools_if_its_parent_may_be_theirs_and_they_do_not_need_it():
@@ -310,6 +311,37 @@ def test_a_claim_follows_the_pools_if_its_parent_may_be_theirs_and_they_do_not_n
         ["netbox_addresses.gw", "pools.p"],
         ["netbox_addresses.vip", "netbox_addresses.typed"],
     ]
+
+
+TYPED_POOL = POOL | {"addresses": ["10.30.0.0/24"]}
+IN_TYPED_POOL = {"parent_prefix": "10.30.0.0/24"}
+PINNED = {"nodes": {"parent_prefix": "10.30.0.0/16", "prefix": "10.30.0.0/24"}}
+
+
+@pytest.mark.parametrize(
+    "sections",
+    [
+        {"pools": {"p": TYPED_POOL}},
+        {"pools": {"p": TYPED_POOL | {"addresses": "10.30.0.0/23"}}},
+        {"pools": {"p": POOL}, "netbox_prefixes": PINNED},
+    ],
+)
+def test_a_claim_whose_parent_is_typed_in_follows_its_pool_and_needs_room_too(sections):
+    assert waves(netbox_addresses={"vip": IN_TYPED_POOL}, **sections)[1:] == [["netbox_addresses.vip"]]
+    assert "no room for 9 addresses" in refusal(netbox_ranges={"lb": IN_TYPED_POOL | {"size": 9}}, **sections)
+
+
+@pytest.mark.parametrize(
+    "sections",
+    [
+        {"pools": {"p": {"addresses": ["10.30.0.0/24"], "prefix": 24}}, "netbox_addresses": {"vip": IN_TYPED_POOL}},
+        {"netbox_addresses": {"gateway": IN_TYPED_POOL | {"address": "10.30.0.1"}}},
+        {"netbox_addresses": {"old": IN_TYPED_POOL | {"state": "absent"}}},
+        {"netbox_prefixes": {"nodes": {"parent_prefix": "10.30.0.0/16", "prefix_length": 24}}},
+    ],
+)
+def test_typed_in_items_stay_independent_without_reserve_first_or_a_value_to_choose(sections):
+    assert wiring(**{"pools": {"p": TYPED_POOL}} | sections) is None
 
 
 def chain_of(length, link):

@@ -114,15 +114,16 @@ class _Checker:
             return
         if section is ARGOCD_ENTRY and not item.is_absent:
             self._check_annotations(node)
-        if not node.references:
-            spec = _spec(run, section, node.options)
-            _keep(run, section, item, spec)
-            return
-        spec = _spec(run, section, plain(node.options)) if item.is_absent else self._try_samples(node)
+        if node.references and not item.is_absent:
+            spec = self._try_samples(node)
+        else:
+            spec = _spec(run, section, plain(node.options) if node.references else node.options)
         if spec and node in self._wiring.inner_claims:
             self._check_room(node, spec)
-        if spec or not section.in_cluster:
-            _keep(run, section, item, spec if section.in_cluster else _outline(run, section, item))
+        if node.references and not section.in_cluster:
+            spec = _outline(run, section, item)
+        if spec:
+            _keep(run, section, item, spec)
 
     def _try_samples(self, node: Node) -> Any:
         """The spec with the first samples, if they fit. Raises an error only if it does not depend on what is put in.

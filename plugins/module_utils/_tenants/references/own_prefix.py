@@ -10,13 +10,16 @@ from contextlib import suppress
 from typing import Any
 
 from ..._core import addresses
+from ..._core.engine.stage import Section
 from ..._core.errors import InvalidInput
 from ..._core.libraries import optional
 from ..._core.task.context import Context
+from ..._core.task.options import Params, as_list
 from ..._netbox.model.kinds import PREFIX
 from ..._netbox.options import prefix_span
 from ..._netbox.spec import Claim
 from ..._pools.model.layout import Layout
+from ..tenant import Tenant
 from .nodes import Node, Target, reachable
 from .order import POOL
 from .syntax import Reference, holds_reference, plain, references_in
@@ -27,6 +30,7 @@ with optional():
 PARENTS = ("parent_prefix", "parent_range")
 HANDED_OUT = ("addresses", "prefixes")
 _EXCLUDED = ("excluded_addresses", "excluded_prefixes")
+_PINS = ("address", "start_address")
 _OF_THE_LAYOUT = ("prefix", "gateway", "reserve_first", "allocate_reserved_addresses", "allocation_prefix_length")
 _Targets = Mapping[Reference, Target]
 
@@ -41,6 +45,38 @@ def pools_of(nodes: Iterable[Node]) -> list[Node]:
     return [node for node in nodes if node.section is POOL and not node.item.is_absent]
 
 
+def is_typed_in(tenant: Tenant) -> bool:
+    """Whether a claim draws from a pool's network without a reference between the two."""
+    networks = _reserving_networks(item.options for item in tenant.items.get(POOL, ()) if not item.is_absent)
+    if not networks:
+        return False
+    items = ((section, item) for section, listed in tenant.items.items() for item in listed if not item.is_absent)
+    return any(_draws_from(networks, section, item.options) for section, item in items)
+
+
+def _reserving_networks(pools: Iterable[Params]) -> list[IPRange]:
+    """The typed-in networks of the pools with ``reserve_first``.
+
+    Other pools may be older than this rule, and an inventory that has been served must go on working.
+    """
+    networks: list[IPRange] = []
+    for options in pools:
+        entries = options.get("addresses")
+        if options.get("reserve_first") and entries and not holds_reference(entries):
+            with suppress(InvalidInput):
+                spans = map(_typed_prefix, as_list(entries, "addresses"))
+                networks += [span for span in spans if span is not None]
+    return networks
+
+
+def _draws_from(networks: Sequence[IPRange], section: Section, options: Params) -> bool:
+    """Whether the item asks for any free address or range in one of these networks."""
+    if section.in_cluster or section.netbox_kind == PREFIX.name or any(map(options.get, _PINS)):
+        return False
+    parent = _typed_prefix(options.get("parent_prefix"))
+    return parent is not None and any(parent in network for network in networks)
+
+
 def put_inner_claims_after_pools(nodes: Sequence[Node], targets: _Targets) -> frozenset[Node]:
     """Returns the claims whose parent a pool may cover.
 
@@ -51,7 +87,10 @@ def put_inner_claims_after_pools(nodes: Sequence[Node], targets: _Targets) -> fr
         return frozenset()
     pooled = {source for pool in pools for source in sources(pool, HANDED_OUT, targets)}
     claims = (node for node in nodes if not node.section.in_cluster and not node.item.is_absent)
-    inner = frozenset(claim for claim in claims if _is_inner(claim, pooled))
+    networks = _reserving_networks(pool.options for pool in pools)
+    inner = frozenset(
+        claim for claim in claims if _is_inner(claim, pooled) or _draws_from(networks, claim.section, claim.options)
+    )
     for claim in inner - reachable(pools, lambda node: node.earlier):
         claim.needs += pools
     return inner
@@ -61,17 +100,23 @@ def _is_inner(claim: Node, pooled: set[Node]) -> bool:
     """Whether its parent is a reference, or is typed in and may be a prefix that a pool refers to."""
     if holds_reference([claim.options.get(name) for name in PARENTS]):
         return True
-    parent = _typed_parent(claim) if pooled else None
+    parent = _typed_prefix(claim.options.get("parent_prefix")) if pooled else None
     if parent is None or claim in pooled:
         return False
-    around = (_typed_parent(source) for source in pooled if source.section.netbox_kind == PREFIX.name)
-    return any(outer is not None and parent in outer and parent != outer for outer in around)
+    return any(_may_contain(source, parent) for source in pooled if source.section.netbox_kind == PREFIX.name)
 
 
-def _typed_parent(claim: Node) -> IPRange | None:
-    if isinstance(text := claim.options.get("parent_prefix"), str):
+def _may_contain(prefix_claim: Node, span: IPRange) -> bool:
+    if (given := _typed_prefix(prefix_claim.options.get("prefix"))) is not None:
+        return span in given
+    outer = _typed_prefix(prefix_claim.options.get("parent_prefix"))
+    return outer is not None and span in outer and span != outer
+
+
+def _typed_prefix(value: Any) -> IPRange | None:
+    if isinstance(value, str):
         with suppress(InvalidInput):
-            return prefix_span(text, "parent_prefix")
+            return prefix_span(value, "parent_prefix")
     return None
 
 
@@ -134,10 +179,11 @@ def _of_the_subnet(layout: Layout) -> IPSet:
 def surely_covering(claim: Node, pools: Iterable[Node], targets: _Targets) -> list[Node]:
     """The pools that cover the claim's parent as their samples do, whatever value NetBox will give that parent."""
     parents = sources(claim, PARENTS, targets)
+    if not parents:
+        return [pool for pool in pools if _is_given(sources(pool, (*HANDED_OUT, *_EXCLUDED), targets))]
     if len(parents) != 1:
         return []
-    [parent] = parents
-    is_given = isinstance(parent.options.get("prefix"), str)
+    is_given = _is_given(parents)
     found = []
     for pool in pools:
         entries = [entry for name in (*HANDED_OUT, *_EXCLUDED) for entry in _entries(pool.options.get(name))]
@@ -145,6 +191,13 @@ def surely_covering(claim: Node, pools: Iterable[Node], targets: _Targets) -> li
         if follows_parent or (is_given and sources(pool, HANDED_OUT, targets) <= parents):
             found.append(pool)
     return found
+
+
+def _is_given(nodes: Iterable[Node]) -> bool:
+    """Whether all are prefix claims whose value is typed in, so that their samples are true."""
+    return all(
+        node.section.netbox_kind == PREFIX.name and isinstance(node.options.get("prefix"), str) for node in nodes
+    )
 
 
 def _entries(value: Any) -> list[Any]:

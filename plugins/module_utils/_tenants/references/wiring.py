@@ -23,8 +23,10 @@ _FROM_THE_INVENTORY = (("name",), ("namespace",))
 
 
 def is_needed(tenant: Tenant) -> bool:
-    """Whether the tenant has outputs, or anything like a reference."""
-    return OUTPUTS in tenant.items or any(has_marker(item.options) for items in tenant.items.values() for item in items)
+    """Whether the tenant has outputs, anything like a reference, or a claim that must follow its pool."""
+    if OUTPUTS in tenant.items or own_prefix.is_typed_in(tenant):
+        return True
+    return any(has_marker(item.options) for items in tenant.items.values() for item in items)
 
 
 def plain_options(section: Section, item: Item) -> dict[str, Any]:
