@@ -13,12 +13,12 @@ from .._core.task.context import Context
 from . import kinds, obstacles
 from .cluster.client import IpamClient
 from .serve import pools
-from .serve.claims import ClaimBatch
+from .serve.claims import ClaimBatch, HoldBack
 from .spec import CLAIM_OPTIONS, POOL_OPTIONS, ClaimSpec, PoolSpec, as_planned, parse_claim, parse_pool
 
 
-def _converge_claims(context: Context, specs: Sequence[ClaimSpec]) -> list[Outcome]:
-    batch = ClaimBatch(IpamClient(context), specs, counting=True)
+def converge_claims(context: Context, specs: Sequence[ClaimSpec], hold_back: HoldBack | None = None) -> list[Outcome]:
+    batch = ClaimBatch(IpamClient(context), specs, counting=True, hold_back=hold_back)
     batch.run()
     if not context.check:
         batch.await_provider()
@@ -80,7 +80,7 @@ CLAIMS: Capability[ClaimSpec] = Capability(
     required=("name", "namespace"),
     parse=parse_claim,
     identity=lambda spec: f"IPAddressClaim {'/'.join(spec.key)}",
-    converge=_converge_claims,
+    converge=converge_claims,
     returns=("namespace", "pool", "address", "ip", "prefix_length", "gateway"),
     owned=_owned_claims,
     obstacles=obstacles.of_claims,

@@ -13,7 +13,7 @@ from .cluster.client import IpamClient
 from .definitions import ALLOCATION_RULES, SWEEP_RULES
 from .reasons import PoolReason
 from .serve import pools
-from .serve.claims import ClaimBatch
+from .serve.claims import ClaimBatch, HoldBack
 from .spec import ClaimSpec, PoolSpec
 
 _IGNORED = Outcome(Status.READY, PoolReason.IGNORED, "The claim is for another provider's pool.")
@@ -23,11 +23,13 @@ def _is_for_our_pool(claim: Obj) -> bool:
     return kinds.pool_of(claim) is not None and dig(claim, "spec", "poolRef", "apiGroup") == kinds.GROUP
 
 
-def _serve_claims(context: Context, kind: Kind, listed: Sequence[Obj]) -> list[Outcome]:
+def serve_claims(
+    context: Context, kind: Kind, listed: Sequence[Obj], hold_back: HoldBack | None = None
+) -> list[Outcome]:
     ours = {kinds.key_of(claim): claim for claim in listed if _is_for_our_pool(claim)}
     oldest_first = sorted(ours, key=lambda key: (ours[key]["metadata"]["creationTimestamp"], key))
     specs = [ClaimSpec(key, None, present=True) for key in oldest_first]
-    batch = ClaimBatch(IpamClient(context, kind), specs, counting=False)
+    batch = ClaimBatch(IpamClient(context, kind), specs, counting=False, hold_back=hold_back)
     batch.run(ours)
     outcomes = dict(zip(oldest_first, batch.outcomes(), strict=True))
     return [outcomes.get(kinds.key_of(claim), _IGNORED) for claim in listed]
@@ -41,7 +43,7 @@ def _serve_pools(context: Context, kind: Kind, listed: Sequence[Obj]) -> list[Ou
 CONTROLLERS: tuple[Controller, ...] = (
     Controller(
         versions=kinds.CLAIM_VERSIONS,
-        serve=_serve_claims,
+        serve=serve_claims,
         rules=ALLOCATION_RULES,
         original=kinds.PROVIDER,
         leader_leases=(kinds.PROVIDER_LEASE,),

@@ -35,6 +35,7 @@ MOVE = f"{CLUSTERCTL}/move"
 MOVE_HIERARCHY = f"{CLUSTERCTL}/move-hierarchy"
 
 PENDING = "berth.infra/pending"
+RESTORED = "berth.infra/restored"
 REQUESTED = "berth.infra/requested-address"
 POOL_COMPONENT = "pool"
 CLAIM_COMPONENT = "pool-claim"

@@ -38,7 +38,13 @@ class Occupancy:
         self.taken: dict[IPAddress, Key] = {}
         """The slots that this round's plans are about to fill, by their first address."""
         self.promised: dict[IPAddress, Key] = {}
-        """The slots that a saved plan gives to claims of this batch, even to those that cannot take them yet."""
+        """The slots that a saved plan or a record keeps for claims, even for those that cannot take them yet."""
+        self.owed: dict[Key, IPAddress] = {}
+        """The addresses that claims had before they lost their objects, and get again."""
+        self.withheld = IPSet()
+        """What others use, as NetBox shows."""
+        self.closed: BerthError | None = None
+        """Set while it is not known what is owed or withheld. The pool then gives out nothing."""
         self.is_freeing = False
         """Whether this round removes an address, so that the pool may have more room in the next."""
 
@@ -99,7 +105,8 @@ class Occupancy:
     def _free_slots(self) -> Iterator[IPAddress]:
         """The first address of each, lowest first."""
         size = self.valid_layout.slot_size
-        return (first for cidr in self.free.iter_cidrs() for first in iter_iprange(cidr[0], cidr[-1], size))
+        offered = self.free - self.withheld if self.withheld else self.free
+        return (first for cidr in offered.iter_cidrs() for first in iter_iprange(cidr[0], cidr[-1], size))
 
     def take(self, key: Key, request: Request | None) -> IPAddress:
         """Set aside the requested slot, or the lowest free one, and give its first address."""
@@ -122,16 +129,24 @@ class Occupancy:
             msg = f"{self.ref} does not hand out {request}. It has {_some_ranges(valid)}, as /{valid.prefix}."
             raise BerthError(PoolReason.ADDRESS_OUT_OF_RANGE, msg)
         if user := self.user_of(slot, besides=key):
-            msg = f"{request} of {self.ref} is held by {'/'.join(user)}. Ask for another address."
+            msg = f"{request} of {self.ref} is held by {user}. Ask for another address."
             raise BerthError(PoolReason.ADDRESS_IN_USE, msg)
         return request.address
 
-    def user_of(self, slot: IPNetwork, *, besides: Key) -> Key | None:
-        """The claim that has one of the pool's slots, is about to take it, or has been promised it."""
+    def user_of(self, slot: IPNetwork, *, besides: Key) -> str | None:
+        """Who has one of the pool's slots, is about to take it, or has been promised it."""
         if user := self.taken.get(slot.ip) or self._occupant_of(slot):
-            return user
-        promised_to = self.promised.get(slot.ip)
-        return None if promised_to == besides else promised_to
+            return "/".join(user)
+        if slot.ip in self.withheld:
+            return "someone else's record in NetBox"
+        promised_to = self.promised.get(slot.ip, besides)
+        return None if promised_to == besides else "/".join(promised_to)
+
+    def is_kept_from(self, key: Key, address: IPAddress) -> bool:
+        """Whether NetBox has the address for someone else, so that a pending IPAddress on it must go."""
+        promised_to = self.promised.get(address, key)
+        is_owed_to_another = promised_to != key and self.owed.get(promised_to) == address
+        return is_owed_to_another or address in self.withheld
 
     def _occupant_of(self, slot: IPNetwork) -> Key | None:
         if slot in self.free:

@@ -53,6 +53,11 @@ class Occupant:
         return is_terminating(self.obj) and not kinds.has_finalizer(self.obj, kinds.PROTECT_ADDRESS)
 
     @property
+    def is_restored(self) -> bool:
+        """Whether Berth made it again from its record in NetBox, and no claim has taken it yet."""
+        return kinds.is_annotated(self.obj, kinds.RESTORED) and not self.obj["metadata"].get("ownerReferences")
+
+    @property
     def rank(self) -> tuple[bool, str, Key]:
         """The lowest wins a collision. Every run must come to the same verdict."""
         return self.is_pending, self.obj["metadata"]["creationTimestamp"], self.key

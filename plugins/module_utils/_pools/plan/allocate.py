@@ -57,12 +57,15 @@ class Allocation:
 
     def _propose(self) -> Plan:
         """Set a free slot aside, and create a pending address on it."""
-        if refusal := self._why_wait() or self._why_pool_is_closed():
+        if refusal := self._why_wait() or self._why_pool_is_closed() or self.occupancy.closed:
             return (yield from self._refuse(refusal))
         try:
             address = self._take()
         except BerthError as error:
             return (yield from self._refuse(error))
+        if self.snapshot.provider and self.spec.key in self.occupancy.owed:
+            yield writes.restore_for_provider(self.snapshot, self.occupancy, self.spec, address)
+            return PLAN_AGAIN
         if self.snapshot.provider:
             return (yield from self._leave_to_provider())
         claim = yield from self._write_claim()
@@ -71,7 +74,7 @@ class Allocation:
 
     def _confirm(self, pending: Occupant) -> Plan:
         """Confirm a pending address, if it has no rival and still fits the pool."""
-        if refusal := self._why_wait():
+        if refusal := self._why_wait() or self.occupancy.closed:
             return (yield from self._refuse(refusal))
         if is_terminating(pending.obj):
             return (yield from self._refuse(refusals.still_being_deleted(pending)))
@@ -200,9 +203,19 @@ class Allocation:
 
     def _take(self) -> IPAddress:
         request = self._grantable_request()
-        if self.spec.planned is None:
-            return self.occupancy.take(self.spec.key, request)
-        return planned.take(self.spec.key, self.spec.planned, request, self.snapshot, self.occupancy)
+        if self.spec.planned:
+            return planned.take(self.spec.key, self.spec.planned, request, self.snapshot, self.occupancy)
+        if request is None and (owed := self.occupancy.owed.get(self.spec.key)):
+            return self._take_back(owed)
+        return self.occupancy.take(self.spec.key, request)
+
+    def _take_back(self, owed: IPAddress) -> IPAddress:
+        try:
+            return self.occupancy.take(self.spec.key, Request(owed, None))
+        except BerthError as error:
+            way_out = "To give the claim another, release it with state: absent first."
+            msg = f"NetBox has {owed} for this claim, which cannot get it back: {error.msg} {way_out}"
+            raise BerthError(error.reason, msg) from None
 
     def _request(self) -> Request | None:
         asked = dig(self.wanted, "metadata", "annotations", kinds.REQUESTED)
@@ -219,6 +232,8 @@ class Allocation:
     def _still_fits(self, pending: Occupant) -> bool:
         """The pool may have shrunk or gone since the address was proposed, and the request may have changed."""
         if self._why_pool_is_closed() or planned.why_not_held(self.spec, pending):
+            return False
+        if pending.slot and self.occupancy.is_kept_from(pending.key, pending.slot.ip):
             return False
         try:
             return self.occupancy.valid_layout.allows(pending.slot) and _grants(pending, self._request())

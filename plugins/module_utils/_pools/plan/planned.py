@@ -19,17 +19,19 @@ with optional():
 def take(key: Key, planned: Planned, request: Request | None, snapshot: Snapshot, occupancy: Occupancy) -> IPAddress:
     """Set the planned slot aside. ``request`` is what the claim itself asks for."""
     layout, address = occupancy.valid_layout, planned.request.address
-    if snapshot.provider:
+    if snapshot.provider and key not in occupancy.owed:
         raise _changed(planned, f"{refusals.running_provider(snapshot)} now chooses the addresses")
     if request and (request.address != address or request.length not in (None, layout.prefix)):
         raise _changed(planned, f"the claim now asks for {request}")
+    if request is None and occupancy.owed.get(key, address) != address:
+        raise _changed(planned, f"NetBox has {occupancy.owed[key]} for it")
     slot = layout.slot_at(address)
     if slot is None or planned.request.length != layout.prefix:
         raise _changed(planned, f"{occupancy.ref} no longer hands that out")
     if planned.gateway != layout.gateway:
         raise _other_gateway(planned, layout.gateway)
     if user := occupancy.user_of(slot, besides=key):
-        raise _changed(planned, f"{'/'.join(user)} has taken it")
+        raise _changed(planned, f"{user} has taken it")
     return occupancy.take(key, planned.request)
 
 

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from ..._core.engine.bulk import AfterOthers
 from ..._core.engine.controller import with_condition
 from ..._core.engine.plan import Steps
 from ..._core.errors import BerthError
-from ..._core.kube import merge
-from ..._core.kube.kinds import Obj, dig, is_terminating
-from ..._core.kube.ownership import COMPONENT, INSTALLATION, TENANT, reference_to
+from ..._core.kube import merge, served_by
+from ..._core.kube.kinds import Obj, Ref, dig, is_terminating
+from ..._core.kube.ownership import COMPONENT, INSTALLATION, TENANT, Owner, reference_to
 from ..._core.kube.writes import KubeWrite, set_finalizer
 from ..._core.libraries import optional
 from .. import kinds
 from ..cluster.client import IpamWrite
 from ..model import addresses
+from ..model.layout import Layout
 from ..model.occupancy import Occupancy
 from ..model.occupant import Occupant
 from ..model.snapshot import Snapshot
 from ..reasons import PoolReason
+from ..spec import ClaimSpec
 
 with optional():
     from netaddr import IPAddress
@@ -53,23 +55,40 @@ def propose(snapshot: Snapshot, occupancy: Occupancy, claim: Obj, address: IPAdd
         "annotations": {kinds.PENDING: "true"},
         "ownerReferences": [reference_to(snapshot.claim_kind, claim)],
     }
+    ref = snapshot.address_kind.ref(namespace, name)
+    return IpamWrite(_create(ref, occupancy.ref, occupancy.valid_layout, address, metadata))
+
+
+def restore(ref: Ref, pool: Ref, layout: Layout, address: IPAddress, labels: Mapping[str, str]) -> KubeWrite:
+    """Create an IPAddress with no owner. Berth and the provider both keep it for the claim of its name."""
+    return _create(ref, pool, layout, address, {"labels": dict(labels), "annotations": {kinds.RESTORED: "true"}})
+
+
+def restore_for_provider(snapshot: Snapshot, occupancy: Occupancy, spec: ClaimSpec, address: IPAddress) -> IpamWrite:
+    """The provider takes no request, but adopts an IPAddress of the claim's name."""
+    tenant = spec.owner.tenant if spec.owner else None
+    labels = Owner(snapshot.installation, kinds.ADDRESS_COMPONENT, spec.key[1], tenant).labels
+    ref = snapshot.address_kind.ref(*spec.key)
+    return IpamWrite(restore(ref, occupancy.ref, occupancy.valid_layout, address, labels))
+
+
+def _create(ref: Ref, pool: Ref, layout: Layout, address: IPAddress, metadata: Obj) -> KubeWrite:
     spec = {
-        "claimRef": {"name": name},
-        "poolRef": kinds.pool_reference(occupancy.ref),
+        "claimRef": {"name": ref.name},
+        "poolRef": kinds.pool_reference(pool),
         "address": addresses.text(address),
-        "prefix": occupancy.valid_layout.prefix,
-        "gateway": occupancy.valid_layout.gateway,
+        "prefix": layout.prefix,
+        "gateway": layout.gateway,
     }
-    body = {"metadata": metadata, "spec": merge.without_nulls(spec)}
-    return IpamWrite(KubeWrite("create", snapshot.address_kind.ref(namespace, name), body=body))
+    return KubeWrite("create", ref, body={"metadata": metadata, "spec": merge.without_nulls(spec)})
 
 
 def confirm(snapshot: Snapshot, occupancy: Occupancy, claim: Obj, occupant: Occupant) -> list[KubeWrite]:
     """The one patch that confirms a pending IPAddress, or adopts one that was there before its claim."""
     have = occupant.obj["metadata"]
     metadata: Obj = {}
-    if kinds.is_annotated(occupant.obj, kinds.PENDING):
-        metadata["annotations"] = {kinds.PENDING: None}
+    if outgrown := [name for name in (kinds.PENDING, kinds.RESTORED) if kinds.is_annotated(occupant.obj, name)]:
+        metadata["annotations"] = dict.fromkeys(outgrown)
     if owners := _new_owners(snapshot, occupancy, claim, occupant):
         metadata["ownerReferences"] = owners
     if not kinds.has_finalizer(occupant.obj, kinds.PROTECT_ADDRESS):
@@ -80,6 +99,8 @@ def confirm(snapshot: Snapshot, occupancy: Occupancy, claim: Obj, occupant: Occu
         labels |= _labels(claim, TENANT)
     if not merge.covers(have.get("labels"), labels):
         metadata["labels"] = labels
+    if served_by.of(occupant.obj):  # From now on its claim says who serves it.
+        metadata["labels"] = {**metadata.get("labels", {}), served_by.LABEL: None}
     if not metadata:
         return []
     return [KubeWrite("patch", snapshot.address_kind.ref(*occupant.key), occupant.obj, {"metadata": metadata})]

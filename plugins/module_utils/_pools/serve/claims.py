@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ..._core.engine.driver import drive
@@ -25,6 +25,8 @@ from .job import IpamJob
 from .leases import PoolLeases
 
 PROVIDER_PATIENCE = 10.0
+HoldBack = Callable[[Snapshot, Sequence[ClaimSpec]], None]
+"""Gets each round's snapshot and claims before they are planned, and may restrict what its pools give out."""
 
 
 class _ClaimJob(IpamJob):
@@ -54,8 +56,10 @@ class _CountJob(IpamJob):
 class ClaimBatch:
     """``counting`` writes the pools' counts too; under ``reconcile`` the pools' own controllers do that."""
 
-    def __init__(self, client: IpamClient, specs: Sequence[ClaimSpec], *, counting: bool) -> None:
-        self._client, self._counting = client, counting
+    def __init__(
+        self, client: IpamClient, specs: Sequence[ClaimSpec], *, counting: bool, hold_back: HoldBack | None = None
+    ) -> None:
+        self._client, self._counting, self._hold_back = client, counting, hold_back
         self._claims = {spec.key: _ClaimJob(client, spec) for spec in specs}
         self._counts: dict[Ref, _CountJob] = {}
         self._sweeps: dict[tuple[Ref, Key], IpamJob] = {}
@@ -98,6 +102,8 @@ class ClaimBatch:
         just_read, self._just_read = self._just_read, None
         snapshot = observe.for_claims(self._client, specs, uncounted, just_read)
         pools = _pools_in_use(snapshot, claims, uncounted)
+        if self._hold_back:
+            self._hold_back(snapshot, specs)
         self._note_promises(snapshot)
         self._collided = [pool for pool in pools if any(loser.key in self._claims for loser in pool.losers)]
         return [

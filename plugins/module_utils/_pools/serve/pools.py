@@ -28,9 +28,11 @@ class _PoolJob(IpamJob):
         self.spec = spec
 
 
-def converge(client: IpamClient, specs: Sequence[PoolSpec]) -> list[Outcome]:
-    """Serve a module's items, which are also compared with all other pools."""
-    pools = _all_pools(client, specs)
+def converge(
+    client: IpamClient, specs: Sequence[PoolSpec], just_read: Mapping[Ref, Obj] | None = None
+) -> list[Outcome]:
+    """Serve a module's items, which are also compared with all other pools. ``just_read`` is from ``all_pools``."""
+    pools = all_pools(client, specs) if just_read is None else just_read
     specs = [_as_stored(spec, pools) for spec in specs]
     outcomes = {spec.ref: refusal for spec in specs if (refusal := _refuse_new_type(spec, pools))}
     served = [spec for spec in specs if spec.ref not in outcomes]
@@ -39,7 +41,7 @@ def converge(client: IpamClient, specs: Sequence[PoolSpec]) -> list[Outcome]:
     for ref, warning in layout.overlaps(_layouts(specs, outcomes, pools)).items():
         if ref in outcomes:
             outcomes[ref] = outcomes[ref].warn(warning)
-    return [_described(spec.ref, outcomes[spec.ref]) for spec in specs]
+    return [described(spec.ref, outcomes[spec.ref]) for spec in specs]
 
 
 def serve(client: IpamClient, specs: Sequence[PoolSpec], just_read: Mapping[Ref, Obj]) -> list[Outcome]:
@@ -53,7 +55,7 @@ def serve(client: IpamClient, specs: Sequence[PoolSpec], just_read: Mapping[Ref,
 
     jobs = [_PoolJob(client, spec) for spec in specs]
     drive(client.context, jobs, plan_round)
-    return [_described(job.spec.ref, job.result) for job in jobs]
+    return [described(job.spec.ref, job.result) for job in jobs]
 
 
 def _other_type(ref: Ref) -> Ref:
@@ -62,7 +64,7 @@ def _other_type(ref: Ref) -> Ref:
     return ref._replace(kind=kinds.POOL_KIND[scope, "prefix" if pool_type == "address" else "address"])
 
 
-def _all_pools(client: IpamClient, specs: Sequence[PoolSpec]) -> dict[Ref, Obj]:
+def all_pools(client: IpamClient, specs: Sequence[PoolSpec]) -> dict[Ref, Obj]:
     """Every pool that can be seen: an account that may not list the whole cluster gets fewer warnings."""
     meant = [spec.ref for spec in specs] + [_other_type(spec.ref) for spec in specs if not spec.wanted]
     found: dict[Ref, Obj] = {}
@@ -101,5 +103,5 @@ def _layouts(specs: Sequence[PoolSpec], outcomes: Mapping[Ref, Outcome], pools: 
     return {ref: found for ref, found in (*others.items(), *settled.items()) if isinstance(found, Layout)}
 
 
-def _described(ref: Ref, outcome: Outcome) -> Outcome:
+def described(ref: Ref, outcome: Outcome) -> Outcome:
     return replace(outcome, values={"namespace": ref.namespace or None, "kind": ref.kind.name, **outcome.values})
