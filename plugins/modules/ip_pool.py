@@ -18,6 +18,9 @@ extends_documentation_fragment:
   - berth.infra.common.item
   - berth.infra.common.kubernetes
   - berth.infra.common.metadata
+  - berth.infra.netbox
+notes:
+  - NetBox, its options and its requirements matter only for a pool with C(record_in_netbox).
 options:
   name:
     description: Name of the pool. Required, here or in each item.
@@ -76,6 +79,31 @@ options:
   paused:
     description: A paused pool neither allocates nor releases. If left out, a pause that someone else set stays.
     type: bool
+  record_in_netbox:
+    description:
+      - Keep an IP address in NetBox for the gateway and for every address that the pool has given, until its release.
+      - The pool then gives out nothing that NetBox has for others, and a pool that was lost gets its addresses back.
+      - Turning it off removes the records. With O(state=absent), keep it set to remove those of a pool that is gone.
+    type: bool
+    default: false
+  netbox_tenant:
+    description: Name of the NetBox tenant of the records. If left out, each record keeps the one that it has.
+    type: str
+  create_tenant:
+    description: Create O(netbox_tenant) if NetBox lacks it. Berth never deletes one.
+    type: bool
+    default: false
+  netbox_vrf:
+    description:
+      - The VRF of the records, by name or route distinguisher, or V(global).
+      - The default is that of the narrowest prefix around the pool when its first record is made.
+    type: str
+  move:
+    description:
+      - Count the pool as new, and its records from another cluster as its own. Each recorded address is restored.
+      - Set it for one run after a move, the loss of the cluster, or a restore of etcd. The role has C(tenant_move).
+    type: bool
+    default: false
   pools:
     description: Many pools at once. Each is a dictionary of the options for one; the top-level ones are defaults.
     type: list
@@ -90,6 +118,14 @@ EXAMPLES = r"""
     addresses: [10.30.0.0/24, 10.30.1.10-10.30.1.20]
     prefix: 23
     gateway: 10.30.0.1
+
+- name: Keep a pool whose addresses NetBox shows
+  berth.infra.ip_pool:
+    name: workers
+    namespace: acme
+    addresses: [10.31.0.0/24]
+    gateway: first
+    record_in_netbox: true
 
 - name: Keep a pool of /64 blocks for all namespaces
   berth.infra.ip_pool:
@@ -123,10 +159,11 @@ pools:
 """
 
 from ..module_utils._core.kube.connection import KUBE_OPTIONS
+from ..module_utils._core.netbox.connection import NETBOX_OPTIONS
 from ..module_utils._core.task.module import Module
-from ..module_utils._pools.api import POOLS
+from ..module_utils._pool_records.api import POOLS
 
-MODULE = Module.of(POOLS, KUBE_OPTIONS)
+MODULE = Module.of(POOLS, KUBE_OPTIONS | NETBOX_OPTIONS)
 
 
 def main() -> None:

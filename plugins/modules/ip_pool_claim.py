@@ -18,6 +18,9 @@ extends_documentation_fragment:
   - berth.infra.common.item
   - berth.infra.common.kubernetes
   - berth.infra.common.metadata
+  - berth.infra.netbox
+notes:
+  - NetBox, its options and its requirements matter only for a pool with C(record_in_netbox).
 options:
   name:
     description: Name of the claim. Required, here or in each item.
@@ -100,10 +103,11 @@ claims:
 """
 
 from ..module_utils._core.kube.connection import KUBE_OPTIONS
+from ..module_utils._core.netbox.connection import NETBOX_OPTIONS
 from ..module_utils._core.task.module import Module
-from ..module_utils._pools.api import CLAIMS
+from ..module_utils._pool_records.api import CLAIMS
 
-MODULE = Module.of(CLAIMS, KUBE_OPTIONS)
+MODULE = Module.of(CLAIMS, KUBE_OPTIONS | NETBOX_OPTIONS)
 
 
 def main() -> None:

@@ -33,6 +33,8 @@ class Holding:
     """An address whose role, such as anycast, is to be in several places."""
     is_parent: bool = False
     """A block that claims are meant to draw from."""
+    pool: tuple[str, str] | None = None
+    """The namespace and name of the pool that has handed it out, or whose record in NetBox it is."""
 
 
 def text(span: IPRange) -> str:
@@ -76,9 +78,15 @@ def in_netbox(holdings: Sequence[Holding], audited: Collection[str]) -> Iterator
     yield from _trespasses(holdings, audited)
 
 
+def _without_twins(holdings: Sequence[Holding]) -> list[Holding]:
+    """Two runs can record a pool's address at once. It still has one holder, and the next run drops a record."""
+    of_pools = {(holding.pool, holding.vrf, holding.span): holding for holding in holdings if holding.pool}
+    return [*(holding for holding in holdings if not holding.pool), *of_pools.values()]
+
+
 def _recorded_twice(holdings: Sequence[Holding]) -> Iterator[Finding]:
     rivals: dict[object, list[Holding]] = defaultdict(list)
-    for holding in holdings:
+    for holding in _without_twins(holdings):
         exact_span = holding.span if holding.kind == "prefix" else None  # Prefixes may nest.
         rivals[holding.vrf, holding.kind, exact_span].append(holding)
     for peers in rivals.values():
@@ -103,15 +111,21 @@ def _trespasses(holdings: Sequence[Holding], audited: Collection[str]) -> Iterat
                 yield _finding("DuplicateInNetBox", f"It lies in another tenant's {block.kind}.", [inner, block])
 
 
-def between(pooled: Iterable[Holding], recorded: Iterable[Holding]) -> Iterator[Finding]:
-    """What both a pool and NetBox have. Pools know no VRF, so they are compared with NetBox's global table."""
+def between(pooled: Iterable[Holding], in_netbox: Iterable[Holding]) -> Iterator[Finding]:
+    """What both a pool and NetBox have. A pool is compared with the global table, unless its records have a VRF."""
+    recorded = list(in_netbox)
+    in_a_vrf = {holding.pool for holding in recorded if holding.pool and holding.vrf}
     in_global_table = (holding for holding in recorded if holding.vrf is None)
     taken = (holding for holding in in_global_table if holding.kind == "address" or holding.tenant)
     index = Index(taken, lambda holding: holding.span)
     for holding in pooled:
+        if holding.pool in in_a_vrf:
+            continue
         if rivals := [other for other in index.overlapping(holding.span) if _is_rival(holding, other)]:
             yield _finding("DuplicateAcross", "A pool has handed it out, and NetBox has it too.", [holding, *rivals])
 
 
 def _is_rival(pooled: Holding, recorded: Holding) -> bool:
+    if recorded.pool and recorded.pool == pooled.pool:
+        return False  # It is the pool's own record.
     return pooled.kind == recorded.kind == "address" or _is_trespass(pooled, recorded)
