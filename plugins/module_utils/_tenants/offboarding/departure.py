@@ -19,6 +19,7 @@ from ..._netbox.model.kinds import RecordKind
 from ..._netbox.model.records import Record
 from ..._netbox.spec import Claim, Tenancy
 from ..._netbox.stage import KINDS
+from ..._pool_records.serve.leaving import Found
 from .. import belongings, homes, namespaces, protection
 from ..homes import Division, Evidence, live
 from ..tenant_run import TenantRun
@@ -35,6 +36,8 @@ class Departure:
     protection_marks: Sequence[Obj] = ()
     netbox_records: Sequence[Record] = ()
     """Of any home, preserved and held ones included."""
+    pool_records: Found = ()
+    """What ``record_in_netbox`` keeps for it in this cluster's name."""
     identity: Identity | None = None
     cluster_error: BerthError | None = None
     netbox_error: BerthError | None = None

@@ -20,7 +20,7 @@ from ..._netbox.allocate import decision, use
 from ..._netbox.model import marks
 from ..._netbox.model.records import Record
 from ..._pools.kinds import CLUSTER_VERSIONS
-from .. import belongings, homes, protection
+from .. import belongings, homes, pool_records, protection
 from ..homes import live
 from ..reasons import TenantReason
 from ..tenant_run import for_all
@@ -44,6 +44,7 @@ def look(context: Context, departures: Sequence[Departure], sections: Sequence[S
         with departure.run.guarded("tenant_outputs"):
             outputs.check_visible(context, departure, sections)
         _check_registration(context, departure, sections)
+    pool_records.look(context, departures, releases=releases)
     _check_clusters(context, departures)
     for section in sections:
         if section.in_cluster:
@@ -143,7 +144,7 @@ def _check_clusters(context: Context, departures: Sequence[Departure]) -> None:
     for departure in departures:
         if departure.run.tenant.force:
             departure.run.trace("offboard_force overrides a standing cluster, Services and Applications")
-        elif departure.identity and (departure.has_objects or departure.own):
+        elif departure.identity and (departure.has_objects or departure.own or departure.pool_records):
             asked.append(departure)
     for versions in _CLUSTER_KINDS:
         outcomes = for_all(partial(_standing, context, versions), asked)

@@ -16,7 +16,7 @@ from ..._netbox import tenancy
 from ..._netbox.model import marks
 from ..._netbox.model.marks import Mark
 from ..._netbox.model.records import Record
-from .. import belongings, namespaces, protection
+from .. import belongings, namespaces, pool_records, protection
 from ..reasons import TenantReason
 from ..sections import OFFBOARD, REMOVAL_ORDER, STAGE_OF
 from ..tenant_run import NamedOutcome, TenantRun, for_all
@@ -50,6 +50,7 @@ def _offboard(context: Context, runs: Sequence[TenantRun], stages: Collection[st
         return
     sections = reached(stages)
     if sections:
+        pool_records.tell(context, runs, sections)
         departures = read_departures(context, runs, sections)
         obstacles.look(context, departures, sections)
         _Removal(context, departures, sections).carry_out()
@@ -98,6 +99,8 @@ class _Removal:
         self._remove_protection()
         self._remove_namespaces()
         self._verify()
+        if self._releases:
+            pool_records.remove(self._context, self._going)
         self._clear_homes()
         for section in in_netbox:
             self._remove(section)

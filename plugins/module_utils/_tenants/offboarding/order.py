@@ -8,11 +8,10 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ..._core.engine.stage import Section
-from ..._pools.stage import POOLS
 from ..references.nodes import Node, Turn, Wiring
-from ..sections import REMOVAL_ORDER
+from ..sections import REMOVAL_ORDER, STAGE_OF
 
-REPEATED = tuple(section for section in REMOVAL_ORDER if section in POOLS.sections)
+REPEATED = tuple(section for section in REMOVAL_ORDER if STAGE_OF[section].name == "pools")
 """The sections that may take more than one wave."""
 
 

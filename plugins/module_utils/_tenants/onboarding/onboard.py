@@ -15,7 +15,7 @@ from ..._core.task.context import Context
 from ..._netbox import tenancy
 from ..._netbox.model.marks import Mark
 from ..._netbox.model.records import Record
-from .. import belongings, namespaces, protection
+from .. import belongings, namespaces, pool_records, protection
 from ..sections import REMOVAL_ORDER, SECTIONS, STAGE_OF
 from ..tenant_run import TenantRun, for_all
 from ..unlisted import api as unlisted
@@ -32,6 +32,7 @@ def onboard(context: Context, runs: Sequence[TenantRun], stages: Collection[str]
     for run in runs:
         _trace_stages(run, stages)
     admitted = admit(context, [run for run in runs if run.status == Status.READY], sections)
+    pool_records.tell(context, [admission.run for admission in admitted], sections)
     # The namespace comes first, as its uid goes into the NetBox records.
     with_namespace = _ensure_namespaces(context, [admission for admission in admitted if admission.cluster_sections])
     _store_protection(context, with_namespace)

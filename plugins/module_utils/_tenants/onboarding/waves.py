@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..._core.engine.outcome import Outcome, Status
 from ..._core.engine.stage import Section
 from ..._core.task.context import Context
-from .. import renewals
+from .. import pool_records, renewals
 from ..references.nodes import Node, Turn
 from ..references.syntax import plain
 from ..sections import SECTIONS
@@ -97,7 +97,9 @@ def _serve(
 
 def _reading(context: Context) -> Context:
     """It cannot write, and what it predicts stays out of the run's own preview."""
-    return Context(context.params, replace(context.mode, check=True, gate=None), context.secrets)
+    reading = Context(context.params, replace(context.mode, check=True, gate=None), context.secrets)
+    pool_records.tell_reader(context, reading)
+    return reading
 
 
 def _read(context: Context, section: Section, asked: Sequence[_Asked], withheld: Sequence[_Withheld]) -> None:

@@ -8,13 +8,12 @@ from graphlib import CycleError, TopologicalSorter
 
 from ..._argocd.stage import ARGOCD
 from ..._ingress.stage import INGRESS
-from ..._pools.stage import POOLS
-from ..sections import SECTIONS
+from ..sections import SECTIONS, STAGE_OF
 from .nodes import Node, Role, Turn, reachable
 from .syntax import BadReference
 
 MAX_WAVES = 10
-POOL, POOL_CLAIM = POOLS.sections
+POOL, POOL_CLAIM = (section for section in SECTIONS if STAGE_OF[section].name == "pools")
 [ARGOCD_ENTRY] = ARGOCD.sections
 _POSITIONS = {section: position for position, section in enumerate(SECTIONS)}
 _MOST_SHOWN = 12
