@@ -10,7 +10,7 @@ from ._ingress.stage import INGRESS
 from ._memcached.stage import MEMCACHED
 from ._netbox.stage import NETBOX
 from ._outputs.stage import OUTPUTS
-from ._pools.stage import POOLS
+from ._pool_records.stage import POOLS
 
 # In the order of onboarding.
 ALL_STAGES = (

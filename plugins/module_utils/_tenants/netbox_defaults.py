@@ -11,6 +11,7 @@ VARIABLE = "tenant_netbox_defaults"
 _OPTIONS: Options = {name: option for section in NETBOX.sections for name, option in section.capability.options.items()}
 _OF_ONE_CLAIM = ("name", "part_of", "previous_name", "address", "prefix", "start_address")
 _PARENTS = {"parent_prefix", "parent_range", "parent_prefix_selector"}
+_FOR_POOL_RECORDS = {"tenant": "netbox_tenant", "create_tenant": "create_tenant", "vrf": "netbox_vrf"}
 
 
 def read(raw: Params) -> Params:
@@ -26,6 +27,8 @@ def read(raw: Params) -> Params:
 
 def for_item(defaults: Params, section: Section, own: Params) -> Params:
     """The defaults for an item with these options of its own. A parent of any form replaces the default one."""
+    if own.get("record_in_netbox") and section.key == "pools":
+        return {option: defaults[name] for name, option in _FOR_POOL_RECORDS.items() if name in defaults}
     if section.in_cluster:
         return {}
     replaced = _PARENTS if _PARENTS.intersection(own) else set()
