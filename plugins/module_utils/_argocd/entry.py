@@ -167,7 +167,7 @@ def config_for(endpoint: Endpoint, token: str | None) -> Obj:
 
 def with_token(entry: Entry, login: Endpoint, token: str) -> Obj:
     """The entry's config with another token. The REST API hides the CA, so there it is the login's."""
-    config = entry.config | {"bearerToken": token}
+    config: Obj = entry.config | {"bearerToken": token}
     if entry.is_from_rest:
         config["tlsClientConfig"] = config.get("tlsClientConfig", {}) | _ca(login)
     return pruned(config)

@@ -21,7 +21,7 @@ from .pki import BACKDATED, Pair
 _STORED = ("duration", "renew_before", "ca_duration", "ca_overlap")
 
 
-def annotations(tls: Tls) -> dict[str, str]:
+def as_annotations(tls: Tls) -> dict[str, str]:
     """For the bundle, under the options' names. Only sets that the role serves get it, as only the role maintains."""
     spans = {name: getattr(tls, name) for name in _STORED}
     return {TIMINGS: compact({name: duration_text(span, None) for name, span in spans.items() if span is not None})}

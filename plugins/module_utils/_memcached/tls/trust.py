@@ -79,7 +79,7 @@ def may_retire(draft: Draft, tls: Tls) -> bool:
 def publish(draft: Draft, tls: Tls, authorities: Sequence[Certificate], phase: str | None) -> None:
     """List the write that gives the bundle these CAs and this phase."""
     stored, pem = draft.live.get(draft.spec.bundle), pki.as_pem(authorities)
-    annotations = timings.annotations(tls) if draft.spec.owner.by_role or timings.stored(stored) else {}
+    annotations = timings.as_annotations(tls) if draft.spec.owner.by_role or timings.stored(stored) else {}
     if phase:
         moved = phase != phase_of(stored) or pem != pki.entry(stored, BUNDLE_KEY)
         annotations |= {ROTATION: phase} | stamped(draft, stored, moved=moved)
