@@ -6,6 +6,8 @@ from copy import deepcopy
 
 import pytest
 
+from tests.support.fleet import serve
+from tests.support.netbox import least_token
 from tests.support.proxy import Proxy
 from tests.upgrade import stored
 from tests.upgrade.site import ACCOUNT, INSTALLATION, NETBOX_ONLY, PRESERVING, PROTECTED, TENANTS, empty_site
@@ -13,8 +15,8 @@ from tests.upgrade.site import ACCOUNT, INSTALLATION, NETBOX_ONLY, PRESERVING, P
 RELEASE = "cc856d7"
 EVERYONE = list(TENANTS)
 # All that an upgrade may write.
-NEW_WORDS = re.compile(r" (home=\S+|protected=true)")
-NEW_LABELS = "clusterctl.cluster.x-k8s.io"
+NEW_WORDS = re.compile(r" (home=\S+|protected=true|served-by=role)")
+NEW_LABELS = ("clusterctl.cluster.x-k8s.io", "berth.infra/served-by")
 NEW_OBJECT = ("Secret", PROTECTED, f"{PROTECTED}-berth-protected")
 
 
@@ -128,7 +130,8 @@ def test_an_upgrade_writes_only_new_marks_and_only_once_and_its_tenants_can_be_o
     assert site.target.requests() and site.target.writes() == []
     marked = stored.records(site)
     assert without_new_words(marked) == records
-    assert all(" home=" in record["comments"] for record in marked.values())
+    assert all(" home=" in record["comments"] and " served-by=role" in record["comments"] for record in marked.values())
+    assert [name for name, result in first.items() if "unlisted" in result] == []
 
     mark = site.management.mark()
     with Proxy(site.lab.netbox) as netbox:
@@ -150,3 +153,25 @@ def test_what_the_release_made_is_offboarded_with_no_onboarding_in_between(site,
     back = site.run("onboard", {PRESERVING: claims | {"tenant_namespace": "old-clusters"}})[PRESERVING]
 
     assert back["netbox_addresses"]["api"]["address"] == reported[PRESERVING]["netbox_addresses"]["api"]["address"]
+
+
+def test_what_the_release_made_is_pruned_only_once_the_role_has_marked_it(site):
+    netbox = {"netbox_url": site.lab.netbox.url, "netbox_token": least_token(site.lab.netbox)}
+    connection = netbox | {"kubeconfig": str(site.kubeconfig), "installation": INSTALLATION}
+    listed = TENANTS[PROTECTED]
+    emptied = listed | {variable: {} for variable in listed if variable != "tenant_protected"}
+
+    def prune():
+        result = serve({PROTECTED: emptied}, connection, tenant_prune=True)[PROTECTED]
+        assert result["status"] == "ready", result["msg"]
+        return result
+
+    unmarked = prune()
+    assert [item["marked"] for item in unmarked["unlisted"]] == [False] * 9 and "removed" not in unmarked
+
+    assert not serve({PROTECTED: listed}, connection)[PROTECTED]["failed"]
+    marked = prune()
+
+    assert [item["status"] for item in marked["removed"]] == ["absent"] * 9 and "unlisted" not in marked
+    assert set(of_tenant(PROTECTED, tenants_objects(site))) == {("Namespace", "", PROTECTED), NEW_OBJECT}
+    assert records_of(PROTECTED, stored.records(site)) == {}

@@ -12,6 +12,7 @@ from tests.support import site
 from tests.support.obstacles import add_machine_claim
 from tests.support.proxy import Proxy
 from tests.support.pruning import CACHE, MARK, drop_all, lines, removed, serve, task, unlisted
+from tests.support.saved_plans import apply_plan, make_plan
 
 
 def address(fleet, **options):
@@ -229,3 +230,36 @@ def test_the_look_reuses_the_runs_lists_and_its_failure_fails_only_those_that_pr
             assert pruning["failed"] and "tenant_ingress" in pruning["msg"]
             assert not showing["failed"] and len(showing.get("warnings", ())) == warnings
             assert not without["failed"] and "warnings" not in without
+
+
+def test_a_saved_plan_prunes_what_it_shows_and_nothing_else(fleet):
+    two = {"api": address(fleet), "old": address(fleet)}
+    reviewed, grown, tasked, unasked = names = [
+        add(fleet, short, netbox_addresses=two, prune=True) for short in ("reviewed", "grown", "tasked", "unasked")
+    ]
+    serve(fleet, *names)
+    for name in names:
+        fleet.hosts[name]["tenant_netbox_addresses"] = {"api": address(fleet)}
+    plan = make_plan(fleet.hosts | {unasked: fleet.hosts[unasked] | {"tenant_prune": False}}, fleet.connection())
+    serve(fleet, grown, tenant_netbox_addresses=two | {"late": address(fleet)})
+    task(fleet, netbox_ip_claim, tasked, name="old", **address(fleet))
+
+    results = apply_plan(plan, fleet.hosts, fleet.connection())
+
+    assert [len(fleet.records(name)) for name in names] == [1, 3, 2, 2]
+    assert [results[name]["reason"] for name in names] == ["Ready", "PlanChanged", "PlanChanged", "PlanChanged"]
+    assert removed(results[reviewed]) == {"netbox_addresses.old": "Absent"}
+    assert "netbox_addresses.late" in results[grown]["msg"] and "tenant_prune" in results[unasked]["msg"]
+    again = apply_plan(plan, fleet.hosts, fleet.connection())[reviewed]
+    assert (again["status"], again["changed"]) == ("ready", False)
+
+
+def test_a_run_that_only_maintains_prunes_nothing(fleet):
+    name = add(fleet, "acme", netbox_addresses={"api": address(fleet)})
+    serve(fleet, name)
+    drop_all(fleet, name)
+
+    result = serve(fleet, name, tenant_prune=True, tenant_maintain_only=True)[name]
+
+    assert (result["reason"], result["changed"], len(fleet.records(name))) == ("ChangesPending", False, 1)
+    assert lines(result) == ["- netbox_addresses.api"]

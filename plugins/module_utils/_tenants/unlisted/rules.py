@@ -7,13 +7,12 @@ from collections.abc import Collection
 from ..._core.engine.outcome import Status
 from ..._core.engine.stage import Section
 from ..._core.reasons import Reason
+from ..reasons import TenantReason
 from ..sections import STAGE_OF
 from ..tenant import Tenant
 from ..tenant_run import TenantRun
 from .model import Unlisted
 from .values import POOLS
-
-_INPUT_NOT_READY = "InputNotReady"
 
 
 def why_kept(tenant: Tenant, item: Unlisted, selected: Collection[Section]) -> str:
@@ -51,6 +50,6 @@ def why_none_goes(run: TenantRun) -> str:
     for named in run.having(Status.FAILED):
         if named.field not in removals or named.outcome.reason == Reason.INVALID_INPUT:
             return "not pruned while the tenant fails"
-    if any(named.outcome.reason == _INPUT_NOT_READY for named in run.having(Status.WAITING)):
+    if any(named.outcome.reason == TenantReason.INPUT_NOT_READY for named in run.having(Status.WAITING)):
         return "not pruned while an item waits for its input"
     return ""
