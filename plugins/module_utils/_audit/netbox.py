@@ -15,6 +15,7 @@ from .._netbox.model import parents
 from .._netbox.model.kinds import ADDRESS, IP_KINDS, PREFIX, RANGE
 from .._netbox.model.records import Record, RecordFinder, losers
 from .._netbox.spec import Claim
+from .._pool_records.model.record import mark_of
 from .duplicates import Holding
 from .model import Usage
 
@@ -127,6 +128,7 @@ class Snapshot:
 
     def _holding(self, record: Record) -> Holding:
         claim = f", claim {record.claim}" if record.claim else ""
+        pool_mark = mark_of(record.row) if record.kind is ADDRESS else None
         return Holding(
             kind=record.kind.name,
             span=record.span,
@@ -136,6 +138,7 @@ class Snapshot:
             watched=self._is_watched(record),
             shareable=dig(record.row, "role", "value") in _SHAREABLE_ROLES,
             is_parent=record in self._named,
+            pool=(pool_mark.pool.namespace, pool_mark.pool.name) if pool_mark else None,
         )
 
     def usage(self, server: str) -> Iterator[Usage]:

@@ -32,9 +32,10 @@ def _span(pool: Pool, holder: Mapping[str, Any]) -> IPRange:
 
 
 def holdings(pool: Pool) -> Iterator[Holding]:
+    key = (pool["namespace"] or "", pool["name"])
     for holder in (holder for holder in pool["holders"] if holder["ip"] and not holder["pending"]):
         label = f"IPAddress {holder['namespace']}/{holder['name']} from {name_of(pool)}"
-        yield Holding(pool["type"], _span(pool, holder), label, pool["part_of"])
+        yield Holding(pool["type"], _span(pool, holder), label, pool["part_of"], pool=key)
 
 
 def invalid(pools: Sequence[Pool]) -> Iterator[Finding]:

@@ -16,7 +16,6 @@ from ..sections import SECTIONS
 from .model import Unlisted
 
 POOLS, POOL_CLAIMS = (section for section in SECTIONS if section.key in ("pools", "pool_claims"))
-_RESTORED = "berth.infra/restored"
 _MOST_NAMED = 3
 
 
@@ -41,7 +40,9 @@ def added(context: Context, items: Sequence[Unlisted]) -> dict[Unlisted, Unliste
         described[item] = replace(item, value=_of_pool(stored_pools.get(item.owned.removal.ref)))
     for item in of_claims:
         if address := addresses.get(item.owned.removal.key):
-            is_restored = kinds.is_annotated(address, _RESTORED) and not dig(address, "metadata", "ownerReferences")
+            is_restored = kinds.is_annotated(address, kinds.RESTORED) and not dig(
+                address, "metadata", "ownerReferences"
+            )
             described[item] = replace(item, value=Occupant.of(address).address, is_restored=is_restored)
     return described
 
