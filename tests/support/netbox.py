@@ -1,13 +1,19 @@
 """Run the NetBox modules as a user with the least permissions, and judge the results as NetBox's admin."""
 
 import secrets
+from dataclasses import replace
 from functools import cache
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._core.netbox.connection import NETBOX_OPTIONS
+from ansible_collections.berth.infra.plugins.module_utils._core.netbox.connection import (
+    NETBOX_ONLY_OPTIONS,
+    NETBOX_OPTIONS,
+)
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import COMMON_OPTIONS, Context, Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.module import Module
 from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._netbox.api import ADDRESSES, PREFIXES, RANGES
 from ansible_collections.berth.infra.plugins.module_utils._netbox.field import ensure_hash_field
 from ansible_collections.berth.infra.plugins.modules import (
     netbox_claim_info,
@@ -62,6 +68,13 @@ def least_token(netbox):
     return kept.read_text()
 
 
+def planned_module(kind, planned):
+    """The kind's module, with each claim bound to its values in `planned` as the role binds it to a saved plan's."""
+    usual = {"address": ADDRESSES, "prefix": PREFIXES, "range": RANGES}[kind]
+    bound = replace(usual, parse=lambda params: usual.as_planned(usual.parse(params), planned[params["name"]]))
+    return Module.of(bound, NETBOX_ONLY_OPTIONS)
+
+
 class Claims:
     """One test's claims, in a namespace of their own."""
 
@@ -94,8 +107,13 @@ class Claims:
         defaults = {} if kind == "info" else {"name": "a"} | AMOUNT[kind]
         return self.connection | {"namespace": self.namespace} | defaults | args
 
-    def run(self, kind, check=False, diff=False, **args):
-        return MODULES[kind].execute(self.args(kind, **args), Mode(check=check, diff=diff))
+    def run(self, kind, check=False, diff=False, planned=None, **args):
+        module = planned_module(kind, planned) if planned else MODULES[kind]
+        return module.execute(self.args(kind, **args), Mode(check=check, diff=diff))
+
+    def plan(self, kind, **args):
+        """What check mode tells each claim, by its name. `run` takes that as `planned`."""
+        return {entry["name"]: entry for entry in self.ok(kind, check=True, **args)["claims"]}
 
     def ok(self, kind, **args):
         result = self.run(kind, **args)

@@ -28,7 +28,8 @@ from ansible_collections.berth.infra.plugins.module_utils._netbox.model.custom i
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.kinds import ADDRESS, IP_KINDS, PREFIX, RANGE
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.records import Record
 from ansible_collections.berth.infra.plugins.module_utils._netbox.options import OPTIONS, parse
-from ansible_collections.berth.infra.plugins.module_utils._netbox.spec import Tenancy
+from ansible_collections.berth.infra.plugins.module_utils._netbox.planned import as_planned
+from ansible_collections.berth.infra.plugins.module_utils._netbox.spec import Restriction, Tenancy
 from ansible_collections.berth.infra.plugins.module_utils._tenants.onboarding import relocation
 from ansible_collections.berth.infra.plugins.module_utils._tenants.tenant import Item
 from tests.support.netbox import OPERATOR_SIGNATURE
@@ -37,6 +38,7 @@ PARENT = "10.0.0.0/24"
 _HASH_FIELD = "hash"
 _VRF_IDS = {"red": 1, "blue": 2}
 _WARNINGS = {
+    "could be given twice": "not kept back",
     "lies outside": "outside the parent",
     "takes over": "taken over",
     "was not released": "not released",
@@ -52,7 +54,8 @@ _WARNINGS = {
 def claim(name="web", **options):
     """A claim by its module's options: of a prefix with ``prefix_length``, of a range with ``size``, else an address.
 
-    The tenant role adds ``cluster`` (the connected one), ``moved_from`` and ``protected``.
+    The tenant role adds ``cluster`` (the connected one), ``moved_from``, ``protected``, ``kept_back`` (the runs
+    ``first-last`` that a pool leaves to the claim) and ``planned`` (its values in a saved plan).
     """
     return {"name": name, "namespace": "acme", "parent_prefix": PARENT, **options}
 
@@ -70,8 +73,14 @@ def _claim(words):
     installation, cluster = options.pop("installation", "default"), options.pop("cluster", None)
     proven = frozenset(map(Home, filter(None, [options.pop("moved_from", None)])))
     protected = options.pop("protected", False)
+    kept_back, planned = options.pop("kept_back", None), options.pop("planned", None)
     kind = PREFIX if "prefix_length" in options else RANGE if "size" in options else ADDRESS
     parsed = parse(kind, validate(OPTIONS[kind], options) | {"installation": installation})
+    if kept_back is not None:
+        spans = tuple(addresses.between(*run.split("-")) for run in kept_back)
+        parsed = replace(parsed, restriction=Restriction(spans, "what the pool keeps back"))
+    if planned is not None:
+        parsed = as_planned(parsed, planned)
     if cluster is None:
         return parsed
     tenancy = Tenancy(parsed.namespace, Home(cluster), proven, protected)
@@ -229,9 +238,13 @@ def contest(ours, *, older=(), newer=()):
     return "; ".join("withdraw" if found is own else f"delete {found}" for found in gone) or "confirm"
 
 
-def place(claims, in_netbox, *, check=False, exact=False, refused=False, looks=1):
-    """Where each of these new claims goes. ``refused`` means that NetBox has answered that it has no room."""
+def place(claims, in_netbox, *, check=False, exact=False, refused=False, looks=1, old=False):
+    """Where each of these new claims goes.
+
+    ``refused`` means that NetBox has answered that it has no room, and ``old`` that it ignores If-Match.
+    """
     context = _context(_records(in_netbox), check=check, exact=exact)
+    context.shared(NetBox).honours_if_match = not old
     jobs, batches = jobs_for(context, [_claim(asked) for asked in claims])
     for job in jobs:
         job.progress.was_refused_room = refused
@@ -244,6 +257,28 @@ def place(claims, in_netbox, *, check=False, exact=False, refused=False, looks=1
     ):
         allocator._drive(*batches, jobs)
     return ["; ".join([_placed(job), *_warned(job.warnings)]) for job in jobs]
+
+
+def predict(batches, in_netbox):
+    """What one run in check mode tells the claims of these batches, which it serves one after the other."""
+    records = _records(in_netbox)
+    context = _context(records, check=True, exact=True)
+
+    def of_claims(ipam, batch):
+        own = [found for found in records if found.kind is ipam.kind]
+        return {progress: [found for found in own if found.claim == progress.claim.label] for progress in batch}
+
+    with patch.object(Ipam, "_records", of_claims):
+        jobs = [job for batch in batches for job in allocator.serve(context, [*map(_claim, batch)])]
+    return [_predicted(job) for job in jobs]
+
+
+def _predicted(job):
+    outcome = job.result
+    assert not outcome.traceback, outcome.traceback
+    if outcome.status == "failed":
+        return f"fail {outcome.reason}"
+    return str(job.progress.record or outcome.status)
 
 
 def _placed(job):

@@ -15,7 +15,7 @@ from ..model import choice, marks
 from ..model.kinds import PREFIX, RANGE
 from ..model.records import Record, losers
 from ..reasons import NetBoxReason
-from ..spec import Claim, Content
+from ..spec import Claim, Content, Restriction
 
 
 class Action(StrEnum):
@@ -295,7 +295,7 @@ def decide(claim: Claim, found: Sequence[Record]) -> Decision:
 
 
 def _within_limits(claim: Claim, decision: Decision) -> Decision:
-    """Hold a record against the claim's plan and restriction. One that was reported stays, whatever they say."""
+    """Hold a record against the claim's plan and restriction. A live one stays, whatever they say."""
     record = decision.record
     if record is None or not (claim.planned or claim.restriction):
         return decision
@@ -307,9 +307,18 @@ def _within_limits(claim: Claim, decision: Decision) -> Decision:
         proposals = tuple(twin for twin in decision.delete if twin.unconfirmed)
         return Decision(Action.FAIL, error=choice.plan_changed(claim, f"The claim holds {record}."), delete=proposals)
     if is_outside and claim.restriction:
-        warning = f"{claim.label} holds {record}, which lies outside {claim.restriction.name}."
-        return replace(decision, warnings=(*decision.warnings, warning))
+        return _outside_restriction(claim, decision, record, claim.restriction)
     return decision
+
+
+def _outside_restriction(claim: Claim, decision: Decision, record: Record, restriction: Restriction) -> Decision:
+    """A released value does not come back, as the pool may have given it to somebody else since."""
+    where = f"{record}, which lies outside {restriction.name}"
+    if record.is_dormant:
+        msg = f"{claim.label} would get back {where}. Keep that back again, or give the claim another name."
+        return Decision(Action.FAIL, error=BerthError(Reason.CLAIM_CHANGED, msg))
+    warning = f"{claim.label} holds {where}, so it could be given twice. Keep it back again, or release the claim."
+    return replace(decision, warnings=(*decision.warnings, warning))
 
 
 def _serve(claim: Claim, found: Sequence[Record]) -> Decision:

@@ -7,11 +7,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
 from ..._core.addresses import Index
+from ..._core.errors import BerthError
 from ..._core.libraries import optional
+from ..._core.netbox import connection
 from ..._core.task.context import Context
 from .kinds import RecordKind
 from .records import Record
@@ -94,5 +97,5 @@ def share(contexts: Iterable[Context]) -> None:
     """Give the contexts that name one NetBox one forecast, so that tenants of two clusters are not told one value."""
     by_url: dict[str, Forecast] = {}
     for context in contexts:
-        url = (context.params.get("netbox_url") or "").rstrip("/")
-        context.shared(_Holder).forecast = by_url.setdefault(url, forecast_of(context))
+        with suppress(BerthError):  # Without a valid URL nothing is predicted.
+            context.shared(_Holder).forecast = by_url.setdefault(connection.url(context.params), forecast_of(context))
