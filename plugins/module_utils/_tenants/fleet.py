@@ -13,6 +13,7 @@ from .._core.task import report
 from .._core.task.context import Context, Mode
 from .._core.task.options import Params, validate
 from .._core.task.report import Result
+from .._netbox.model import forecast
 from .._netbox.stage import NETBOX
 from . import belongings, holds, maintenance
 from .offboarding.offboard import offboard
@@ -67,6 +68,7 @@ def serve(runs: Sequence[TenantRun], stages: Collection[str]) -> list[Result]:
     """
     groups = by_context(run for run in runs if not run.tenant.maintain_only)
     belongings.share_netbox_reads(groups)
+    forecast.share(groups)
     expired: list[Result] = []
     for context, group in groups.items():
         offboard(context, [run for run in group if run.tenant.absent], stages)
