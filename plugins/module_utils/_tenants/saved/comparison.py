@@ -8,6 +8,7 @@ from typing import Any
 from ..._core.engine.outcome import Outcome, Status
 from ..._core.errors import BerthError, Waiting
 from ..._core.reasons import Reason
+from ..._netbox.reasons import NetBoxReason
 from ..plan import text
 from ..plan.build import path_of, plan_of
 from ..plan.model import Entry, TenantPlan
@@ -20,8 +21,9 @@ from .reasons import PlanReason, changed, refused
 from .servers import Servers
 from .writes import Reviewed
 
-# The plan may well hold after these, so they keep their own reason.
-_OUTAGES = (
+# A new plan does not help with these, so they keep their own reason.
+_NOT_THE_PLANS_FAULT = (
+    NetBoxReason.NETBOX_TOO_OLD,
     Reason.CONTENDED,
     Reason.FORBIDDEN,
     Reason.INTERNAL_ERROR,
@@ -82,7 +84,7 @@ def _path(named: NamedOutcome) -> str:
 
 
 def _failing(outcome: Outcome) -> Outcome:
-    if outcome.reason in (*_OUTAGES, Reason.PLAN_CHANGED):
+    if outcome.reason in (*_NOT_THE_PLANS_FAULT, Reason.PLAN_CHANGED):
         return Outcome(Status.FAILED, outcome.reason, outcome.msg, traceback=outcome.traceback)
     return Outcome.of(changed(f"This would now fail with {outcome.reason}. {outcome.msg}"))
 

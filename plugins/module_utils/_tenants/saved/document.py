@@ -9,12 +9,14 @@ from typing import Any
 from ..._core import clock
 from ..._core.errors import InvalidInput
 from ..plan.model import Data, Entry, Reader, TenantPlan
+from . import fields
 from .model import SavedPlan, SavedTenant
 from .servers import Server, Servers
 from .writes import PlannedWrite, Verb
 
 KIND = "berth.infra/plan"
 FORMAT = 1
+_CHECKSUM = "checksum"
 
 
 def to_data(plan: SavedPlan) -> Data:
@@ -22,7 +24,7 @@ def to_data(plan: SavedPlan) -> Data:
     for tenant in plan.tenants.values():
         if tenant.servers and tenant.servers not in servers:
             servers.append(tenant.servers)
-    return {
+    data = {
         "kind": KIND,
         "format": FORMAT,
         "result": str(plan.shown.verdict),
@@ -36,6 +38,17 @@ def to_data(plan: SavedPlan) -> Data:
             "writes": [_write_to_data(write) for write in plan.freeing],
         },
     }
+    return data | {_CHECKSUM: checksum(data)}
+
+
+def checksum(data: Data) -> str:
+    """Shows an edit, which would part the lines that people read from the writes that count. It is no signature."""
+    content = {key: value for key, value in data.items() if key != _CHECKSUM}
+    return fields.digest(fields.as_text(content))
+
+
+def is_edited(data: Data) -> bool:
+    return _CHECKSUM in data and data[_CHECKSUM] != checksum(data)
 
 
 def from_data(data: Any) -> SavedPlan:

@@ -104,11 +104,11 @@ def _new_values(tenant: SavedTenant) -> Iterator[str]:
 
 
 def values_of(run: TenantRun) -> dict[str, Mapping[str, Any]]:
-    """What the tenant's items are told, by path."""
+    """What the tenant's listed items are told, by path."""
     if run.tenant.absent:
         return {}
     return {
         build.path_of(each.section, each.name): build.planned_values(each.section, each.outcome.values)
         for each in run.outcomes
-        if each.section and each.section.planned
+        if each.section and each.section.planned and not each.is_pruned
     }

@@ -22,6 +22,7 @@ _MAX_BYTES = 256 * MIB
 _LONGEST_PATH = 1024
 _BOM = "\ufeff"
 _MARKDOWN = "is the Markdown form of a plan, which is only for reading. Give the JSON, as in tenant_plan_out=plan.json."
+_EDITED = "has been edited since it was saved. Edit the inventory or use --limit instead, and make a new plan."
 _CUT_OFF = "is cut off. Copy it again, or make a new plan."
 
 
@@ -48,11 +49,14 @@ def load(given: Any) -> SavedPlan:
     path = path_in(given)
     source = f"tenant_plan: {path}" if path else "tenant_plan"
     try:
-        plan = document.from_data(_parsed(_read(path)) if path else _given_data(given))
+        data = _parsed(_read(path)) if path else _given_data(given)
+        plan = document.from_data(data)
     except (_Unreadable, document.OtherFormat) as error:
         raise refused(f"{source} {error.msg}") from None
     except InvalidInput as error:
         raise refused(f"{source} is damaged: {error.msg} Copy it again, or make a new plan.") from None
+    if document.is_edited(data):
+        raise refused(f"{source} {_EDITED}")
     if not plan.is_preview:
         raise refused(f"{source} is the record of a real run, and not a plan. Make one with --check.")
     return plan
