@@ -84,7 +84,6 @@ job_templates:
       project: *project
       inventory: *inventory
       execution_environment: *image
-      job_type: run
     natural_key: {type: job_template, name: Berth setup, organization: *organization}
     name: Berth setup
     description: Prepare NetBox and the management cluster. Launch it once, with administrators' credentials.
@@ -162,7 +161,7 @@ job_templates:
     ask_job_type_on_launch: true
     survey_enabled: true
     related:
-      survey_spec:
+      survey_spec: &offboard_survey
         name: Offboard
         description: ""
         spec:
@@ -177,6 +176,64 @@ job_templates:
             type: multiplechoice
             choices: ["false", "true"]
             required: false
+
+  # The steps of the two workflows below. Never slice a plan: the slices would predict the same addresses.
+  - <<: *common
+    natural_key: &plan_onboarding {type: job_template, name: Berth onboard plan, organization: *organization}
+    name: Berth onboard plan
+    description: Show what onboarding would change, and pass that plan on. It changes nothing.
+    playbook: onboard.yml
+    job_type: check
+    extra_vars: "tenant_plan_out: plan.json"
+    timeout: 3600
+    job_slice_count: 1
+    ask_limit_on_launch: true
+    ask_tags_on_launch: true
+
+  - <<: *common
+    natural_key: &apply_onboarding {type: job_template, name: Berth onboard apply, organization: *organization}
+    name: Berth onboard apply
+    description: Apply the approved plan. Outside its workflow it has no plan, and changes nothing.
+    playbook: onboard-apply.yml
+    timeout: 3600
+    job_slice_count: 1
+    ask_limit_on_launch: true
+    ask_tags_on_launch: true
+
+  - <<: *common
+    natural_key: &plan_offboarding {type: job_template, name: Berth offboard plan, organization: *organization}
+    name: Berth offboard plan
+    description: Show what offboarding would remove, and pass that plan on. Its workflow asks for the tenants.
+    playbook: offboard.yml
+    job_type: check
+    extra_vars: "tenant_plan_out: plan.json"
+    timeout: 3600
+    job_slice_count: 1
+
+  - <<: *common
+    natural_key: &apply_offboarding {type: job_template, name: Berth offboard apply, organization: *organization}
+    name: Berth offboard apply
+    description: Apply the approved removal. Outside its workflow it has no plan, and changes nothing.
+    playbook: offboard-apply.yml
+    timeout: 3600
+    job_slice_count: 1
+
+  # If you review changes, switch this schedule on in place of that of Berth onboard.
+  - <<: *common
+    natural_key: &maintain {type: job_template, name: Berth maintain, organization: *organization}
+    name: Berth maintain
+    description: Renew tokens and certificates, and only report every other change.
+    playbook: onboard.yml
+    extra_vars: "tenant_maintain_only: true"
+    timeout: 3600
+    job_slice_count: 1
+    ask_job_type_on_launch: true
+    related:
+      schedules:
+        - natural_key: {type: schedule, name: Hourly, unified_job_template: *maintain}
+          name: Hourly
+          rrule: DTSTART:20250101T004700Z RRULE:FREQ=HOURLY;INTERVAL=1
+          enabled: false
 
   - <<: *common
     natural_key: &reconcile {type: job_template, name: Berth reconcile, organization: *organization}
@@ -262,3 +319,66 @@ job_templates:
           rrule: DTSTART:20250101T024300Z RRULE:FREQ=DAILY;INTERVAL=1
           extra_data: {audit_inventory_is_whole: "true"}
           enabled: false
+
+# The approval follows the plan whatever its status, since one failed tenant fails the job. The apply follows only an
+# approval, and refuses to start without the plan's artifact.
+workflow_job_templates:
+  - natural_key: &onboarding_flow {type: workflow_job_template, name: Berth onboard reviewed, organization: *organization}
+    name: Berth onboard reviewed
+    description: Plan the onboarding, wait for an approval, and apply exactly that plan.
+    organization: *organization
+    ask_limit_on_launch: true
+    ask_tags_on_launch: true
+    related:
+      workflow_nodes:
+        - natural_key: {type: workflow_job_template_node, identifier: plan, workflow_job_template: *onboarding_flow}
+          identifier: plan
+          workflow_job_template: *onboarding_flow
+          unified_job_template: *plan_onboarding
+          related:
+            always_nodes:
+              - {type: workflow_job_template_node, identifier: approve, workflow_job_template: *onboarding_flow}
+        - natural_key: {type: workflow_job_template_node, identifier: approve, workflow_job_template: *onboarding_flow}
+          identifier: approve
+          workflow_job_template: *onboarding_flow
+          related:
+            create_approval_template:
+              name: Approve the onboarding
+              description: Read the end of the output of Berth onboard plan first.
+              timeout: 86400
+            success_nodes:
+              - {type: workflow_job_template_node, identifier: apply, workflow_job_template: *onboarding_flow}
+        - natural_key: {type: workflow_job_template_node, identifier: apply, workflow_job_template: *onboarding_flow}
+          identifier: apply
+          workflow_job_template: *onboarding_flow
+          unified_job_template: *apply_onboarding
+
+  - natural_key: &offboarding_flow {type: workflow_job_template, name: Berth offboard reviewed, organization: *organization}
+    name: Berth offboard reviewed
+    description: Plan the offboarding, wait for an approval, and apply exactly that plan.
+    organization: *organization
+    survey_enabled: true
+    related:
+      survey_spec: *offboard_survey
+      workflow_nodes:
+        - natural_key: {type: workflow_job_template_node, identifier: plan, workflow_job_template: *offboarding_flow}
+          identifier: plan
+          workflow_job_template: *offboarding_flow
+          unified_job_template: *plan_offboarding
+          related:
+            always_nodes:
+              - {type: workflow_job_template_node, identifier: approve, workflow_job_template: *offboarding_flow}
+        - natural_key: {type: workflow_job_template_node, identifier: approve, workflow_job_template: *offboarding_flow}
+          identifier: approve
+          workflow_job_template: *offboarding_flow
+          related:
+            create_approval_template:
+              name: Approve the offboarding
+              description: Read the end of the output of Berth offboard plan first.
+              timeout: 86400
+            success_nodes:
+              - {type: workflow_job_template_node, identifier: apply, workflow_job_template: *offboarding_flow}
+        - natural_key: {type: workflow_job_template_node, identifier: apply, workflow_job_template: *offboarding_flow}
+          identifier: apply
+          workflow_job_template: *offboarding_flow
+          unified_job_template: *apply_offboarding

@@ -7,9 +7,8 @@ it shows what is left.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from .._core import clock
 from .._core.engine.outcome import Outcome, Status
@@ -71,7 +70,9 @@ def _renew(context: Context, runs: Sequence[TenantRun], stages: Collection[str])
 
 def _copy(run: TenantRun, context: Context) -> TenantRun:
     tenant = replace(run.tenant, maintain_only=False)
-    return replace(run, tenant=tenant, context=context, outcomes=list(run.outcomes), claims=list(run.claims))
+    return replace(
+        run, tenant=tenant, context=context, outcomes=list(run.outcomes), claims=list(run.claims), planned=None
+    )
 
 
 def _at_home(context: Context, upkeeps: Sequence[_Upkeep], sections: Sequence[Section]) -> list[_Upkeep]:
@@ -113,48 +114,49 @@ def _renew_unlisted(context: Context, section: Section, upkeeps: Sequence[_Upkee
 def _report(upkeep: _Upkeep) -> None:
     """Give the run the preview's outcomes without their changes, and the renewals with theirs."""
     run, preview = upkeep.run, upkeep.preview
-    names = {(section, item.key): item.name for section, items in run.tenant.items.items() for item in items}
-    renewed = dict(upkeep.renewed)
-    outcomes, pending = [], []
-    has_predictions = bool(build.plan_of(preview).changes)
-    for named in preview.outcomes:
-        renewal = None
-        if named.section:
-            renewal = renewed.pop((named.section, names.get((named.section, named.name), named.name)), None)
-        done = _entries(run, replace(named, outcome=renewal)) if renewal else ()
-        left = [entry for entry in _entries(preview, named) if entry not in done]
-        pending += left
-        outcome = _unapplied(named, has_pending=bool(left))
-        if left or (has_predictions and outcome.status != Status.READY):
-            outcome = _withheld(outcome, stored=renewal.values if renewal else {})
-        outcomes.append(replace(named, outcome=_with_renewal(outcome, renewal) if renewal else outcome))
+    of_items, others = _sort_renewals(upkeep)
+    # In check mode the renewals are still due, so the preview has them too.
+    renewing = build.plan_of(replace(run, outcomes=list(of_items.values()))).changes
+    pending = [entry for entry in build.plan_of(preview).changes if entry not in renewing]
+    pending_paths = {entry.path for entry in pending}
 
     run.outcomes = []
     if pending:
         run.note("", _pending(_count(pending)))
-    for (section, name), renewal in renewed.items():
-        _report_other_renewal(run, section, name, renewal)
-    run.outcomes += outcomes
+    for named in preview.outcomes:
+        outcome = replace(named.outcome, changes=())
+        if named.section:
+            path = build.path_of(named.section, named.name)
+            renewal = of_items.pop(path).outcome if path in of_items else None
+            outcome = _as_it_is(outcome, renewal, is_pending=path in pending_paths, has_predictions=bool(pending))
+        run.outcomes.append(replace(named, outcome=outcome))
+    for named in (*of_items.values(), *others):
+        if named.outcome.changes or named.outcome.status == Status.FAILED:
+            run.add(named)
     build.report(run, [replace(entry, applied=False) for entry in pending])
 
 
-def _entries(run: TenantRun, named: NamedOutcome) -> Sequence[Entry]:
-    """What the plan says of this outcome's changes. Berth's own marks are not among them."""
-    return build.plan_of(replace(run, outcomes=[named])).changes if named.outcome.changes else ()
+def _sort_renewals(upkeep: _Upkeep) -> tuple[dict[str, NamedOutcome], list[NamedOutcome]]:
+    """Those that have a place in ``tenant_result``, by their path, and those of what is unlisted or leaving."""
+    tenant = upkeep.run.tenant
+    of_items, others = {}, []
+    for (section, name), outcome in upkeep.renewed.items():
+        item = next((item for item in tenant.items.get(section, ()) if item.name == name), None)
+        if item and not tenant.absent:
+            of_items[build.path_of(section, item.key)] = NamedOutcome(item.field, outcome, section, item.key)
+        else:
+            others.append(NamedOutcome(f"{section.key} {name}", outcome))
+    return of_items, others
 
 
-def _unapplied(named: NamedOutcome, *, has_pending: bool) -> Outcome:
-    outcome = named.outcome
-    if not has_pending or outcome.status == Status.FAILED:
-        return replace(outcome, changes=())
-    # What is no item has no status to show, and the tenant's own says it all.
-    state = _pending("Its change is") if named.section else Outcome.ready()
-    return replace(state, values=outcome.values, warnings=outcome.warnings)
-
-
-def _withheld(outcome: Outcome, stored: Mapping[str, Any]) -> Outcome:
-    """The preview's values may be predictions, and a tenant is told only what is its own."""
-    return replace(outcome, values={**dict.fromkeys(outcome.values), **stored})
+def _as_it_is(previewed: Outcome, renewal: Outcome | None, *, is_pending: bool, has_predictions: bool) -> Outcome:
+    """An item's outcome. A tenant is told only what is its own, so a value that may be a prediction is withheld."""
+    outcome = previewed
+    if is_pending and outcome.status != Status.FAILED:
+        outcome = replace(_pending("Its change is"), values=outcome.values, warnings=outcome.warnings)
+    if has_predictions and outcome.status != Status.READY:
+        outcome = replace(outcome, values={**dict.fromkeys(outcome.values), **(renewal.values if renewal else {})})
+    return _with_renewal(outcome, renewal) if renewal else outcome
 
 
 def _with_renewal(outcome: Outcome, renewal: Outcome) -> Outcome:
@@ -163,12 +165,6 @@ def _with_renewal(outcome: Outcome, renewal: Outcome) -> Outcome:
     if renewal.status == Status.FAILED or waits_alone:
         outcome = replace(renewal, values=outcome.values, warnings=outcome.warnings, changes=())
     return outcome.after(renewal.changes).warn(*renewal.warnings)
-
-
-def _report_other_renewal(run: TenantRun, section: Section, name: str, renewal: Outcome) -> None:
-    """Report on an item that the preview did not reach."""
-    if renewal.changes or renewal.status == Status.FAILED:
-        run.add(NamedOutcome(f"{section.key} {name}", renewal, section, name))
 
 
 def _count(pending: Sequence[Entry]) -> str:
@@ -186,4 +182,4 @@ def _left_in_place(holds: Sequence[Result]) -> list[Result]:
         warnings.append(
             f"Expired holds are not freed under tenant_maintain_only: {len(expired)}, such as {expired[0]}."
         )
-    return [{"item": "", "changed": False, "warnings": warnings}] if warnings else []
+    return [{"item": "", "changes": (), "changed": False, "warnings": warnings}] if warnings else []

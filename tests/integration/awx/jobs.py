@@ -22,10 +22,25 @@ AWX = CHECKOUT / "awx"
 ASSETS = yaml.safe_load((AWX / "import.yml").read_text())
 TEMPLATES = {template["name"]: template for template in ASSETS["job_templates"]}
 BIN = Path(sys.executable).parent
+SHOWN_OF_AN_EVENT = 1024
+SHOWN_OF_A_JOB = 1024 * 1024
+
+
+def printed(job):
+    """The events that Berth prints itself, as opposed to Ansible's lines for each task and host."""
+    return [event["stdout"] for event in job.events if event["event"] == "verbose"]
+
+
+def key(tenant):
+    return f"berth_tenant_{tenant.replace('-', '_')}"
 
 
 def questions(template):
     return template.get("related", {}).get("survey_spec", {}).get("spec", [])
+
+
+def own_variables(template):
+    return yaml.safe_load(template.get("extra_vars", "{}"))
 
 
 def inject(type_name, folder, **inputs):
@@ -109,8 +124,8 @@ class Job:
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
 
-    def finish(self):
-        self._worker.wait(540)
+    def finish(self, seconds=540):
+        self._worker.wait(seconds)
         events = []
         with (self._folder / "received").open("rb") as received:
             processed = ansible_runner.run(
@@ -134,10 +149,20 @@ class Controller:
 
     def launch(self, name, *args, slice_env=None, **answers):
         """A job for each slice. Hosts are sorted and dealt out in turn; `slice_env` maps a slice to more variables."""
-        template, hosts = TEMPLATES[name], self.fleet.hosts
+        template = TEMPLATES[name]
         assert set(answers) <= {question["variable"] for question in questions(template)}
         answers = {question["variable"]: "" for question in questions(template)} | answers
+        return self._start(template, self.fleet.hosts, args, answers, slice_env)
+
+    def run_node(self, name, variables, *args, hosts=None):
+        """A workflow's job. It gets the workflow's answers and the earlier jobs' artifacts, whatever it asks for."""
+        [job] = self._start(TEMPLATES[name], hosts or self.fleet.hosts, args, variables)
+        return job.finish(seconds=TEMPLATES[name]["timeout"])
+
+    def _start(self, template, hosts, args, variables, slice_env=None):
+        answers = own_variables(template) | variables
         args = [*args, *(["--diff"] if template.get("diff_mode") else [])]
+        args += ["--check"] if template.get("job_type") == "check" else []
         count = min(template.get("job_slice_count", 1), len(hosts))
         for index in range(count):
             share = {host: hosts[host] for host in sorted(hosts)[index::count]}

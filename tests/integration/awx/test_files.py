@@ -10,7 +10,8 @@ from dateutil.rrule import rrulestr
 from jinja2 import StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from tests.integration.awx.jobs import ASSETS, AWX, BIN, TEMPLATES, questions
+from tests.integration.awx.jobs import ASSETS, AWX, BIN, TEMPLATES, own_variables, questions
+from tests.integration.awx.workflows import WORKFLOWS, nodes_of
 from tests.integration.install import environments
 from tests.lab.common import CHECKOUT, run
 
@@ -24,7 +25,8 @@ FIELDS = {
     "update_cache_timeout",
     "job_template": "project inventory execution_environment playbook job_type job_slice_count timeout diff_mode "
     "survey_enabled ask_credential_on_launch ask_job_type_on_launch ask_diff_mode_on_launch ask_tags_on_launch "
-    "ask_limit_on_launch",
+    "ask_limit_on_launch extra_vars",
+    "workflow_job_template": "organization survey_enabled ask_limit_on_launch ask_tags_on_launch",
     "schedule": "rrule enabled extra_data",
 }
 KEYS = {
@@ -51,7 +53,26 @@ def test_every_field_is_known_and_every_reference_leads_somewhere():
         assert set(key) == {"type", "name", *KEYS.get(key["type"], "organization").split()}
         assert all(entry.get(name, value) == value for name, value in key.items()) and known.count(key) == 1
         assert [other for other in references(entry) + references(key) if other not in known] == []
-        assert set(entry.get("related", ())) <= {"survey_spec", "schedules"}
+        assert set(entry.get("related", ())) <= {"survey_spec", "schedules", "workflow_nodes"}
+
+
+@pytest.mark.parametrize("workflow", WORKFLOWS.values(), ids=list(WORKFLOWS))
+def test_a_workflows_nodes_have_the_form_that_awx_exports(workflow):
+    nodes = nodes_of(workflow).values()
+    keys = [node["natural_key"] for node in nodes]
+    assert workflow.get("survey_enabled", False) == bool(questions(workflow))
+    for node in nodes:
+        identity = {"workflow_job_template": workflow["natural_key"], "identifier": node["identifier"]}
+        assert node["natural_key"] == {"type": "workflow_job_template_node", **identity}
+        assert identity.items() <= node.items()
+        assert set(node) <= {"natural_key", "related", "unified_job_template", *identity}
+        links = dict(node.get("related", {}))
+        if approval := links.pop("create_approval_template", None):
+            assert set(approval) == {"name", "description", "timeout"} and "unified_job_template" not in node
+        else:
+            assert node["unified_job_template"] in [template["natural_key"] for template in TEMPLATES.values()]
+        assert set(links) <= {"success_nodes", "failure_nodes", "always_nodes"}
+        assert all(child in keys for children in links.values() for child in children)
 
 
 @pytest.mark.parametrize("kind", ASSETS["credential_types"], ids=lambda kind: kind["name"])
@@ -70,12 +91,13 @@ def test_a_credential_type_injects_what_berth_reads_and_hides_its_token(kind):
 
 @pytest.mark.parametrize("template", TEMPLATES.values(), ids=list(TEMPLATES))
 def test_a_template_has_its_playbook_and_asks_for_variables_that_are_read(template):
-    [play] = yaml.safe_load((AWX / "project" / template["playbook"]).read_text())
+    *_, play = yaml.safe_load((AWX / "project" / template["playbook"]).read_text())
     name = play["ansible.builtin.import_playbook"].removeprefix("berth.infra.")
     files = [CHECKOUT / f"playbooks/{name}.yml", *CHECKOUT.glob("roles/*/meta/argument_specs.yml")]
     words = set(re.findall(r"\w+", "".join(path.read_text() for path in files)))
 
     assert template.get("survey_enabled", False) == bool(questions(template))
+    assert {*own_variables(template), *play.get("vars", ())} <= words
     for question in questions(template):
         assert question["variable"] in words and question["question_name"] and isinstance(question["required"], bool)
         assert question["type"] in ("text", "textarea", "integer", "multiplechoice", "multiselect")
@@ -96,7 +118,7 @@ def test_the_schedules_run_as_often_as_the_manual_says():
         assert set(schedule.get("extra_data", ())) <= {question["variable"] for question in questions(template)}
         first, second = rrulestr(schedule["rrule"])[:2]
         minutes[template["name"]] = (second - first).total_seconds() / 60
-    assert minutes == {"Berth onboard": 60, "Berth reconcile": 5, "Berth audit": 24 * 60}
+    assert minutes == {"Berth onboard": 60, "Berth maintain": 60, "Berth reconcile": 5, "Berth audit": 24 * 60}
 
 
 def test_the_projects_inventory_is_where_the_source_looks_and_lists_tenants(tmp_path):

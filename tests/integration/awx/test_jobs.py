@@ -6,21 +6,9 @@ from ipaddress import ip_interface
 
 import pytest
 
-from tests.integration.awx.jobs import Controller, artifacts, inject
+from tests.integration.awx.jobs import artifacts, inject, key
 from tests.integration.tenants.test_secrecy import credentials, leaks
 from tests.support.proxy import Proxy
-
-
-@pytest.fixture
-def awx(fleet):
-    controller = Controller(fleet)
-    yield controller
-    for job in controller.jobs:
-        job.cancel()
-
-
-def key(tenant):
-    return f"berth_tenant_{tenant.replace('-', '_')}"
 
 
 def holdings(fleet):
