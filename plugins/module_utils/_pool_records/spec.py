@@ -49,8 +49,6 @@ class RecordedPool(PoolSpec):
 
 def parse(params: Params) -> PoolSpec:
     spec = parse_pool(params)
-    if ANNOTATION in (params["annotations"] or ()):
-        raise InvalidInput(f"annotations has {ANNOTATION}, which Berth sets. Use record_in_netbox: true.")
     if not params["record_in_netbox"]:
         return spec
     if kinds.is_prefix_pool(spec.ref.kind):
