@@ -17,6 +17,7 @@ EVERYONE = list(TENANTS)
 # All that an upgrade may write.
 NEW_WORDS = re.compile(r" (home=\S+|protected=true|served-by=role)")
 NEW_LABELS = ("clusterctl.cluster.x-k8s.io", "berth.infra/served-by")
+NEW_ANNOTATION = "berth.infra/timings"
 NEW_OBJECT = ("Secret", PROTECTED, f"{PROTECTED}-berth-protected")
 
 
@@ -43,8 +44,8 @@ def is_admin(site):
     return site.kubeconfig == site.management.kubeconfig
 
 
-def without_new_labels(obj):
-    """Berth lists the labels that it has set in the annotation `fields`, so they leave that too."""
+def without_new_marks(obj):
+    """Berth lists what it has set in the annotation `fields`, so the new marks leave that too."""
 
     def without(labels):
         return {key: value for key, value in labels.items() if not key.startswith(NEW_LABELS)}
@@ -55,14 +56,16 @@ def without_new_labels(obj):
     if fields := json.loads(metadata.get("annotations", {}).get("berth.infra/fields", "{}")):
         labels = without(fields.setdefault("metadata", {}).get("labels", {}))
         fields["metadata"] |= {"labels": labels}
+        for annotations in (metadata["annotations"], fields["metadata"].get("annotations", {})):
+            annotations.pop(NEW_ANNOTATION, None)
         metadata["annotations"]["berth.infra/fields"] = fields
     return obj
 
 
 def tenants_objects(site):
-    """What tenants have in the management cluster and is not being deleted, without the new labels."""
+    """What tenants have in the management cluster and is not being deleted, without the new marks."""
     return {
-        key: without_new_labels(obj)
+        key: without_new_marks(obj)
         for key, obj in stored.objects(site.management).items()
         if "berth.infra/tenant" in obj["metadata"]["labels"] and "deletionTimestamp" not in obj["metadata"]
     }
@@ -155,6 +158,7 @@ def test_what_the_release_made_is_offboarded_with_no_onboarding_in_between(site,
     assert back["netbox_addresses"]["api"]["address"] == reported[PRESERVING]["netbox_addresses"]["api"]["address"]
 
 
+@pytest.mark.parametrize("site", ["under the old cluster role"], indirect=True)
 def test_what_the_release_made_is_pruned_only_once_the_role_has_marked_it(site):
     netbox = {"netbox_url": site.lab.netbox.url, "netbox_token": least_token(site.lab.netbox)}
     connection = netbox | {"kubeconfig": str(site.kubeconfig), "installation": INSTALLATION}

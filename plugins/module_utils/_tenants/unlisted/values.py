@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ..._core.errors import as_failure
@@ -33,7 +33,7 @@ def added(context: Context, items: Sequence[Unlisted]) -> dict[Unlisted, Unliste
     try:
         client = IpamClient(context)
         stored_pools = client.find(item.owned.removal.ref for item in of_pools)
-        addresses = client.find_named(client.address_kind, (item.owned.removal.key for item in of_claims))
+        addresses = _addresses(client, {item.owned.namespace for item in of_claims})
     except Exception as error:
         return described | {item: replace(item, value_error=as_failure(error)) for item in (*of_pools, *of_claims)}
     for item in of_pools:
@@ -45,6 +45,12 @@ def added(context: Context, items: Sequence[Unlisted]) -> dict[Unlisted, Unliste
             )
             described[item] = replace(item, value=Occupant.of(address).address, is_restored=is_restored)
     return described
+
+
+def _addresses(client: IpamClient, namespaces: Collection[str]) -> dict[kinds.Key, Obj]:
+    """Berth's cluster role may list IPAddresses, but not get one."""
+    found = client.listed(client.address_kind, namespaces) if namespaces else {}
+    return {(ref.namespace, ref.name): obj for ref, obj in found.items()}
 
 
 def _of_pool(pool: Obj | None) -> str:
