@@ -10,7 +10,7 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import locks
 from tests.support.netbox import KINDS, claims_fixture  # noqa: F401
-from tests.support.netbox_runs import FORK, History, finish, start
+from tests.support.netbox_runs import FORK, History, finish, kill_at_request, start
 from tests.support.playbook import run_playbook
 from tests.support.proxy import Proxy
 
@@ -71,22 +71,6 @@ def test_20_forks_of_a_playbook_get_20_addresses_and_then_share_one(lab, claims)
     run = run_playbook(lab, tasks, inventory=hosts, args=["--forks", 20, "-vvv"])
     assert run.rc == 0, run.output[-4000:]
     assert len(claims.records("address", parent)) == 21 and args["netbox_token"] not in run.output
-
-
-def kill_at_request(claims, work, nth, delay):
-    """SIGKILL a run some time after its nth request was sent, which NetBox then still serves."""
-    reached = threading.Event()
-    with Proxy(claims.netbox) as proxy:
-        proxy.before = lambda request: reached.set() if len(proxy.requests) >= nth else None
-        process = start(work, proxy.url)
-        while process.is_alive() and not reached.wait(0.05):
-            pass
-        time.sleep(delay)
-        process.kill()
-        process.join()
-        while any(request.status is None for request in proxy.requests):
-            time.sleep(0.05)
-    return process.exitcode == -signal.SIGKILL
 
 
 @pytest.mark.parametrize("kind", KINDS)

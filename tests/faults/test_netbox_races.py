@@ -3,7 +3,6 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from ipaddress import ip_network
 from itertools import combinations
 
@@ -11,23 +10,8 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.netbox import client
 from tests.support.netbox import HASH, KINDS, PATHS, claims_fixture  # noqa: F401
-from tests.support.netbox_runs import extent, overlap
+from tests.support.netbox_runs import extent, interrupted, overlap
 from tests.support.proxy import Proxy
-
-
-@contextmanager
-def interrupted(claims, when, rival):
-    """A NetBox URL where `rival` runs just before the first request that `when` accepts."""
-    results = []
-
-    def before(request):
-        if when(request) and not results:
-            results.append(None)
-            results[0] = rival()
-
-    with Proxy(claims.netbox, before=before) as proxy:
-        yield proxy.url, results
-    assert results, "the rival never ran"
 
 
 def is_method(method):

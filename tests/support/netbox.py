@@ -32,6 +32,7 @@ MODULES = {
 }
 KINDS = ("address", "prefix", "range")
 PATHS = {"address": "ipam/ip-addresses/", "prefix": "ipam/prefixes/", "range": "ipam/ip-ranges/"}
+TENANTS = "tenancy/tenants/"
 VALUE = {"address": "address", "prefix": "prefix", "range": "start_address"}
 AMOUNT = {"address": {}, "prefix": {"prefix_length": 29}, "range": {"size": 4}}
 # As docs/netbox.md gives them.
@@ -61,10 +62,19 @@ def least_token(netbox):
     """Also makes sure of the hash field. One account serves a lab, as making one is slow."""
     outcome = ensure_hash_field(context_for(netbox.url, netbox.token))
     assert outcome.status == "ready", outcome
-    kept = netbox.folder / "claims.token"
+    return _kept_token(netbox, "claims", PERMISSIONS)
+
+
+def tenant_token(netbox):
+    """Like `least_token`, and it may add tenants."""
+    return _kept_token(netbox, "tenants", [*PERMISSIONS, {"object_types": ["tenancy.tenant"], "actions": ["add"]}])
+
+
+def _kept_token(netbox, name, permissions):
+    kept = netbox.folder / f"{name}.token"
     with locked(kept.with_suffix(".lock")):
         if not kept.exists():
-            kept.write_text(netbox.account(f"claims-{secrets.token_hex(4)}", PERMISSIONS))
+            kept.write_text(netbox.account(f"{name}-{secrets.token_hex(4)}", permissions))
     return kept.read_text()
 
 
@@ -129,6 +139,11 @@ class Claims:
     def records(self, kind, parent):
         query = {"within": parent} if kind == "prefix" else {"parent": parent}
         return self.netbox.items(PATHS[kind], ordering="id", **query)
+
+    def tenants(self):
+        """The slugs of the NetBox tenants whose names start with this test's namespace, by name."""
+        found = self.netbox.items(TENANTS, name__isw=self.namespace, ordering="name")
+        return {tenant["name"]: tenant["slug"] for tenant in found}
 
     def get(self, kind, result):
         return self.netbox.get(f"{PATHS[kind]}{result['id']}/")

@@ -2,12 +2,16 @@
 
 import json
 import multiprocessing
+import signal
+import threading
 import time
 from collections import defaultdict
+from contextlib import contextmanager
 from ipaddress import ip_interface, ip_network
 from itertools import combinations
 
 from tests.support.netbox import HASH
+from tests.support.proxy import Proxy
 
 FORK = multiprocessing.get_context("fork")
 
@@ -26,6 +30,37 @@ def finish(processes, timeout=540):
     finally:
         for process in processes:
             process.kill()
+
+
+@contextmanager
+def interrupted(claims, when, rival):
+    """A NetBox URL where `rival` runs just before the first request that `when` accepts."""
+    results = []
+
+    def before(request):
+        if when(request) and not results:
+            results.append(None)
+            results[0] = rival()
+
+    with Proxy(claims.netbox, before=before) as proxy:
+        yield proxy.url, results
+    assert results, "the rival never ran"
+
+
+def kill_at_request(claims, work, nth, delay):
+    """SIGKILL a run some time after its nth request was sent, which NetBox then still serves."""
+    reached = threading.Event()
+    with Proxy(claims.netbox) as proxy:
+        proxy.before = lambda request: reached.set() if len(proxy.requests) >= nth else None
+        process = start(work, proxy.url)
+        while process.is_alive() and not reached.wait(0.05):
+            pass
+        time.sleep(delay)
+        process.kill()
+        process.join()
+        while any(request.status is None for request in proxy.requests):
+            time.sleep(0.05)
+    return process.exitcode == -signal.SIGKILL
 
 
 def extent(kind, entry):
