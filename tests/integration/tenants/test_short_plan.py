@@ -100,4 +100,5 @@ def test_ten_new_tenants_fit_on_two_screens_in_ansibles_colours(fleet):
     assert max(len(preview.splitlines()), len(real.splitlines())) < 150
     added = re.findall(r"  (\+ .*)", real)
     assert len(added) == 30 and re.findall(r"\x1b\[0;34m(\+ .*)\x1b\[0m", preview) == added
+    assert real.count(" memcached ") == 10
     assert "\x1b" not in real and "\nPlan: 30 to add, 0 to change, 0 to remove" in real

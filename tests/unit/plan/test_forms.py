@@ -32,6 +32,7 @@ ROLL = Entry(
 REMOVE = Entry(Action.REMOVE, "pool_claims.node-2", "10.31.0.12")
 UNLISTED = Entry(Action.UNLISTED, "netbox_addresses.old", "10.20.0.9/32")
 FAILURE = Trouble(Status.FAILED, "pools.nodes", "PoolInUse", "It still has\n10.30.0.2 in use.")
+NO_POD = Trouble(Status.WAITING, "memcached", "NoPodStarted", "No pod yet.")
 
 
 def tenant(name, *entries, status=Status.READY, **fields):
@@ -82,6 +83,34 @@ ENDINGS = {
             "Plan: 0 to add, 0 to change, 0 to remove, 1 not applied; 1 tenant waiting",
         ],
     ),
+    "a change that then waits": (
+        Plan((tenant("a", replace(ROLL, changes=()), status=Status.WAITING, troubles=(NO_POD,)),)),
+        "changes",
+        [
+            "A real run would make these changes:",
+            "a  ~ memcached  pods roll, the cache empties; waiting (NoPodStarted): No pod yet.",
+            "Plan: 0 to add, 1 to change, 0 to remove; 1 tenant waiting",
+        ],
+    ),
+    "a wait beside an unlisted namesake": (
+        Plan((tenant("a", Entry(Action.UNLISTED, "memcached", "old"), status=Status.WAITING, troubles=(NO_POD,)),)),
+        "unchanged",
+        [
+            "a  ? memcached  old is held but no longer listed",
+            "   ! memcached  waiting (NoPodStarted): No pod yet.",
+            "Plan: no changes, 1 no longer listed; 1 tenant waiting",
+        ],
+    ),
+    "a change that then fails": (
+        Plan((tenant("a", EDIT, status=Status.FAILED, troubles=(FAILURE,)),)),
+        "failed",
+        [
+            "A real run would make these changes:",
+            "a  ~ pools.nodes  gateway: 10.30.0.1 -> 10.30.0.254",
+            "   ! pools.nodes  failed (PoolInUse): It still has 10.30.0.2 in use.",
+            "Plan: 0 to add, 1 to change, 0 to remove; 1 tenant failed",
+        ],
+    ),
     "a freed hold": (
         Plan((tenant("a", previewed=False),), (build.freed_hold("10.0.0.1 of claim b/api"),)),
         "changes",
@@ -118,6 +147,12 @@ ENDINGS = {
 def test_the_ending_and_the_verdict_claim_no_more_than_is_true(row):
     plan, verdict, lines = row
     assert (plan.verdict, text.render(plan).splitlines()) == (verdict, lines)
+
+
+def test_a_wait_with_a_long_message_has_its_own_line():
+    wait = replace(NO_POD, msg="x" * 400)
+    _, change, waiting, _ = text.render(Plan((tenant("a", ROLL, troubles=(wait,)),))).splitlines()
+    assert change.endswith("the cache empties)") and waiting.endswith(wait.msg)
 
 
 def test_a_tenants_plan_survives_json():

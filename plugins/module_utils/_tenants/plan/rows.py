@@ -10,11 +10,12 @@ from typing import NamedTuple
 from ..._core.engine.explanation import Action
 from ..._core.engine.outcome import Status
 from . import wording
-from .model import Entry, Plan
+from .model import Entry, Plan, TenantPlan, Trouble
 
 _NO_TENANT = "(NetBox)"
 _TROUBLE = "!"
 _LONGEST_NAME = 100
+_LONGEST_JOINED = 300  # Of an item's change and its wait on one line.
 _WIDEST_COLUMN = 40  # A longer name shifts its own line only.
 _FAIR_SHARE = 200  # A tenant's further lines come after all other tenants'.
 
@@ -63,11 +64,26 @@ def rows_of(plan: Plan) -> Iterator[Row]:
     is_mixed = len({tenant.previewed for tenant in plan.tenants}) > 1
     for tenant in plan.tenants:
         name = _name(tenant.name) + (" (check mode)" if is_mixed and tenant.previewed else "")
-        yield from (row_of(name, entry) for entry in tenant.entries)
-        for trouble in tenant.troubles:
+        yield from _rows_of_tenant(name, tenant)
+    yield from (row_of(_NO_TENANT, entry) for entry in plan.freed)
+
+
+def _rows_of_tenant(name: str, tenant: TenantPlan) -> Iterator[Row]:
+    """An item that changes and then waits, as a new cache does for its pods, has one line. A failure has its own."""
+    waits = {trouble.path: trouble for trouble in tenant.troubles if trouble.status == Status.WAITING}
+    told: set[Trouble] = set()
+    for entry in tenant.entries:
+        row, wait = row_of(name, entry), waits.get(entry.path)
+        if wait and wait not in told and entry.action != Action.UNLISTED:
+            joined = f"{row.text}; {wording.describe_trouble(wait)}".removeprefix("; ")
+            if len(joined) <= _LONGEST_JOINED:
+                row = row._replace(text=joined)
+                told.add(wait)
+        yield row
+    for trouble in tenant.troubles:
+        if trouble not in told:
             topic = Topic.FAILED if trouble.status == Status.FAILED else Topic.WAITING
             yield Row(name, _TROUBLE, _name(trouble.path), wording.describe_trouble(trouble), topic)
-    yield from (row_of(_NO_TENANT, entry) for entry in plan.freed)
 
 
 def widths(rows: Sequence[Row]) -> tuple[int, int]:
