@@ -77,6 +77,8 @@ def of_preview(saved: SavedTenant, reviewed: Reviewed, preview: TenantRun) -> It
             yield _named(named.field, changed(f"{_both_lines(path, saved.shown, shown)}{difference}"))
         elif outcome.status == Status.WAITING and _is_held_up(path, saved, values):
             yield _named(named.field, changed(f"The plan changes this, but it would now wait. {outcome.msg}"))
+        elif named.unlisted and not named.unlisted.owned.is_roles and _entry(saved.shown, named.unlisted.path):
+            yield _named(named.unlisted.path, changed("The plan prunes this, but it is no longer the role's alone."))
 
 
 def _path(named: NamedOutcome) -> str:
