@@ -10,7 +10,8 @@ from tests import listings
 from tests.lab.common import CHECKOUT
 
 FOLDER = CHECKOUT / "docs/modules"
-NOTICE = "<!-- Generated from plugins/modules by `make docs`. -->"
+NOTICE = "<!-- Generated from plugins/ by `make docs`. -->"
+OTHER_TYPES = ("inventory", "lookup")
 SHARED = {"common": "Every module", "kubernetes": "Kubernetes connection"}
 
 
@@ -59,22 +60,40 @@ def _page(name, found, shared):
             links.append(f"[{title}](README.md#{title.lower().replace(' ', '-')})")
     parts = [NOTICE, f"# berth.infra.{name}", *(_text(line) for line in doc["description"]), "## Options"]
     parts += [_table("Option", options), *([f"It also takes the shared options: {', '.join(links)}."] if links else [])]
-    parts += ["## Examples", f"```yaml\n{found['examples'].strip()}\n```", "## Result", _table("Key", found["return"])]
-    return parts
+    parts += [
+        "## Examples",
+        f"```yaml\n{found['examples'].strip()}\n```",
+    ]
+    return parts + (["## Result", _table("Key", found["return"])] if found["return"] else [])
+
+
+def _documented(plugin_type, folder):
+    """What ansible-doc says of each public plugin of this type, by name."""
+    names = sorted(path.stem for path in (CHECKOUT / "plugins" / folder).glob("*.py"))
+    names = [f"berth.infra.{name}" for name in names if not name.startswith("tenant_")]  # Parts of roles.
+    if not names:
+        return {}
+    command = [Path(sys.executable).with_name("ansible-doc"), "--json", "--type", plugin_type, *names]
+    found = json.loads(subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout)
+    return {name.rpartition(".")[2]: found[name] for name in names}
+
+
+def _listing(heading, found):
+    rows = [f"| [{name}]({name}.md) | {_text(entry['doc']['short_description'])} |" for name, entry in found.items()]
+    return "\n".join([f"| {heading} | What it does |", "|---|---|", *rows])
 
 
 def pages():
-    names = sorted(path.stem for path in (CHECKOUT / "plugins/modules").glob("*.py"))
-    names = [name for name in names if not name.startswith("tenant_")]  # Parts of roles.
-    command = [Path(sys.executable).with_name("ansible-doc"), "--json", *(f"berth.infra.{name}" for name in names)]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
-    found = {name.rpartition(".")[2]: entry for name, entry in json.loads(done.stdout).items()}
+    found = _documented("module", "modules")
+    index = [NOTICE, "# Reference", _listing("Module", found)]
+    for plugin_type in OTHER_TYPES:
+        if plugins := _documented(plugin_type, plugin_type):
+            index.append(_listing(f"{plugin_type.capitalize()} plugin", plugins))
+            found |= plugins
     shared = _shared_options()
-    listing = [f"| [{name}]({name}.md) | {_text(found[name]['doc']['short_description'])} |" for name in names]
-    index = [NOTICE, "# Module reference", "\n".join(["| Module | What it does |", "|---|---|", *listing])]
     for title, options in shared.items():
         index += [f"## {title}", _table("Option", options)]
-    parts = {"README": index} | {name: _page(name, found[name], shared) for name in names}
+    parts = {"README": index} | {name: _page(name, entry, shared) for name, entry in found.items()}
     return {FOLDER / f"{name}.md": "\n\n".join(page) + "\n" for name, page in parts.items()}
 
 

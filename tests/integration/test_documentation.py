@@ -22,7 +22,7 @@ def runnable(page):
         if language == "sh":
             lines = text.replace("\\\n", "").splitlines()
             yield from (("sh", line) for line in lines if line.strip() and not ELSEWHERE.match(line))
-        elif language == "yaml":
+        elif language == "yaml" and not text.startswith("# inventory/"):  # The inventory plugin's test has those.
             yield language, text
 
 

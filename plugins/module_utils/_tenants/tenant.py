@@ -33,6 +33,8 @@ SETTINGS: Options = {
     "tenant_own_variables": {"type": "list", "elements": "str", "default": []},
     "tenant_connection": {"type": "dict", "options": CONNECTION_OPTIONS, "default": {}},
 }
+CONFLICT = "berth_conflict"
+"""The inventory plugin sets it, to a message, on a host that stands for several clusters."""
 _OF_THE_RUN = ("tenant_plan", "tenant_plan_out", "tenant_result")
 VARIABLES = (*SETTINGS, *(section.variable for section in SECTIONS), *_OF_THE_RUN)
 # The offboard playbook sets the second on a tenant that it had to add to the inventory.
@@ -107,6 +109,8 @@ def check_waits(params: Params) -> None:
 
 def parse(host: str, variables: Mapping[str, Any]) -> Tenant:
     """The tenant that these variables describe. Only those that matter are read, as reading one templates it."""
+    if CONFLICT in variables:
+        raise InvalidInput(str(variables[CONFLICT]))
     options = SETTINGS | _OF_OFFBOARDING
     settings = validate(options, {key: variables[key] for key in options if key in variables})
     unknown_variables = spelling.unknown_variables(variables, VARIABLES, settings["tenant_own_variables"])

@@ -47,8 +47,9 @@ def test_the_archive_holds_the_product_and_no_tools(oldest):
     assert [name for name in names if name.startswith((".", "tests", "extensions")) or "__pycache__" in name] == []
 
 
-def test_ansible_doc_renders_every_module_and_role(ansible):
-    for kind, pattern in (("module", "plugins/modules/*.py"), ("role", "roles/*")):
+def test_ansible_doc_renders_every_plugin_and_role(ansible):
+    patterns = {"module": "plugins/modules/*.py", "inventory": "plugins/inventory/*.py", "role": "roles/*"}
+    for kind, pattern in patterns.items():
         names = [f"berth.infra.{path.stem}" for path in ansible.collection.glob(pattern)]
         text = ansible.output("doc", "--type", kind, *names)
 
