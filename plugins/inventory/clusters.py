@@ -94,6 +94,7 @@ _RESERVED_NAMES = ("all", "ungrouped", "localhost", "127.0.0.1", GROUP)
 
 class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
     NAME = "berth.infra.clusters"
+    inventory: Any
 
     def verify_file(self, path: str) -> bool:
         return bool(super().verify_file(path)) and path.endswith((".berth.yml", ".berth.yaml"))

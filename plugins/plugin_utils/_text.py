@@ -13,4 +13,4 @@ def as_data(value: Any) -> Any:
         return value
     from ansible.utils.unsafe_proxy import wrap_var
 
-    return wrap_var(value)  # type: ignore[no-untyped-call]
+    return wrap_var(value)
