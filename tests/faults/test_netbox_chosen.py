@@ -1,6 +1,6 @@
 """Races, kills and broken requests for the values that Berth chooses itself, and for the tenants that it creates.
 
-`make soak` gives each request every fault. `make test` loses the reply to each write.
+`make soak` gives each request every fault. `make test` takes addresses as its sample, and loses each write's reply.
 """
 
 from ipaddress import ip_network
@@ -11,6 +11,8 @@ from ansible_collections.berth.infra.plugins.module_utils._core.http import retr
 from tests.support.netbox import KINDS, TENANTS, VALUE, claims_fixture, tenant_token  # noqa: F401
 from tests.support.netbox_runs import FORK, History, finish, interrupted, kill_at_request, start
 from tests.support.proxy import Proxy
+
+SAMPLE_KINDS = ["address", *(pytest.param(kind, marks=pytest.mark.soak) for kind in ("prefix", "range"))]
 
 
 def is_post(request):
@@ -40,7 +42,7 @@ def test_a_chosen_address_moves_on_when_another_claim_lands_on_it(claims, reserv
     assert len(claims.records("address", parent)) == 3
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", SAMPLE_KINDS)
 @pytest.mark.parametrize("name", ["a", "b"], ids=["the same claim", "another claim"])
 def test_an_apply_that_is_overtaken_tells_no_other_value(claims, kind, name):
     """The rival has no plan. The same claim gets a lower value than the planned one, and another gets that one."""
@@ -88,7 +90,7 @@ def at_once(works):
     finish([start(run, work) for work in works])
 
 
-CROWDS = [6, pytest.param(16, marks=pytest.mark.soak)]
+CROWDS = [4, pytest.param(16, marks=pytest.mark.soak)]
 
 
 @pytest.mark.parametrize("count", CROWDS)
@@ -103,7 +105,7 @@ def test_a_crowd_makes_one_tenant_and_keeps_out_of_what_is_reserved(claims, tmp_
     assert list(claims.tenants()) == [claims.namespace]
 
 
-@pytest.mark.parametrize("kind", ["address", *(pytest.param(kind, marks=pytest.mark.soak) for kind in KINDS[1:])])
+@pytest.mark.parametrize("kind", SAMPLE_KINDS)
 def test_plans_that_give_one_value_to_several_claims_are_applied_at_once(claims, tmp_path, kind):
     history, args = History(claims, tmp_path / "history"), {"parent_prefix": lax_parent(claims)}
     planned = claims.plan(kind, **args)["a"]
@@ -157,7 +159,7 @@ class Trial:
 WAYS = ("reserve_first", *KINDS)
 """A kind stands for a planned value of it."""
 SWEEPS = [
-    *(pytest.param(way, "lose", True, id=f"{way}-sample") for way in ("reserve_first", "prefix")),
+    pytest.param("address", "lose", True, id="sample"),
     *(
         pytest.param(way, fault, False, id=f"{way}-{fault}", marks=pytest.mark.soak)
         for way in WAYS

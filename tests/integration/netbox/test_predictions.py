@@ -4,7 +4,7 @@ from ipaddress import ip_network
 
 from tests.support.fleet import serve
 from tests.support.netbox_gateway import Gateway
-from tests.support.saved_plans import apply_plan, make_plan, troubles
+from tests.support.saved_plans import apply_plan, make_plan, planned, told, troubles
 
 SECTIONS = {"netbox_addresses": "address", "netbox_prefixes": "prefix", "netbox_ranges": "start_address"}
 NODES, SMALL = "${netbox_prefixes.nodes.prefix}", "${netbox_prefixes.small.prefix}"
@@ -57,10 +57,11 @@ def test_a_preview_through_predicted_parents_comes_true(claims):
 
 def test_a_plan_holds_for_the_second_tenant_when_the_first_is_left_out(claims):
     hosts = nested_tenants(claims, "ab")
-    predicted = values(serve(hosts, admin(claims), check=True))
     plan, second = make_plan(hosts, admin(claims)), list(hosts)[1]
-    told = values(apply_plan(plan, {second: hosts[second]}, admin(claims)))
-    assert told == {key: value for key, value in predicted.items() if key[0] == second}
+    results = apply_plan(plan, {second: hosts[second]}, admin(claims))
+    reviewed = planned(plan, second)["values"]
+    assert len(values(results)) == len(reviewed) == 8
+    assert told(results[second], reviewed) == reviewed
     assert list(claims.tenants()) == [second]
 
 
