@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
 from .._core import addresses
+from .._core.errors import BerthError
 from .._core.home import Home
 from .._core.libraries import optional
 from .model.kinds import ADDRESS, PREFIX, RecordKind
@@ -171,6 +172,8 @@ class Claim:
     in_cluster: bool = False
     """The claim is known to belong with the task's cluster, so a release must hear from it."""
     tenancy: Tenancy | None = None
+    release_obstacle: Callable[[IPRange], BerthError | None] | None = field(default=None, compare=False, repr=False)
+    """Asked before a value is released, for a use that only the ``tenant`` role knows of."""
     by_role: bool = False
     """Whether the ``tenant`` role is serving it. A task is not, even with ``part_of``."""
 

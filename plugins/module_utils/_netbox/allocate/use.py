@@ -76,6 +76,8 @@ def check(context: Context, releases: Sequence[Release]) -> None:
     """Add the obstacles and warnings to each. The number of requests does not grow with the releases."""
     for release in releases:
         _check_alone(context, release)
+        if (ask := release.claim.release_obstacle) and (obstacle := ask(release.record.span)):
+            release.obstacles.append(obstacle)
     if unforced := [release for release in releases if not release.claim.force]:
         try:
             _check_cluster(context, unforced)
