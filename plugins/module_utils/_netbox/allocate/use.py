@@ -76,8 +76,6 @@ def check(context: Context, releases: Sequence[Release]) -> None:
     """Add the obstacles and warnings to each. The number of requests does not grow with the releases."""
     for release in releases:
         _check_alone(context, release)
-        if (ask := release.claim.release_obstacle) and (obstacle := ask(release.record.span)):
-            release.obstacles.append(obstacle)
     if unforced := [release for release in releases if not release.claim.force]:
         try:
             _check_cluster(context, unforced)
@@ -90,6 +88,8 @@ def check(context: Context, releases: Sequence[Release]) -> None:
 def _check_alone(context: Context, release: Release) -> None:
     """The obstacles that the claim and its record show without a request."""
     claim, record = release.claim, release.record
+    if claim.release_obstacle and record.kind.is_ip and (obstacle := claim.release_obstacle(record.span)):
+        release.obstacles.append(obstacle)
     if release.begins_hold and not context.shared(NetBox).honours_if_match:
         # Without If-Match, freeing an expired hold could delete a value that its claim has just taken back.
         msg = f"{record} can only be held safely on NetBox 4.6 or later. Upgrade, or set release_after: none."
