@@ -101,7 +101,7 @@ def test_a_tenant_with_nothing_pending_is_ready_and_its_neighbour_is_served_as_u
     ]
 
 
-def test_nothing_is_renewed_or_moved_in_a_cluster_that_is_not_the_tenants_home(fleet, lab, hours_pass):
+def test_nothing_is_renewed_in_another_cluster_or_for_invalid_variables(fleet, lab, hours_pass):
     cache = {"tls": {"duration": "18h"}, "instances": {"sessions": {}}, "backend": "native"}
     name = fleet.add_small("acme", tenant_memcached=cache, tenant_ingress=None)
     copy = {"kubeconfig": lab.tenants["b"].config()}
@@ -112,10 +112,12 @@ def test_nothing_is_renewed_or_moved_in_a_cluster_that_is_not_the_tenants_home(f
 
     refused = fleet.serve(name, via=copy, **ONLY)
     moved = fleet.serve(name, via=copy, tenant_move=True, **ONLY)
+    invalid = fleet.serve(name, tenant_ingress={"hostnam": "x"}, **ONLY)
     down = fleet.serve(name, via={"netbox_token": "wrong"}, **ONLY)
 
     assert (refused["reason"], refused["changed"]) == ("WrongCluster", False)
     assert (moved["reason"], moved["changed"]) == ("ChangesPending", False)
+    assert (invalid["reason"], invalid["changed"]) == ("InvalidInput", False)
     assert down["failed"] and written(before, fleet.state(name)) == {"cert-sessions-svc", "sessions"}
     lab.tenants["b"].remove_namespace(name)
 
