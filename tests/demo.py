@@ -1,8 +1,10 @@
-"""Onboard the example tenants in the lab."""
+"""Preview the example tenants in the lab, and onboard them."""
 
 import argparse
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 from tests.lab import Lab, LabError
 from tests.lab.common import CHECKOUT
@@ -15,6 +17,16 @@ The lab is still up:
   make lab-down                stop it"""
 
 
+def commands(plan, *, netbox):
+    """Set up, preview the tenants and save that plan, then apply exactly it."""
+    onboard = ["berth.infra.onboard", "-i", "examples/inventory.yml"]
+    if not netbox:
+        onboard += ["-e", "@examples/without-netbox.yml"]
+    yield ["berth.infra.setup", "-i", "examples/inventory.yml"]
+    yield [*onboard, "--check", "-e", f"tenant_plan_out={plan}"]
+    yield [*onboard, "-e", f"tenant_plan={plan}"]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-netbox", dest="netbox", action="store_false", help="leave out NetBox and its claims")
@@ -24,12 +36,12 @@ def main():
     lab = Lab.up(netbox=netbox)
     add_example_site(lab, lab.management, netbox=netbox)
     environment = lab.environment() | {"ANSIBLE_DISPLAY_OK_HOSTS": "false", "PYTHONWARNINGS": "ignore"}
-    for playbook in ("setup", "onboard"):
-        command = ["ansible-playbook", f"berth.infra.{playbook}", "-i", "examples/inventory.yml"]
-        command += [] if netbox or playbook == "setup" else ["--skip-tags", "netbox"]
-        print(f"\n$ {' '.join(command)}", flush=True)
-        if failure := subprocess.run(command, env=environment, cwd=CHECKOUT, stdin=subprocess.DEVNULL).returncode:
-            return failure
+    with tempfile.TemporaryDirectory(prefix="berth-demo-") as folder:
+        for arguments in commands(Path(folder, "plan.json"), netbox=netbox):
+            command = ["ansible-playbook", *arguments]
+            print(f"\n$ {' '.join(command)}", flush=True)
+            if failure := subprocess.run(command, env=environment, cwd=CHECKOUT, stdin=subprocess.DEVNULL).returncode:
+                return failure
     print(AFTERWARDS.strip())
     return 0
 

@@ -2,13 +2,14 @@
 
 import argparse
 
-from tests.benchmarks import beside, claims, fleets, objects, watch
+from tests.benchmarks import beside, claims, fleets, objects, references, watch
 from tests.benchmarks.measure import on_empty_lab
 
 PARTS = {
     "addresses": objects.addresses,
     "ingresses": objects.ingresses,
     "fleet": fleets.fleet,
+    "one-line": references.one_line,
     "unreachable": fleets.unreachable,
     "watch": watch.watch,
     "thousand": fleets.thousand,

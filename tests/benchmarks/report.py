@@ -44,6 +44,8 @@ class Figure:
     value: float
     unit: str
     limit: float
+    digits: int = 1
 
     def lines(self):
-        yield f"{self.title}: {self.value:.1f}{self.unit}, limit {self.limit}: {_verdict(self.value <= self.limit)}"
+        value = f"{self.value:.{self.digits}f}{self.unit}"
+        yield f"{self.title}: {value}, limit {self.limit}: {_verdict(self.value <= self.limit)}"

@@ -5,6 +5,11 @@ import json
 
 from tests.support import eventually
 
+EXAMPLE_PARENTS = (
+    *("10.20.0.0/22", "10.21.0.0/22", "10.64.0.0/12", "10.100.0.0/16"),
+    *("2001:db8:20::/64", "2001:db8:30::/48", "2001:db8:6400::/40"),
+)
+
 
 def add_namespace(cluster, name):
     cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
@@ -36,9 +41,7 @@ def add_example_site(lab, management, *, netbox=True):
     add_namespace(management, "argocd")
     add_control_plane(management, "acme", "acme", lab.tenants["a"])
     add_control_plane(management, "globex", "team-globex", lab.tenants["b"])
-    for prefix in (
-        ("10.20.0.0/22", "10.21.0.0/22", "10.64.0.0/12", "2001:db8:20::/64", "2001:db8:6400::/40") if netbox else ()
-    ):
+    for prefix in EXAMPLE_PARENTS if netbox else ():
         add_parent(lab.netbox, prefix)
 
 
