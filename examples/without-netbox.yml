@@ -13,4 +13,4 @@ tenant_pools:
   nodes: {addresses: ["{{ node_networks[inventory_hostname] }}"], gateway: first, reserve_first: 9}
 tenant_outputs:
   node_cidr: "{{ node_networks[inventory_hostname] }}"
-  node_gateway: "${pools.nodes.gateway}"
+  node_pool: "${pools.nodes.name}"

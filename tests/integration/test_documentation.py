@@ -1,4 +1,4 @@
-"""The manual's examples run as they stand, page by page, with a fresh name in place of acme."""
+"""The manual's examples run as they stand, page by page, with fresh names in place of acme and globex."""
 
 import re
 import subprocess
@@ -14,7 +14,6 @@ from tests.support.playbook import run_playbook
 
 # These set a machine up. `make test` is this run, and the demo, the lab and each way to install have their own tests.
 ELSEWHERE = re.compile(r"make |pip |ansible-galaxy |python3? -m |\.venv/|\. |eval |export ")
-PARENTS = ("10.20.0.0/22", "10.21.0.0/22", "10.64.0.0/12")
 
 
 def runnable(page):
@@ -32,7 +31,7 @@ def cluster(prepared):
         run = run_playbook(prepared, "berth.infra.setup", env={"KUBECONFIG": cluster.kubeconfig})
         assert run.rc == 0, run.output
         site.add_namespace(cluster, "argocd")
-        for parent in PARENTS:
+        for parent in site.EXAMPLE_PARENTS:
             site.add_parent(prepared.netbox, parent)
         yield cluster
 
@@ -43,13 +42,13 @@ def tenant(lab, cluster, unique):
         site.add_control_plane(cluster, unique, unique, lab.tenants["a"], lab.tenants["a"].config(server=door))
         yield unique
     for kind in ("ip-addresses", "prefixes", "ip-ranges"):
-        for record in lab.netbox.items(f"ipam/{kind}/", description__isw=f"{unique}/"):
+        for record in lab.netbox.items(f"ipam/{kind}/", description__ic=unique):
             lab.netbox.delete(f"ipam/{kind}/{record['id']}/")
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(runnable(page))])
 def test_the_examples_run(page, tenant, cluster, lab, tmp_path):
-    steps = [(language, text.replace("acme", tenant)) for language, text in runnable(page)]
+    steps = [(kind, text.replace("acme", tenant).replace("globex", f"{tenant}-b")) for kind, text in runnable(page)]
     inventories = [text for language, text in steps if language == "yaml" and "tenants" in yaml.safe_load(text)]
     inventory = tmp_path / "inventory.yml"
     inventory.write_text(inventories[0] if inventories else f"tenants: {{hosts: {{{tenant}: }}}}")
@@ -69,15 +68,21 @@ def test_the_examples_run(page, tenant, cluster, lab, tmp_path):
         )
 
 
-def test_the_demo_ends_with_the_readmes_table(prepared):
+def test_the_demo_runs_and_one_more_line_gives_the_readmes_plan(prepared, unique):
+    """The demo's own plan is empty on a lab that has seen it before, so a new tenant stands in for initech."""
     done = subprocess.run(
         [sys.executable, "-m", "tests.demo"], cwd=CHECKOUT, capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    [transcript] = [text for language, text in examples("README.md") if language == "text"]
+    assert len(re.findall(r"^Plan: ", done.stdout, re.MULTILINE)) == 2
+    inventory = yaml.safe_load((CHECKOUT / "examples/inventory.yml").read_text())
+    inventory["tenants"]["hosts"][unique] = {}
+
+    preview = run_playbook(prepared, "berth.infra.onboard", inventory, args=["--check", "--limit", unique])
 
     def shape(text):
-        """Ports, addresses and `changed` depend on what the lab has seen before."""
-        return re.sub(r"[0-9a-f:./]*[0-9]|\b(yes|no)\b| ", "", text)
+        """Addresses depend on what the lab has given before, and totals on the other tenants."""
+        return re.sub(r"\d+| ", "", text).replace("tenants", "tenant")
 
-    assert shape(transcript) in shape(done.stdout)
+    [transcript] = [text for language, text in examples("README.md") if language == "text"]
+    assert shape(transcript.replace("initech", unique)) in shape(preview.output)

@@ -2,10 +2,13 @@
 
 import base64
 import json
+import re
 
 import pytest
+import yaml
 
 from tests.lab import LabError
+from tests.lab.common import CHECKOUT
 from tests.support import eventually
 from tests.support.playbook import run_playbook
 from tests.support.proxy import Proxy
@@ -57,20 +60,23 @@ def test_the_registered_token_and_the_ingress_both_lead_into_the_tenants_cluster
 
 
 def test_check_mode_on_an_empty_cluster_shows_the_plan_and_writes_nothing(prepared, unique):
+    inventory = yaml.safe_load((CHECKOUT / "examples/inventory.yml").read_text())
+    hosts = {f"{unique}-{name}": own for name, own in inventory["tenants"]["hosts"].items()}
+    inventory["tenants"]["hosts"] = hosts  # The demo's own tenants have another cluster as their home.
     with prepared.scratch_cluster(controllers=False) as empty, Proxy(prepared.netbox) as netbox:
         add_example_site(prepared, empty)
         env = {"KUBECONFIG": empty.kubeconfig, "NETBOX_URL": netbox.url}
         marks = {name: cluster.mark() for name, cluster in prepared.tenants.items()}
         plays = [{"import_playbook": "berth.infra.setup"}, {"import_playbook": "berth.infra.onboard"}]
-        fresh = {"tenant_namespace": f"{unique}-{{{{ inventory_hostname }}}}"}
-        run = run_playbook(prepared, plays, "examples/inventory.yml", fresh, ["--check", "--diff"], env)
+        fresh = {"tenant_namespace": "{{ inventory_hostname }}"}
+        run = run_playbook(prepared, plays, inventory, fresh, ["--check", "--diff"], env)
         assert run.rc == 0, run.output
         assert empty.requests() and empty.writes() == netbox.writes == []
         assert [prepared.tenants[name].writes(unique, since=mark) for name, mark in marks.items()] == [[], []]
     for planned in ("Namespace", "Ingress", "StatefulSet", "InClusterIPPool", "CustomResourceDefinition"):
         assert f"+++ after: {planned} " in run.output
-    assert "10.30.0.2/24" in run.output
-    assert [run.recap[tenant]["changed"] for tenant in ("acme", "globex", "initech")] == [1, 1, 1]
+    assert re.search(r"pool_claims.node-0 +10\.100\.\d+\.10/24", run.output)
+    assert [run.recap[tenant]["changed"] for tenant in hosts] == [1, 1, 1]
 
 
 def test_limit_and_tags_select_tenants_and_stages(fleet):
