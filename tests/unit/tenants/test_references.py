@@ -136,7 +136,7 @@ def test_a_wrong_path_is_named_with_its_place_and_the_nearest_valid_one(wrong, n
         ({"pools": {"p": POOL | {"gateway": "frist"}}}, "tenant_pools.p: gateway has 'frist'"),
         ({"pools": {"p": POOL | {"reserve_first": "many"}}}, "reserve_first must be a whole number"),
         ({"pools": {"p": POOL | {"reserve_first": 300}}}, "leaves none of the pool's 254"),
-        ({"pools": {"p": POOL | {"addresses": ["${netbox_prefixes.nodes}"]}}}, "addresses[0] must be text"),
+        ({"pools": {"p": POOL | {"addresses": ["${netbox_prefixes.nodes}"]}}}, "vrf, prefix, parent_prefix"),
         ({"pools": {"p": POOL | {"wait_timeout": 9999}}}, "Other tenants wait"),
         ({"netbox_addresses": {"v": {"parent_prefix": NODES, "dns_name": "a b"}}}, "dns_name 'a b' is not valid"),
         ({"netbox_ranges": {"r": {"parent_prefix": NODES}}}, "size is required"),
@@ -391,6 +391,11 @@ def test_a_preview_shows_what_only_the_real_run_learns_in_free_text_and_waits_fo
     assert options["labels"] == {"id": "known-after-apply"}
     with pytest.raises(Waiting, match="its shard will be known only after apply"):
         options_after(predicted, check=True, shard="${netbox_addresses.api.id}")
+
+
+def test_a_claim_that_waits_only_to_release_its_earlier_value_passes_on_the_new_one():
+    replaced = Outcome(Status.WAITING, Reason.IN_USE, values={"address": "10.20.0.3/32", "ip": "10.20.0.3"})
+    assert options_after(replaced, check=False, labels={"ip": API})["labels"] == {"ip": "10.20.0.3"}
 
 
 @pytest.mark.parametrize("status", [Status.FAILED, Status.WAITING, Status.ABSENT])

@@ -14,7 +14,7 @@ from ..._core.errors import InvalidInput
 from ..._netbox.spec import Claim, Restriction
 from ..._pools.model.layout import Layout
 from ..references import own_prefix
-from ..references.nodes import Node, Role, Turn, Wiring
+from ..references.nodes import Node, Role, Turn, Wiring, reachable
 from ..references.order import ARGOCD_ENTRY
 from ..references.outputs import Outputs
 from ..references.syntax import BadReference, plain
@@ -24,6 +24,7 @@ from ..tenant import Item
 from ..tenant_run import NamedOutcome, TenantRun
 from .admission import Admission
 from .batches import Request
+from .replacement import StoredPools
 
 
 def report(run: TenantRun, section: Section, item: Item, outcome: Outcome) -> NamedOutcome:
@@ -39,8 +40,10 @@ def report(run: TenantRun, section: Section, item: Item, outcome: Outcome) -> Na
 class Course:
     """For a tenant with references or outputs. What it needs of the stages that the tags leave out is only read."""
 
-    def __init__(self, admission: Admission, wiring: Wiring, selected: Collection[Section]) -> None:
+    def __init__(self, admission: Admission, wiring: Wiring, selected: Collection[Section], pools: StoredPools) -> None:
         self.admission, self._run, self._wiring, self._selected = admission, admission.run, wiring, selected
+        self._stored_pools = pools
+        self._under_pools = reachable(own_prefix.pools_of(wiring.nodes), lambda node: node.needs)
         self._values = Values(wiring, check=self._run.context.check)
         self._outputs = Outputs(wiring, self._values, self._run.context.secrets)
         self._due_outputs: deque[Node] = deque()
@@ -78,9 +81,14 @@ class Course:
     def _adjustment(self, node: Node) -> Callable[[Any], Any] | None:
         if node.section is ARGOCD_ENTRY:
             return self._outputs.as_they_stand if self.is_read(node) else self._outputs.annotated
+        return None if node.section.in_cluster else partial(self._beside_pools, node)
+
+    def _beside_pools(self, node: Node, claim: Claim) -> Claim:
+        if node in self._under_pools:
+            claim = self._stored_pools.guard(self._run.tenant.name, claim)
         if node in self._wiring.inner_claims:
-            return partial(self._within_what_is_kept_back, node)
-        return None
+            claim = self._within_what_is_kept_back(node, claim)
+        return claim
 
     def _work_out_outputs(self, before: Turn) -> None:
         while self._due_outputs and self._due_outputs[0].turn < before:

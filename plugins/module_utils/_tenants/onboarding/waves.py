@@ -21,6 +21,7 @@ from . import batches
 from .admission import Admission
 from .batches import Request
 from .course import Course, report
+from .replacement import StoredPools
 
 
 class _Asked(NamedTuple):
@@ -38,10 +39,11 @@ class _Withheld(NamedTuple):
 def serve(context: Context, admissions: Sequence[Admission], sections: Sequence[Section]) -> None:
     """Serve these sections, and add each item's outcome to its tenant's run."""
     unwired = [admission for admission in admissions if admission.run.wiring is None]
+    pools = StoredPools(context, [admission.run.tenant for admission in admissions if admission.run.wiring])
     due: dict[Turn, list[tuple[Course, Node]]] = defaultdict(list)
     for admission in admissions:
         if wiring := admission.run.wiring:
-            course = Course(admission, wiring, sections)
+            course = Course(admission, wiring, sections, pools)
             for turn, nodes in course.turns.items():
                 due[turn] += [(course, node) for node in nodes]
     first_wave = {Turn(0, SECTIONS.index(section)) for section in sections}

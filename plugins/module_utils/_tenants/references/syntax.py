@@ -30,6 +30,7 @@ _ESCAPE = "$${"
 _OPENING = re.compile(rf"\$\$\{{|\$\{{ {{0,9}}(?=[\w-]{{1,40}}[.\[]|(?:{'|'.join(SECTION_KEYS)}) *\}})", re.ASCII)
 _REST = re.compile(rf"({_PATH})( *\}})?", re.ASCII)
 _NEAR = 0.8
+_MOST_PARTS = 12
 
 Path = tuple[str, ...]
 
@@ -39,6 +40,8 @@ class Reference:
     place: str
     """Where it stands in the inventory."""
     path: Path
+    takes_one_value: bool = False
+    """The option that it stands in takes no list or mapping."""
 
     def __str__(self) -> str:
         return written(self.path)
@@ -142,10 +145,10 @@ class Reader:
         if isinstance(value, (list, tuple)):
             return [self._option({}, entry, f"{place}[{index}]") for index, entry in enumerate(value)]
         if isinstance(value, str) and "${" in value:
-            return self.text(value.strip() if kind in ("list", "dict") else value, place)
+            return self.text(value.strip() if kind in ("list", "dict") else value, place, kind)
         return value
 
-    def text(self, text: str, place: str) -> str | Template:
+    def text(self, text: str, place: str, kind: str | None = None) -> str | Template:
         parts: list[str | Reference] = []
         done = 0
         for opening in _OPENING.finditer(text):
@@ -158,7 +161,7 @@ class Reader:
             elif (rest := _REST.match(text, opening.end())) and section_meant(path := _steps(rest[1])):
                 if not rest[2]:
                     raise BadReference(place, _malformed(path))
-                parts += [text[done : opening.start()], Reference(place, path)]
+                parts += [text[done : opening.start()], Reference(place, path, kind in ("str", "int", "bool"))]
                 done = rest.end()
         parts = [part for part in (*parts, text[done:]) if part != ""]
         if any(isinstance(part, Reference) for part in parts):
@@ -215,7 +218,10 @@ class Filler:
         if not isinstance(tree, Template):
             return tree
         if tree.whole:
-            return self._value(tree.whole)
+            value = self._value(tree.whole)
+            if tree.whole.takes_one_value and isinstance(value, (dict, list)):
+                raise _too_much(tree.whole, value, "in this option")
+            return value
         return "".join(part if isinstance(part, str) else _as_text(part, self._value(part)) for part in tree.parts)
 
     def _value(self, reference: Reference) -> Any:
@@ -238,7 +244,12 @@ def _as_text(reference: Reference, value: Any) -> str:
         return str(value)
     if value is None:
         raise BadReference(reference.place, f"{reference} has no value, so it cannot stand inside a text.")
-    kind, step = ("mapping", next(iter(value), "key")) if isinstance(value, dict) else ("list", "0")
-    example = written((*reference.path, str(step)))
-    msg = f"{reference} is a {kind}, so it cannot stand inside a text. Use it alone, or name a part such as {example}."
-    raise BadReference(reference.place, msg)
+    raise _too_much(reference, value, "inside a text")
+
+
+def _too_much(reference: Reference, value: Any, where: str) -> BadReference:
+    if isinstance(value, dict):
+        kind, way_out = "mapping", f"Add one of its keys to the path: {', '.join(map(str, list(value)[:_MOST_PARTS]))}"
+    else:
+        kind, way_out = "list", f"Name one entry, such as {written((*reference.path, '0'))}"
+    return BadReference(reference.place, f"{reference} is a {kind}, so it cannot stand {where}. {way_out}.")

@@ -18,6 +18,7 @@ UNKNOWN = "(known after apply)"
 UNKNOWN_IN_LABEL = "known-after-apply"
 _TEXTS = ("comments", "description")
 _MAPPINGS_OF_TEXTS = ("annotations", "custom_fields", "labels")
+_OF_A_CLAIM = ("address", "prefix", "start_address")
 _MAY_BE_NULL = ("vrf", "gateway", "namespace", "secret", "held_until", "ca_rotation")
 
 
@@ -31,9 +32,9 @@ class Values:
         self._filler = Filler(self._value_of)
 
     def learn(self, node: Node, outcome: Outcome) -> None:
-        """Take note of what became of an item. Only one that is ready has values."""
+        """Take note of what became of an item. Only one that is ready, or as good as ready, has values."""
         self._outcomes[node] = outcome
-        if outcome.status == Status.READY or self._would_be_awaited(node, outcome):
+        if outcome.status == Status.READY or _has_new_value(node, outcome) or self._would_be_awaited(node, outcome):
             is_predicted = self._check and bool(outcome.changes)
             values = _with_unknowns(outcome.values) if is_predicted else outcome.values
             self._known[node] = {**values, "name": node.item.name}
@@ -113,6 +114,12 @@ class NotReady(Waiting):
     def __init__(self, waited_for: object, cause: str) -> None:
         super().__init__(TenantReason.INPUT_NOT_READY, f"It waits for {waited_for} and keeps what it has, as {cause}.")
         self.cause = cause
+
+
+def _has_new_value(node: Node, outcome: Outcome) -> bool:
+    """A NetBox claim may wait only to release the value that it replaces. Its users must move on before it can."""
+    has_value = any(outcome.values.get(key) for key in _OF_A_CLAIM)
+    return outcome.status == Status.WAITING and not node.section.in_cluster and has_value
 
 
 def _can_show(option: str, value: Any) -> bool:
