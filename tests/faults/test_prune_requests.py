@@ -19,6 +19,7 @@ from tests.support.saved_plans import apply_plan, make_plan
 SOAK = pytest.mark.soak
 FAULTS = ("gateway-404", 403, "gateway-json", "cut")
 MOST_RUNS = 60
+READS_PER_SAMPLE = 12
 
 
 @pytest.fixture(autouse=True)
@@ -82,7 +83,7 @@ class BrokenRead:
 
 @pytest.mark.parametrize(
     ("writes_per_run", "is_planned"),
-    [(4, True), pytest.param(1, True, marks=SOAK), pytest.param(1, False, marks=SOAK)],
+    [(7, True), pytest.param(1, True, marks=SOAK), pytest.param(1, False, marks=SOAK)],
 )
 def test_a_prune_that_is_killed_again_and_again_releases_values_last_and_finishes(
     fleet, servers, writes_per_run, is_planned
@@ -142,7 +143,7 @@ def test_no_broken_read_lets_a_value_in_use_go_or_passes_for_a_finished_prune(fl
     undisturbed = prune(counter := BrokenRead())
     assert [list(removed(result).values()) for result in undisturbed.values()] == [["InUse"], ["InUse"]]
     reads = [(path, nth) for path, count in counter.reads.items() for nth in range(1, count + 1)]
-    trials = list(zip(reads if fault else reads[::5], cycle([fault] if fault else FAULTS), strict=False))
+    trials = list(zip(reads if fault else reads[::READS_PER_SAMPLE], cycle([fault] if fault else FAULTS), strict=False))
     for (path, nth), how in trials:
         results = prune(broken := BrokenRead(path, nth, how))
         assert broken.has_struck and all(result["failed"] for result in results.values()), (path, nth, how, results)

@@ -179,3 +179,5 @@ def test_what_the_release_made_is_pruned_only_once_the_role_has_marked_it(site):
     assert [item["status"] for item in marked["removed"]] == ["absent"] * 9 and "unlisted" not in marked
     assert set(of_tenant(PROTECTED, tenants_objects(site))) == {("Namespace", "", PROTECTED), NEW_OBJECT}
     assert records_of(PROTECTED, stored.records(site)) == {}
+    unseen = serve({PROTECTED: emptied}, connection, tenant_prune=True, tenant_outputs={})[PROTECTED]
+    assert unseen["reason"] == "Forbidden" and "tenant_outputs" in unseen["msg"]

@@ -11,15 +11,24 @@ from ..._argocd.backends.rest import url_of as argocd_url
 from ..._argocd.entry import Entry
 from ..._core.engine.capability import Owned
 from ..._core.engine.stage import Section
-from ..._core.errors import BerthError, as_failure
+from ..._core.errors import BerthError, RequestFailed, as_failure
 from ..._core.kube.client import Kube
+from ..._core.kube.kinds import Kind
 from ..._core.kube.names import possible_namespaces
 from ..._core.kube.tenants_view import TenantsView
 from ..._core.task.context import Context
+from ..._outputs.stage import SECTION as OUTPUTS
 from ..tenant import Tenant
 
 T = TypeVar("T")
 ByTenant = Mapping[str, Sequence[Owned[Any]]]
+
+
+class _Unexcused(TenantsView):
+    """A refused list stays an error. Offboarding does without the right to ConfigMaps; here they count as unread."""
+
+    def lacks_right(self, error: RequestFailed, kind: Kind, verb: str) -> bool:
+        return False
 
 
 class _Viewing(Context):
@@ -46,10 +55,11 @@ def owned(
     except Exception as error:
         return dict.fromkeys(sections, as_failure(error))
     namespaces = possible_namespaces(tenant.namespace for tenant in tenants)
-    view = TenantsView(kube, [tenant.name for tenant in tenants], namespaces, None if is_fresh else kube.sightings)
-    viewing = _Viewing(context, view)
+    names, earlier = [tenant.name for tenant in tenants], None if is_fresh else kube.sightings
 
     def of_section(section: Section) -> ByTenant | BerthError:
+        view = _Unexcused if section is OUTPUTS else TenantsView
+        viewing = _Viewing(context, view(kube, names, namespaces, earlier))
         try:
             if section.key == "argocd":
                 is_used = any(section in tenant.sections for tenant in tenants)
