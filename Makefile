@@ -38,7 +38,7 @@ lint: $(READY) ## ruff, mypy and ansible-lint
 	$(BIN)/ansible-lint </dev/null
 
 soak: lab ## Every fault on every request of an offboarding, and storms of BERTH_SOAK_SECONDS each
-	$(BIN)/pytest -m soak -s --timeout 0 tests/faults
+	$(BIN)/pytest -m soak -s --timeout 0 tests/faults tests/integration
 
 bench: $(READY) ## Measure Berth beside netbox.netbox and kubernetes.core; PARTS=fleet picks a part
 	$(BIN)/python -m tests.benchmarks $(PARTS) $(if $(BESIDE),--beside $(BESIDE) --turns $(or $(TURNS),1))
