@@ -20,18 +20,26 @@ from ..module_utils._tenants.tenant_run import TenantRun
 from ..modules.tenant_fleet import OPTIONS
 from ..plugin_utils._colors import paint
 from ..plugin_utils._local_action import failure
+from ..plugin_utils._notes import Notes
 from ..plugin_utils._play import Keywords, PlayAction
 from ..plugin_utils._saved_plans import SavedPlans
 from ..plugin_utils._variables import Variables
 
 _TaskVars = Mapping[str, Any]
+_RUN = Notes("run")
 
 
 class ActionModule(PlayAction):
     _supports_async = False
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
-        steps = {"name": self._name, "stages": self._stages, "serve": self._serve, "table": self._table}
+        steps = {
+            "name": self._name,
+            "stages": self._stages,
+            "serve": self._serve,
+            "table": self._table,
+            "verdict": self._verdict,
+        }
         try:
             params = validate(OPTIONS, self.arguments)
             return self.finish({"changed": False} | steps[params["step"]](params, task_vars or {}))
@@ -145,7 +153,13 @@ class ActionModule(PlayAction):
         with self.notes.locked():
             freed = self.notes.take("freed") or []
             statistics = self._show_table(freed)
-            return {"changed": bool(freed), "ansible_stats": statistics} | self._unserved(task_vars)
+            gone = self._look_for_unserved(task_vars)
+            return {"changed": bool(freed or gone), "ansible_stats": statistics}  # A change calls the handler.
+
+    def _verdict(self, params: Params, task_vars: _TaskVars) -> Result:
+        if gone := _RUN.take("gone"):
+            raise changed(f"The plan changes tenants that the inventory no longer has: {some(gone)}.")
+        return {}
 
     def _show_table(self, freed: Sequence[str] = ()) -> Result:
         """Print the tenants served since the last table. Return the artifacts that no tenant's own task publishes."""
@@ -156,21 +170,20 @@ class ActionModule(PlayAction):
             return summary.artifacts([]) | {"data": of_the_plan}
         return summary.artifacts(row for row in rows if row["failed"])
 
-    def _unserved(self, task_vars: _TaskVars) -> Result:
-        """After the last batch, name the tenants that the applied plan changes and that this run has not reached."""
+    def _look_for_unserved(self, task_vars: _TaskVars) -> list[str]:
+        """After the last batch, warn of planned tenants that the run has not reached. Give those that are gone."""
         planned, everyone = self.notes.peek("planned"), task_vars["ansible_play_hosts"]
         seen = set(self.notes.peek("seen") or ()) if planned else set()
         if not planned or (seen and not seen.issuperset(everyone)):
-            return {}
+            return []
         unserved = [name for name in planned if name not in seen]
+        if unserved:
+            self.warn([f"The plan also changes tenants that this run does not serve: {some(unserved)}."])
         # An offboarding names its tenants, and one of AWX's slices sees only a part of the inventory.
         is_whole = "berth_offboarding" not in task_vars["groups"] and "awx_job_id" not in task_vars
-        gone = set(unserved).difference(task_vars["groups"]["all"]) if is_whole else set()
-        if left_out := [name for name in unserved if name not in gone]:
-            self.warn([f"The plan also changes tenants that this run does not serve: {some(left_out)}."])
-        if not gone:
-            return {}
-        return failure(changed(f"The plan changes tenants that the inventory no longer has: {some(sorted(gone))}."))
+        gone = sorted(set(unserved).difference(task_vars["groups"]["all"])) if is_whole else []
+        _RUN.leave("gone", gone)
+        return gone
 
 
 def _with_artifact(result: Result) -> Result:

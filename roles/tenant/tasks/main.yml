@@ -27,7 +27,6 @@
     - name: Show the plan
       berth.infra.tenant_fleet: {step: table}
       run_once: true
-      # As above, but an applied plan fails here for tenants that have left the inventory. Only the name is looked
-      # up, as a plan's text must not be templated.
-      ignore_errors: "{{ not query('ansible.builtin.varnames', '^tenant_plan$') }}" # noqa: ignore-errors
+      ignore_errors: true # noqa: ignore-errors (as above)
+      notify: Check that the plan was applied whole
       tags: [always]
