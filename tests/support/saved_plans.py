@@ -49,3 +49,11 @@ def _item(result, path):
 
 def troubles(results):
     return {name: (result["reason"], result["msg"]) for name, result in results.items() if result["failed"]}
+
+
+def is_gone(fleet, tenant):
+    """A namespace that Berth made takes the cluster some seconds to delete."""
+    namespace = fleet.management.get(f"/api/v1/namespaces/{tenant}")
+    is_going = namespace is None or "deletionTimestamp" in namespace["metadata"]
+    left = fleet.objects(tenant).keys() - {f"/api/v1/namespaces/{tenant}"}
+    return is_going and not left and not fleet.records(tenant)
