@@ -23,6 +23,8 @@ def prepare(fleet, lab, tmp_path):
     protected, running, balanced = guarded = tenants[:3]
     fleet.hosts[protected]["tenant_protected"] = True
     fleet.hosts[tenants[3]]["tenant_release_after"] = "5s"
+    for name in (protected, running, *tenants[3:6]):
+        fleet.hosts[name]["tenant_pools"]["nodes"]["record_in_netbox"] = True
     bomb, odd = hostile = [f"{fleet.prefix}-{short}" for short in ("bomb", "odd")]
     fleet.hosts[bomb] = {"tenant_argocd": {"kubeconfig_secret": {"name": "config"}, "argocd_namespace": fleet.argocd}}
     fleet.hosts[odd] = {"tenant_pools": {"nodes": {"addresses": [[[[]]]]}}}
@@ -84,10 +86,13 @@ def heal(work):
         assert len(fleet.records(name)) == 3
         addresses = fleet.management.items(f"{IPAM}/v1beta2/namespaces/{name}/ipaddresses")
         assert len({address["spec"]["address"] for address in addresses}) == 2 + len(work.machines(name))
+        given = {address["spec"]["address"]: address["metadata"]["name"] for address in addresses}
+        assert not work.is_recorded(name) or work.pool_records(name) == given
     passing = {name: fleet.hosts[name] | {"tenant_release_after": "none"} for name in work.passing}
     results = serve(passing, fleet.connection(), tenant_state="absent")
     assert {result["status"] for result in results.values()} == {"absent"}
     assert fleet.objects(*passing) == {} and not any(map(fleet.records, passing))
+    assert not any(map(work.pool_records, passing))
 
 
 def weather(fleet, lab, tmp_path, seed, seconds, pause):

@@ -2,8 +2,10 @@
 
 import pytest
 
+from ansible_collections.berth.infra.plugins.module_utils._pools.definitions import DEFINITIONS
 from tests.support import site
 from tests.support.fleet import serve
+from tests.support.installed import install_definitions
 from tests.support.playbook import run_playbook
 from tests.support.pool_records import ADDRESSES, Recorded, ready, recorded, tenant_fixture  # noqa: F401
 from tests.support.pools import Yard, ok, provider_lease
@@ -118,3 +120,38 @@ def test_reads_do_not_grow_with_the_tenants(tenant, lab):
     few, many = reads(2), reads(12)
     print(f"\nNetBox reads of a first run, a rerun and an offboarding: {few} for 2 tenants, {many} for 12")
     assert all(more <= fewer + 2 for fewer, more in zip(few, many, strict=True))
+
+
+def test_a_running_provider_is_handed_the_address_of_a_claim_that_lost_its_objects(lab):
+    with lab.scratch_cluster() as cluster:
+        install_definitions(cluster, DEFINITIONS)
+        tenant = Recorded(Yard(cluster), lab.netbox, lab.network(28))
+        ready(tenant.onboard())
+        tenant.lose("b")
+        with provider_lease(cluster):
+            tenant.onboard()
+        assert tenant.records == BOTH == tenant.given | {1: "gateway"}
+        assert "b" in tenant.yard.all("IPAddressClaim")
+
+
+def test_a_guest_in_a_global_pool_takes_its_record_along_even_if_it_is_killed(tenant):
+    ok(tenant.pool_task(name=tenant.name, scope="cluster", namespace=None, gateway=None))
+    hosts = {tenant.name: {"tenant_pool_claims": {"a": {"pool": tenant.name, "pool_scope": "cluster"}}}}
+    ready(serve(hosts, tenant.connection)[tenant.name])
+    assert [row["description"] for row in tenant.rows()] == [f"Berth pool {tenant.name}: {tenant.name}/a"]
+    with Proxy(tenant.netbox, lambda request: 401 if request.is_write else None) as proxy:
+        killed = serve(hosts, tenant.connection | {"netbox_url": proxy.url}, tenant_state="absent")[tenant.name]
+    assert killed["failed"] and tenant.given == {} and len(tenant.rows()) == 1
+    ready(serve(hosts, tenant.connection, tenant_state="absent")[tenant.name])
+    assert tenant.rows() == []
+
+
+def test_deleting_the_pool_and_its_claims_loses_no_listed_address(tenant):
+    """As the deletion of their namespace does."""
+    ready(tenant.onboard())
+    for kind, name in (("IPAddressClaim", "a"), ("IPAddressClaim", "b"), ("InClusterIPPool", "nodes")):
+        tenant.yard.delete(kind, name)
+    ok(tenant.reconcile())
+    assert tenant.yard.all("InClusterIPPool") == {}
+    ready(tenant.onboard("cba"))
+    assert tenant.records == BOTH | {4: "c"} == tenant.given | {1: "gateway"}

@@ -15,6 +15,7 @@ from ansible_collections.berth.infra.plugins.module_utils._core.task.context imp
 from tests.support.fleet import IPAM, serve
 from tests.support.netbox_runs import extent, overlap
 from tests.support.obstacles import add_machine_claim
+from tests.support.pool_records import recorded
 from tests.support.reconcile import reconcile
 
 NETBOX_KINDS = {"netbox_addresses": "address", "netbox_prefixes": "prefix", "netbox_ranges": "range"}
@@ -69,7 +70,10 @@ class Work:
         self.journal.write("start", verb=verb, tenants=watched)
         results = serve(hosts, connection, **variables)
         # Records first: if they are gone and objects are there afterwards, both held at one time.
-        seen = {name: {"records": self._records(name), "objects": self._objects(name)} for name in watched}
+        seen = {
+            name: {"records": self._records(name), "pooled": self.pool_records(name), "objects": self._objects(name)}
+            for name in watched
+        }
         told = {
             name: {key: result[key] for key in ("status", "reason", "msg")} | {"values": values_of(result)}
             for name, result in results.items()
@@ -80,6 +84,13 @@ class Work:
     def _records(self, tenant):
         """A held record has been released."""
         return sum("state=held" not in row["comments"] for row in self.fleet.rows(tenant))
+
+    def is_recorded(self, tenant):
+        return "record_in_netbox" in self.fleet.hosts[tenant]["tenant_pools"]["nodes"]
+
+    def pool_records(self, tenant):
+        """The holder of each address that NetBox has for the tenant's pool."""
+        return recorded(self.fleet.lab.netbox, tenant) if self.is_recorded(tenant) else {}
 
     def _objects(self, tenant):
         return sorted(path.split("/")[-2] for path in self.fleet.objects(tenant))
@@ -109,7 +120,8 @@ class Work:
                 cluster.delete(f"{IPAM}/v1beta2/namespaces/{tenant}/ipaddressclaims/{machines[0]}")
             add_machine_claim(cluster, tenant, f"machine-{time.monotonic_ns()}")
         self.journal.write("start", verb="reconcile", tenants=[])
-        result = reconcile(cluster.config(), kinds=["IPAddressClaim"], namespaces=[*self.guarded, *self.passing])
+        kinds, namespaces = ["IPAddressClaim", "InClusterIPPool"], [*self.guarded, *self.passing]
+        result = reconcile(cluster.config(), kinds=kinds, namespaces=namespaces, **self.fleet.netbox_connection)
         addresses = {
             f"{tenant}/{claim['metadata']['name']}": address["spec"]["address"]
             for tenant in self.guarded
@@ -212,9 +224,10 @@ class Judge:
                 self.checked[4] += 1
                 if tenant in self.work.guarded:
                     assert told["status"] == "failed" and seen["records"] >= 3, (run, tenant)
+                    assert not self.work.is_recorded(tenant) or len(seen["pooled"]) >= 2, (run, tenant)
                 elif told["status"] == "absent" and not self.during("onboard", tenant, run.start, run.end):
                     self.checked[6] += 1
-                    assert seen["records"] == 0, (run, tenant)
+                    assert seen["records"] == 0 and not seen["pooled"], (run, tenant)
                     assert run.verb == "misdirected" or not seen["objects"], (run, tenant)
 
     def onboardings(self):
@@ -230,6 +243,10 @@ class Judge:
                     seen = run.outcome["seen"][tenant]
                     assert seen["records"] >= 3 and seen["objects"].count("ipaddresses") >= 2, (run, tenant)
                     assert {"inclusterippools", "ingresses", "secrets"} <= set(seen["objects"]), (run, tenant)
+                    if self.work.is_recorded(tenant):
+                        pooled = {f"pool_claims.{name}": int(ip_address(ip)) for ip, name in seen["pooled"].items()}
+                        for claim, (first, _) in told[tenant]["values"].items():
+                            assert not claim.startswith("pool_claims") or pooled.get(claim) == first, (run, tenant)
 
     def audits(self):
         """Rules 1 and 5, as the audit sees them."""
