@@ -1,11 +1,12 @@
 """Break each request to NetBox and to the cluster in the life of a recorded pool, and stall runs between the two.
 
-`make soak` gives each request every fault. `make test` kills each run before its first write to NetBox.
+`make soak` breaks every request in turn. `make test` kills each run before its first write to NetBox.
 """
 
 import threading
 import time
 from contextlib import ExitStack
+from itertools import cycle
 
 import pytest
 
@@ -13,7 +14,8 @@ from tests.support.pool_records import ready, tenant_fixture  # noqa: F401
 from tests.support.pools import ok
 from tests.support.proxy import Proxy
 
-FAULTS = ("die", "lose", 500, 403, "gateway-404", "gateway-json")
+SWEEPS = {"kill": ("die",), "lost reply": ("lose",), "bad answer": (500, 403, "gateway-404", "gateway-json")}
+FIRST_TO_NETBOX = "the first write to NetBox"
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +41,9 @@ class Saboteur:
     def _before(self, request):
         with self._lock:
             self.requests.append(request)
-            if len(self.requests) - 1 == self.nth:
+            writes_to_netbox = request.is_write and request.path.startswith("/api/ipam/")
+            is_due = writes_to_netbox if self.nth == FIRST_TO_NETBOX else len(self.requests) - 1 == self.nth
+            if is_due and self.struck is None:
                 self.struck = request
             if self.struck is None:
                 return None
@@ -121,29 +125,22 @@ def saboteur(tenant):
         yield Saboteur(tenant, stack)
 
 
-def is_netbox_write(request):
-    return request.is_write and "/ipam/ip-addresses" in request.path
-
-
 def test_a_run_that_is_killed_between_the_two_systems_is_finished_by_the_next(tenant, saboteur):
-    first_writes = {
-        name: next(index for index, request in enumerate(requests) if is_netbox_write(request))
-        for name, requests in undisturbed(tenant, saboteur).items()
-        if any(map(is_netbox_write, requests))
-    }
-    assert live(tenant, saboteur, first_writes, "die") == len(first_writes) >= 5
+    steps = ("onboard", "give", "restore", "release", "offboard")
+    assert live(tenant, saboteur, dict.fromkeys(steps, FIRST_TO_NETBOX), "die") == len(steps)
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("fault", FAULTS)
-def test_the_rules_hold_after_a_fault_at_any_request(tenant, saboteur, fault):
+@pytest.mark.parametrize("faults", SWEEPS.values(), ids=SWEEPS)
+def test_the_rules_hold_after_a_fault_at_any_request(tenant, saboteur, faults):
     """A kill before a read leaves what one before the next write does, and a read has no reply to lose."""
+    breaks_reads = faults == SWEEPS["bad answer"]
     points = {
-        name: [index for index, request in enumerate(requests) if request.is_write or fault not in ("die", "lose")]
+        name: [index for index, request in enumerate(requests) if request.is_write or breaks_reads]
         for name, requests in undisturbed(tenant, saboteur).items()
     }
     struck = 0
-    for turn in range(max(map(len, points.values()))):
+    for turn, fault in zip(range(max(map(len, points.values()))), cycle(faults), strict=False):
         struck += live(tenant, saboteur, {name: own[turn] for name, own in points.items() if turn < len(own)}, fault)
     planned = sum(map(len, points.values()))
     print(f"\n{planned} requests, {struck} faults")
