@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.lab import LabError
-from tests.support.one_line import EXAMPLES, one_liners
+from tests.support.one_line import EXAMPLES, VARIABLES, one_liners
 from tests.support.playbook import run_playbook
 from tests.support.proxy import Proxy
 
@@ -76,6 +76,15 @@ def test_the_application_set_selects_entries_that_have_the_annotations_it_reads(
         for entry in entries
     }
     assert values == {name: claimed(netbox, name) for name in tenants.names}
+
+
+def test_the_quick_demos_variables_do_without_netbox(prepared, unique):
+    inventory, network = {"tenants": {"hosts": {unique: {}}, "vars": VARIABLES}}, prepared.network(24)
+    variables = yaml.safe_load((EXAMPLES / "without-netbox.yml").read_text()) | {"node_networks": {unique: network}}
+    no_netbox = {"NETBOX_URL": None, "NETBOX_TOKEN": None}
+    run = run_playbook(prepared, "berth.infra.onboard", inventory, variables, ["--check"], no_netbox)
+    assert run.rc == 0, run.output
+    assert f"node_cidr={network}, node_pool=nodes" in run.output
 
 
 def reads_of_two_runs(lab, count):
