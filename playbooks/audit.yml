@@ -1,6 +1,7 @@
 ---
 - name: Audit tenants
-  hosts: tenants:localhost # With localhost, the audit also runs when no tenant is left.
+  # With localhost, the audit also runs when no tenant is left.
+  hosts: "{{ 'tenants:localhost' | berth.infra._within_limit(groups.all, ansible_limit | default('')) }}"
   connection: local
   gather_facts: false
   strategy: linear # noqa: run-once[play]

@@ -1,7 +1,8 @@
 ---
 # Removes the tenants in offboard_tenants. The role reads offboard_force and the tenant_* variables.
 - name: Choose the tenants to offboard
-  hosts: localhost:all # So that the names are checked whatever --limit leaves.
+  # With all, the names are checked whatever --limit leaves.
+  hosts: "{{ 'localhost:all' | berth.infra._within_limit(groups.all, ansible_limit | default('')) }}"
   connection: local
   gather_facts: false
   strategy: linear # noqa: run-once[play]

@@ -1,6 +1,8 @@
 ---
 - name: Onboard tenants
-  hosts: "{{ 'tenants' if groups.get('tenants') else 'localhost' }}" # With none, localhost says so.
+  hosts: >- # With no tenants, localhost says so.
+    {{ ('tenants' if groups.get('tenants') else 'localhost')
+    | berth.infra._within_limit(groups.all, ansible_limit | default('')) }}
   connection: local
   gather_facts: false
   strategy: linear # noqa: run-once[play]

@@ -148,6 +148,8 @@ pools:
     msg: {description: The cause in a sentence., type: str}
     namespace: {description: The pool's namespace; null for a global pool., type: str}
     kind: {description: The pool's Kubernetes kind., type: str}
+    gateway: {description: The gateway that the pool gives its claims., type: str}
+    prefix_length: {description: The prefix length that the pool gives its claims., type: int}
     counts:
       description: The true figures, in blocks for a prefix pool.
       type: dict

@@ -17,7 +17,8 @@ def test_a_pool_gets_its_finalizer_and_counts_and_a_rerun_writes_nothing(yard):
 
 def test_a_cidr_is_enough_and_addresses_in_use_cannot_be_kept_back(yard):
     short = {"prefix": None, "gateway": "first", "reserve_first": 9}
-    ok(yard.pool(**short))
+    pool = ok(yard.pool(**short))
+    assert (pool["gateway"], pool["prefix_length"]) == ("10.30.0.1", 24)
     claim = ok(yard.claim("a"))
     assert (claim["address"], claim["gateway"]) == ("10.30.0.10/24", "10.30.0.1")
     assert not ok(yard.pool(excluded_addresses=["10.30.0.1-10.30.0.9"]))["changed"]

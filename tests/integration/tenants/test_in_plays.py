@@ -340,3 +340,10 @@ def test_offboarding_never_turns_into_onboarding(plays):
 )
 def test_a_broken_or_empty_inventory_is_not_silently_green(plays, playbook, text, rc, message):
     assert message in prose(plays.run(f"berth.infra.{playbook}", {}, "-e", "offboard_tenants=acme", rc=rc, text=text))
+
+
+@pytest.mark.parametrize(("plays", "rc"), [("oldest", 1), ("newest", 4)], indirect=["plays"])
+def test_a_limit_does_not_hide_a_broken_inventory(plays, rc):
+    run = plays.run("berth.infra.onboard", {}, "--limit", "acme", rc=rc, text="tenants:\n\thosts: {acme: {}}\n")
+
+    assert "the inventory is empty or does not parse" in prose(run)

@@ -168,7 +168,7 @@ def _settle_afterwards(servers: Servers, served: Sequence[tuple[_Item, Outcome]]
 
 def _reported(context: Context, item: _Item, served: Outcome | None) -> Outcome:
     ref, after = item.target.ref, item.after or Settled()
-    outcome = served or pools.described(ref, Outcome.ready())
+    outcome = served or pools.described(item.spec, Outcome.ready())
     outcome = replace(outcome, changes=(*item.before.changes, *outcome.changes, *after.changes))
     outcome = outcome.warn(*item.before.warnings, *after.warnings, *_notes(item, after.view))
     failure = item.before.failure or after.failure

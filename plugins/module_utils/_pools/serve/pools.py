@@ -41,7 +41,7 @@ def converge(
     for ref, warning in layout.overlaps(_layouts(specs, outcomes, pools)).items():
         if ref in outcomes:
             outcomes[ref] = outcomes[ref].warn(warning)
-    return [described(spec.ref, outcomes[spec.ref]) for spec in specs]
+    return [described(spec, outcomes[spec.ref]) for spec in specs]
 
 
 def serve(client: IpamClient, specs: Sequence[PoolSpec], just_read: Mapping[Ref, Obj]) -> list[Outcome]:
@@ -55,7 +55,7 @@ def serve(client: IpamClient, specs: Sequence[PoolSpec], just_read: Mapping[Ref,
 
     jobs = [_PoolJob(client, spec) for spec in specs]
     drive(client.context, jobs, plan_round)
-    return [described(job.spec.ref, job.result) for job in jobs]
+    return [described(job.spec, job.result) for job in jobs]
 
 
 def _other_type(ref: Ref) -> Ref:
@@ -103,5 +103,8 @@ def _layouts(specs: Sequence[PoolSpec], outcomes: Mapping[Ref, Outcome], pools: 
     return {ref: found for ref, found in (*others.items(), *settled.items()) if isinstance(found, Layout)}
 
 
-def described(ref: Ref, outcome: Outcome) -> Outcome:
-    return replace(outcome, values={"namespace": ref.namespace or None, "kind": ref.kind.name, **outcome.values})
+def described(spec: PoolSpec, outcome: Outcome) -> Outcome:
+    values: dict[str, object] = {"namespace": spec.ref.namespace or None, "kind": spec.ref.kind.name}
+    if outcome.status == Status.READY and spec.layout:
+        values |= {"gateway": spec.layout.gateway, "prefix_length": spec.layout.prefix}
+    return replace(outcome, values={**values, **outcome.values})
