@@ -16,7 +16,8 @@ options:
 """
 
 EXAMPLES = r"""
-- hosts: "{{ 'tenants' | berth.infra._within_limit(groups.all, ansible_limit | default('')) }}"
+- name: Serve the tenants
+  hosts: "{{ 'tenants' | berth.infra._within_limit(groups.all, ansible_limit | default('')) }}"
 """
 
 RETURN = r"""
