@@ -15,6 +15,7 @@ _SETTINGS = {
     Topic.UNAPPLIED: "COLOR_SKIP",
     Topic.UNLISTED: "COLOR_WARN",
     Topic.WAITING: "COLOR_SKIP",
+    Topic.ADOPT: "COLOR_CHANGED",
 }
 
 

@@ -228,7 +228,7 @@ class Brownfield:
                 "ingress_class_name": "nginx",
             },
             "tenant_argocd": kubeconfig | {"system_namespace": name, "namespaces": [name]},
-            "tenant_memcached": {"instances": {"sessions": {"replicas": 2}}},
+            "tenant_memcached": {"backend": "native", "instances": {"sessions": {"replicas": 2}}},
         }
 
     def _onboard_berths(self):

@@ -7,11 +7,17 @@ from collections.abc import Iterator
 from .._core.errors import BerthError
 from .._core.kube import takeover
 from .._core.kube.kinds import Obj
-from .._core.kube.ownership import controller_of
+from .._core.kube.ownership import controller_of, left_to_controller
 from .._core.reasons import Reason
 from .entry import Entry
 from .reasons import ArgoCDReason
 from .spec import Spec
+
+
+def leave_if_controlled(spec: Spec, entry: Entry) -> None:
+    controller = controller_of(entry.secret or {})
+    if controller and spec.owner.adopts(entry.marks):
+        raise left_to_controller(entry, controller)
 
 
 def refuse_if_controlled(entry: Entry) -> None:

@@ -16,7 +16,7 @@ from .._core.reasons import Reason
 from .._core.task.context import Context
 from .._core.task.options import as_text
 from .api import CLUSTERS
-from .definitions import REGISTRATION, RULES
+from .definitions import ARLON_LEASE, REGISTRATION, RULES
 from .spec import COMPONENT, SecretKey, Source, Spec, cluster_name, secret_key
 
 FINALIZER = "clusterregistration.core.arlon.io"
@@ -123,7 +123,7 @@ CONTROLLERS: tuple[Controller, ...] = (
         serve=serve,
         rules=(*RULES, rule(REGISTRATION, "get", "patch"), rule(REGISTRATION, "patch", subresource="status")),
         original="Arlon",
-        leader_leases=("d4242dee.arlon.io",),
+        leader_leases=(ARLON_LEASE,),
         retry_after=10.0,
         independent=True,
     ),

@@ -7,6 +7,7 @@ from .._core.kube.kinds import SECRET, Kind, Obj, rule
 from .backends.secret import APPLICATION
 
 REGISTRATION = Kind("core.arlon.io", "v1", "clusterregistrations", "ClusterRegistration")
+ARLON_LEASE = "d4242dee.arlon.io"
 
 DEFINITIONS: tuple[Obj, ...] = (
     definition(REGISTRATION, columns={"State": ".status.state", "Message": ".status.message"}),

@@ -40,7 +40,7 @@ def explain(outcome: Outcome, options: Params) -> Explanation:
     has_new_token = has_new_config and _has_other_token(before, after, in_target)
     if has_new_token:
         said.append(_TOKEN_REPLACED)
-    elif Note.load(before.get("record")) is None:
+    elif has_new_config and Note.load(before.get("record")) is None:
         said.append(f"Argo CD connects with the token of {ACCOUNT}")
     elif has_new_config and before["server"] == after["server"]:
         said.append("its connection settings are written anew")

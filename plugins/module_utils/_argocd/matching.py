@@ -48,6 +48,7 @@ def match(spec: Spec, server: str, entries: Sequence[Entry]) -> Match:
         same = [entry]
     foreign = [entry for entry in same if not is_ours(spec, entry)]
     for entry in foreign:
+        adoption.leave_if_controlled(spec, entry)
         adoption.refuse_if_controlled(entry)
         adoption.refuse_other_scope(spec, entry)
     same.sort(key=lambda entry: (entry.server != server, not entry.listed, not is_ours(spec, entry), str(entry)))
@@ -55,7 +56,7 @@ def match(spec: Spec, server: str, entries: Sequence[Entry]) -> Match:
 
 
 def _refuse_unless_takeable(spec: Spec, server: str, entry: Entry) -> None:
-    if spec.adopt or is_ours(spec, entry):
+    if spec.adopt or is_ours(spec, entry) or spec.owner.adopts(entry.marks):
         return
     made_by_arlon = entry.owner is None and (entry.name, entry.server) == (spec.name, server)
     if spec.inherit and made_by_arlon:

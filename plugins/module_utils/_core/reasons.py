@@ -11,6 +11,7 @@ class Reason(StrEnum):
     CLUSTER_SCOPED = "ClusterScoped"
     CONFLICT = "Conflict"
     CONTENDED = "Contended"
+    CONTROLLER_OWNS = "ControllerOwns"
     DUPLICATE = "Duplicate"
     EXPIRED = "Expired"
     EXPIRES_SOON = "ExpiresSoon"

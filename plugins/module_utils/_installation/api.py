@@ -16,6 +16,7 @@ from .._reconcile import controllers
 from .._registry import ALL_STAGES
 from .._tenants import namespaces
 from .._tenants.offboarding import obstacles
+from .._tenants.onboarding import adoption
 from . import definitions, rbac
 
 OPTIONS: Options = {
@@ -23,7 +24,7 @@ OPTIONS: Options = {
     "service_account": {"type": "str"},
 }
 DEFINITIONS = tuple(definition for stage in ALL_STAGES for definition in stage.definitions)
-RULES = (*namespaces.RULES, *obstacles.RULES, *(rule for stage in ALL_STAGES for rule in stage.rules))
+RULES = (*namespaces.RULES, *obstacles.RULES, *adoption.RULES, *(rule for stage in ALL_STAGES for rule in stage.rules))
 
 _Named = list[tuple[str, Outcome]]
 

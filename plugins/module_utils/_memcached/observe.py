@@ -142,7 +142,7 @@ def _needed(spec: Spec, members: Collection[Ref]) -> Iterator[Ref]:
         yield from spec.parts(instance)
         yield MEMCACHED.ref(spec.namespace, instance.name)
         yield from (SECRET.ref(spec.namespace, name) for name in instance.own if name)
-        if spec.adopt:
+        if spec.adopt or spec.owner.adopts_unmarked:
             yield from (leaf.certificate for leaf in spec.leaves(instance))
         if instance.topology and not spec.uses_operator:
             yield TOPOLOGY.ref(spec.namespace, instance.topology)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._core.engine.explanation import Action, Explanation, OptionChange, Said, by_object, changed_options
+from .._core.engine.explanation import Action, Adopted, Explanation, OptionChange, Said, by_object, changed_options
 from .._core.engine.outcome import Change, Outcome
 from .._core.task.options import Params
 from .model import marks
@@ -115,7 +115,7 @@ def _new_owner(value: str, old: Mark | None, new: Mark | None, options: Params) 
     if new is None:
         return None
     if old is None:
-        return f"{value} is adopted"
+        return Adopted(f"{value} is adopted")
     if old.installation != new.installation or old.tenant not in (None, new.tenant):
         return f"{value} is taken over from {old.tenant or old.claim} in Berth installation {old.installation}"
     if old.claim == new.claim:

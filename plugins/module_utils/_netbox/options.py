@@ -288,6 +288,7 @@ def parse(kind: RecordKind, params: Params) -> Claim:
         part_of=params["part_of"] and names.label_value(params["part_of"], "part_of"),
         preserve=params["preserve_in_netbox"],
         adopt=params["adopt"],
+        adopts_unmarked=params.get("adopts_unmarked", False),
         on_change=params["on_change"],
         lock=_lock(params.get("lock")),
         release_after=hold_time(params["release_after"], "release_after"),

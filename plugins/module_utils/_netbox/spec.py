@@ -160,6 +160,8 @@ class Claim:
     preserve: bool | None = None
     """On release, None leaves the choice to the record's mark."""
     adopt: bool = False
+    adopts_unmarked: bool = False
+    """``tenant_adopt``: take the record of ``value``, unless it has a mark or is another claim's."""
     on_change: str = "refuse"
     """Besides the option's choices, "ignore": a record with the claim's name and another hash is somebody else's."""
     previous: Claim | None = None

@@ -23,6 +23,7 @@ SETTINGS: Options = {
     "tenant_namespace": {"type": "str"},
     "tenant_state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "tenant_protected": {"type": "bool", "default": False},
+    "tenant_adopt": {"type": "bool", "default": False},
     "tenant_move": {"type": "bool", "default": False},
     "tenant_release_after": {"type": "str"},
     "tenant_fail_on_waiting": {"type": "bool", "default": False},
@@ -72,6 +73,7 @@ class Tenant:
     listed: bool = True
     """Whether the inventory has it. If not, its variables are only those of the group."""
     move: bool = False
+    adopt: bool = False
     force: bool = False
     release_after: timedelta | None = None
     prune: bool = False
@@ -137,6 +139,7 @@ def parse(host: str, variables: Mapping[str, Any]) -> Tenant:
         items={section: items or () for section, items in sections.items() if items != ()},
         listed=not settings["_berth_unlisted"],
         move=settings["tenant_move"],
+        adopt=settings["tenant_adopt"],
         force=settings["offboard_force"],
         release_after=release_after,
         prune=settings["tenant_prune"],

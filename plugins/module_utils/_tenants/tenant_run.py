@@ -50,6 +50,8 @@ class TenantRun:
     """How its items feed each other. None if they are independent, and it has no outputs."""
     planned: Mapping[str, Mapping[str, Any]] | None = None
     """If the run applies a saved plan: the values that it has for each item, by the item's path."""
+    still_held: dict[tuple[Section, str], str] = field(default_factory=dict)
+    """Under ``tenant_adopt``: the hold that an original controller keeps on an item, by its section and key."""
 
     @property
     def is_traced(self) -> bool:

@@ -20,6 +20,9 @@ argument_specs:
       tenant_move:
         type: raw
         description: Make the connected cluster the tenant's home, after a move or a restore. The default is V(false).
+      tenant_adopt:
+        type: raw
+        description: Take over the listed objects and records that have no mark of Berth's. The default is V(false).
       tenant_release_after:
         type: raw
         description: How long NetBox values that the tenant gives up are held, such as V(14d). The default is V(none).

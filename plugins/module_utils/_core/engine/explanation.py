@@ -34,6 +34,10 @@ class OptionChange:
     """The part of the item that has the option, such as one instance of a memcached set."""
 
 
+class Adopted(str):
+    """The consequence which says that something without Berth's marks gets them."""
+
+
 @dataclass(frozen=True)
 class Explanation:
     """It is the same for a preview and for the real run, so it holds no id, time, key or token."""

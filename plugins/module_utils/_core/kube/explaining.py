@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from ..engine.explanation import Difference, Path, Said, changed_field, changed_options, differences
+from ..engine.explanation import Adopted, Difference, Path, Said, changed_field, changed_options, differences
 from ..engine.outcome import Change
 from ..task.options import Params
 from .kinds import Obj, dig
@@ -49,7 +49,7 @@ def adoption(before: Obj, after: Obj) -> Iterator[str]:
     before, after = ({"metadata": side.get("metadata", {})} for side in (before, after))
     former, owner = Owner.of(before), Owner.of(after)
     if owner and not owner.owns(before):
-        yield f"taken over from {former}" if former else "adopted"
+        yield f"taken over from {former}" if former else Adopted("adopted")
 
 
 def real_differences(change: Change) -> list[Difference]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..errors import BerthError
+from ..errors import BerthError, Waiting
 from ..reasons import Reason
 from ..task.options import Params
 from . import names, served_by
@@ -14,6 +14,7 @@ INSTALLATION = "berth.infra/installation"
 TENANT = "berth.infra/tenant"
 COMPONENT = "berth.infra/component"
 ITEM = "berth.infra/item"  # An annotation, as a name can be too long for a label.
+MOVING = "docs/moving.md"
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,14 @@ class Owner:
     tenant: str | None = None
     by_role: bool = field(default=False, compare=False)
     """Whether the ``tenant`` role is serving the item. A task is not, even with ``part_of``."""
+    adopts_unmarked: bool = field(default=False, compare=False)
+    """``tenant_adopt``. Unlike the option ``adopt``, it takes nothing from another of Berth's owners."""
 
     @classmethod
     def parse(cls, component: str, item: str, params: Params) -> Owner:
         tenant = params["part_of"] and names.label_value(params["part_of"], "part_of")
-        return cls(params["installation"], component, item, tenant, params.get("by_role", False))
+        by_role, adopts_unmarked = params.get("by_role", False), params.get("adopts_unmarked", False)
+        return cls(params["installation"], component, item, tenant, by_role, adopts_unmarked)
 
     @classmethod
     def of(cls, obj: Obj) -> Owner | None:
@@ -64,6 +68,10 @@ class Owner:
             return False
         return (other.installation, other.component, other.item) == (self.installation, self.component, self.item)
 
+    def adopts(self, obj: Obj | None) -> bool:
+        """Whether ``tenant_adopt`` makes the object this item's."""
+        return self.adopts_unmarked and obj is not None and Owner.of(obj) is None
+
     def __str__(self) -> str:
         tenant = f" of tenant {self.tenant}" if self.tenant else ""
         return f"{self.component} {self.item}{tenant} in Berth installation {self.installation}"
@@ -80,6 +88,12 @@ def not_owned(ref: Ref, obj: Obj) -> BerthError:
     return BerthError(
         Reason.NOT_OWNED, f"{ref} exists and {whose}. Choose another name, or set adopt: true to take it over."
     )
+
+
+def left_to_controller(subject: object, controller: Obj) -> Waiting:
+    """What ``tenant_adopt`` says of an object that it leaves alone."""
+    msg = f"{subject} is left to its controller, {controller['kind']} {controller['name']}. See {MOVING}."
+    return Waiting(Reason.CONTROLLER_OWNS, msg)
 
 
 def reference_to(kind: Kind, obj: Obj, *, controller: bool = True) -> Obj:

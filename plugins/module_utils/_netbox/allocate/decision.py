@@ -105,6 +105,13 @@ def _from_elsewhere(claim: Claim, record: Record) -> BerthError | None:
     return BerthError(Reason.WRONG_CLUSTER, f"{record} belongs to {mark.tenant} in {mark.home.describe()}. {way_out}")
 
 
+def _may_adopt(claim: Claim, record: Record) -> bool:
+    if claim.adopt:
+        return True
+    is_anothers = record.mark is not None or (record.hash is not None and record.claim != claim.label)
+    return claim.adopts_unmarked and record.span == claim.value and not is_anothers
+
+
 def objection(claim: Claim, record: Record) -> BerthError | None:
     """Why the claim may not touch a record that has its hash or its name."""
     if _collides(claim, record):
@@ -117,7 +124,7 @@ def objection(claim: Claim, record: Record) -> BerthError | None:
         ours = mark.installation == claim.installation and same_tenant
     else:
         ours = record.is_keyed_by(claim)
-    if ours or claim.adopt:
+    if ours or _may_adopt(claim, record):
         return None
     return BerthError(
         Reason.NOT_OWNED, f"{record} belongs to {whose(record)}. Choose another name, or set adopt: true."
@@ -380,7 +387,7 @@ def _adoption(claim: Claim, occupants: Sequence[Record]) -> Decision:
         return _taken(f"{record} is held for {whose(record)}.")
     if error := _from_elsewhere(claim, record) or _of_another_tenant(claim, record):
         return Decision(Action.FAIL, error=error)
-    if not claim.adopt:
+    if not _may_adopt(claim, record):
         msg = f"{record} is already in NetBox and belongs to {whose(record)}. Set adopt: true to take it over."
         return Decision(Action.FAIL, error=BerthError(Reason.NOT_OWNED, msg))
     return Decision(Action.KEEP, record, warnings=(*_takeover(claim, record), *_adoption_notes(claim, record)))

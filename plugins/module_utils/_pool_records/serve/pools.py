@@ -72,7 +72,7 @@ def _target(context: Context, spec: PoolSpec, stored: Mapping[Ref, Obj]) -> Targ
     pool, owner = stored.get(spec.ref), spec.owner
     if owner is None or not (isinstance(spec, RecordedPool) or is_recorded(spec.ref, pool)):
         return None
-    if pool and not owner.owns(pool) and not (spec.adopt and spec.wanted):
+    if pool and not owner.owns(pool) and not ((spec.adopt or owner.adopts(pool)) and spec.wanted):
         return None
     tenant = owner.tenant or targets.tenant_of(pool)
     listing = inventory_of(context).of(tenant)

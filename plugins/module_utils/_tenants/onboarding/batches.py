@@ -16,6 +16,7 @@ from ..saved import binding
 from ..tenant import Item
 from ..tenant_run import for_all
 from .admission import Admission
+from .adoption import Originals
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ def serve(context: Context, section: Section, requests: Sequence[Request]) -> li
     by_owner = {(request.admission.run.tenant.name, request.item.name): request for request in requests}
 
     def parse(params: Params) -> Any:
-        return _spec(section, by_owner[params["part_of"], params["name"]], params)
+        return _spec(context, section, by_owner[params["part_of"], params["name"]], params)
 
     run = partial(replace(section.capability, parse=parse).run, context)
     outcomes: list[Outcome] = []
@@ -46,14 +47,17 @@ def serve(context: Context, section: Section, requests: Sequence[Request]) -> li
     return [binding.told(request.admission.run, section, request.item.key, outcome) for request, outcome in served]
 
 
-def _spec(section: Section, request: Request, params: Params) -> Any:
+def _spec(context: Context, section: Section, request: Request, params: Params) -> Any:
     """The item's spec, with all that the role knows beyond its options. An error fails only this item."""
     admission = request.admission
-    spec = section.capability.parse(params)
+    adopts = admission.run.tenant.adopt and not request.item.is_absent
+    spec = section.capability.parse({**params, "adopts_unmarked": adopts})
     if not section.in_cluster:
         if admission.netbox_error:
             raise admission.netbox_error
         spec = admission.complete(spec)
+    if adopts and (hold := context.shared(Originals).hold_on(spec)):
+        admission.run.still_held[section, request.item.key] = hold
     if request.adjust:
         spec = request.adjust(spec)
     return binding.bound(admission.run, section, request.item.key, spec)

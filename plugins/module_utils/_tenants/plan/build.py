@@ -14,7 +14,7 @@ from ..._core.task.options import Params
 from ..reasons import TenantReason
 from ..sections import SECTIONS
 from ..tenant_run import NamedOutcome, TenantRun
-from . import settings
+from . import adopting, settings
 from .model import Entry, TenantPlan, Trouble
 from .wording import cut
 
@@ -74,7 +74,10 @@ def plan_of(run: TenantRun) -> TenantPlan:
 
 def hidden(plan: TenantPlan) -> TenantPlan:
     """What may be shown of a plan under ``no_log``: enough for the totals."""
-    entries = tuple(Entry(entry.action, f"({_HIDDEN})", applied=entry.applied) for entry in plan.entries)
+    entries = tuple(
+        Entry(entry.action, f"({_HIDDEN})", applied=entry.applied, only_adopts=entry.only_adopts)
+        for entry in plan.entries
+    )
     troubles = (Trouble(plan.status, "", "", _HIDDEN),) if plan.troubles else ()
     return replace(plan, entries=entries, troubles=troubles)
 
@@ -124,7 +127,14 @@ def _entries(run: TenantRun, named: NamedOutcome, options: Mapping[tuple[Section
                 replace(change, before=_scrubbed(change.before, scrub), after=_scrubbed(change.after, scrub))
                 for change in said.changes
             )
-            yield Entry(said.action, path, scrub(said.label), values, changes, said.consequences)
+            entry = Entry(said.action, path, scrub(said.label), values, changes, said.consequences)
+            yield adopting.told(entry, _hold_on(run, named)) if run.tenant.adopt else entry
+
+
+def _hold_on(run: TenantRun, named: NamedOutcome) -> str | None:
+    if named.section is None:
+        return None
+    return run.still_held.get((named.section, named.name if named.section.by_name else run.tenant.name))
 
 
 def _scrubbed(value: Any, scrub: Callable[[str], str]) -> Any:

@@ -30,6 +30,8 @@ class Entry:
     consequences: tuple[str, ...] = ()
     applied: bool = True
     """False if even a real run only reports this, as under ``tenant_maintain_only``."""
+    only_adopts: bool = False
+    """``tenant_adopt`` gives the item Berth's marks, and changes nothing else."""
 
     def to_data(self) -> Data:
         """Empty fields are left out, as a fleet's plan has to fit into an artifact."""
@@ -38,6 +40,7 @@ class Entry:
             "values": dict(self.values),
             "changes": [_change_to_data(change) for change in self.changes],
             "consequences": list(self.consequences),
+            "only_adopts": self.only_adopts,
         }
         data: Data = {"action": str(self.action), "path": self.path}
         data |= {key: value for key, value in optional.items() if value}
@@ -55,6 +58,7 @@ class Entry:
             changes=tuple(_change_from_data(*change) for change in read.each("changes", dict)),
             consequences=tuple(text for text, _ in read.each("consequences", str)),
             applied=read.field("applied", bool, True),
+            only_adopts=read.field("only_adopts", bool, False),
         )
 
 

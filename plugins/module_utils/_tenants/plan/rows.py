@@ -30,6 +30,7 @@ class Topic(StrEnum):
     UNAPPLIED = "not applied"
     UNLISTED = "no longer listed"
     WAITING = "waiting"
+    ADOPT = "to adopt"
 
 
 _RANKS = {topic: rank for rank, topic in enumerate(Topic)}
@@ -56,7 +57,8 @@ def _name(text: str) -> str:
 
 
 def row_of(tenant: str, entry: Entry) -> Row:
-    topic = _TOPICS[entry.action] if entry.applied else Topic.UNAPPLIED
+    applied = Topic.ADOPT if entry.only_adopts else _TOPICS[entry.action]
+    topic = applied if entry.applied else Topic.UNAPPLIED
     return Row(tenant, str(entry.action), _name(entry.path), wording.describe(entry), topic)
 
 

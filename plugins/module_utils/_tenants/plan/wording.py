@@ -110,10 +110,14 @@ def heading(plan: Plan) -> str | None:
 def totals(plan: Plan) -> str:
     """As in ``1 to add, 2 to change, 1 to remove; 38 tenants unchanged``."""
     entries = [*(entry for tenant in plan.tenants for entry in tenant.entries), *plan.freed]
-    applied = Counter(entry.action for entry in entries if entry.applied)
+    applied = Counter(entry.action for entry in entries if entry.applied and not entry.only_adopts)
+    adopted = sum(entry.applied and entry.only_adopts for entry in entries)
     unapplied = sum(not entry.applied for entry in entries)
     if any(applied[action] for action in _VERBS):
         items = [f"{applied[action]:,} to {verb}" for action, verb in _VERBS.items()]
+        items += [f"{adopted:,} to adopt"] if adopted else []
+    elif adopted:
+        items = [f"{adopted:,} to adopt", "only Berth's own marks change"]
     elif any(tenant.marks for tenant in plan.tenants):
         items = ["only Berth's own marks change"]
     elif unapplied or any(tenant.status == Status.FAILED for tenant in plan.tenants):

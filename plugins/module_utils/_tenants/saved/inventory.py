@@ -31,6 +31,7 @@ def settings(tenant: Tenant, stages: Collection[str]) -> Settings:
         "tenant_namespace": not tenant.absent and tenant.namespace,
         "tenant_protected": tenant.protected,
         "tenant_move": tenant.move,
+        "tenant_adopt": tenant.adopt and not tenant.absent,
         "tenant_prune": tenant.prune,
         "tenant_maintain_only": tenant.maintain_only,
         "tenant_release_after": hold and f"{hold.total_seconds():.0f}s",
