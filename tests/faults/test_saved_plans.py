@@ -17,7 +17,7 @@ from tests.support.proxy import Proxy
 from tests.support.saved_plans import apply_plan, is_gone, make_plan, planned, told, troubles
 
 PARTS = 32
-WRITE_PARTS = 6
+WRITE_PARTS = 8
 TENANTS_PER_PART = 8
 
 

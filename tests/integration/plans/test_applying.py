@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from ansible_collections.berth.infra.plugins.module_utils._core import clock
 from ansible_collections.berth.infra.plugins.module_utils._tenants.saved import document
-from tests.support.fleet import serve
+from tests.support.fleet import IPAM, serve
 from tests.support.proxy import Proxy
 from tests.support.saved_plans import apply_plan, is_gone, make_plan, planned, troubles
 
@@ -130,3 +130,18 @@ def test_a_renewal_that_fell_due_after_the_plan_is_left_to_the_next_run(fleet, m
     assert fleet.registration(name)["config"]["bearerToken"] == token
     following = planned(make_plan(fleet.hosts, connection), name)
     assert {entry["path"] for entry in following["entries"]} == {"argocd", "memcached"}
+
+
+def test_a_claim_that_was_deleted_and_is_still_listed_is_made_anew_as_planned(fleet, management):
+    pool = {"addresses": [fleet.lab.network(28)], "prefix": 28}
+    name = f"{fleet.prefix}-a"
+    fleet.hosts[name] = {"tenant_pools": {"nodes": pool}, "tenant_pool_claims": {"n0": {"pool": "nodes"}}}
+    fleet.serve(name)
+    management.delete(f"{IPAM}/v1beta2/namespaces/{name}/ipaddressclaims/n0")
+    plan = make_plan(fleet.hosts, fleet.connection())
+
+    result = apply_plan(plan, fleet.hosts, fleet.connection())[name]
+
+    assert (result["status"], result["changed"]) == ("ready", True), result["msg"]
+    assert result["plan"]["entries"] == planned(plan, name)["entries"]
+    assert make_plan(fleet.hosts, fleet.connection())["result"] == "unchanged"
