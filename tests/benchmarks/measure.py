@@ -1,6 +1,7 @@
 """Time a playbook, with its requests and the memory of its whole process tree."""
 
 import compileall
+import os
 import resource
 import statistics
 import sys
@@ -10,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.lab import Lab, programs
+from tests.lab import Lab, netbox_server, programs
 from tests.lab.common import CHECKOUT, home_folder, run
 from tests.support.playbook import family, start_playbook
 
@@ -129,7 +130,8 @@ class Bench:
 
 @contextmanager
 def on_empty_lab():
-    """A bench on a lab of its own, which is discarded afterwards."""
+    """A bench on a lab of its own, which is discarded afterwards. Its NetBox is as slow as a user's."""
+    os.environ[netbox_server.STOCK] = "1"
     home = home_folder().with_name(f"{home_folder().name}-bench")
     Lab(home).down()
     try:

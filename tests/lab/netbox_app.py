@@ -1,6 +1,7 @@
 # mypy: disable-error-code="import-not-found,import-untyped"
 """NetBox's WSGI application with tokens and an access log. It runs under NetBox's interpreter, not the tests'."""
 
+import gc
 import io
 import json
 import os
@@ -52,3 +53,9 @@ def make_tokens() -> None:
 
 if not (ROOT / "tokens.json").exists():
     make_tokens()
+
+if not os.environ.get("STOCK_NETBOX"):
+    from netbox_filters import skip_unused_filters
+
+    skip_unused_filters()
+    gc.freeze()  # A full collection of all that Django has loaded takes most of a second.

@@ -1,5 +1,6 @@
 """Start NetBox with its PostgreSQL and Redis."""
 
+import os
 import secrets
 import shutil
 import time
@@ -11,6 +12,8 @@ from tests.lab.common import Command, LabError, cache_folder, locked, say, serve
 from tests.lab.netbox import NetBox
 from tests.lab.processes import Server, flags, free_port
 
+STOCK = "BERTH_LAB_STOCK_NETBOX"
+
 
 def start(folder: Path) -> None:
     prefix = programs.netbox()
@@ -20,10 +23,12 @@ def start(folder: Path) -> None:
     _configure(folder, database, redis)
     _fill(folder, database)
     (folder / "port").write_text(str(port := free_port()))
-    shutil.copy(Path(__file__).with_name("netbox_app.py"), folder)
+    for name in ("netbox_app.py", "netbox_filters.py"):
+        shutil.copy(Path(__file__).with_name(name), folder)
     options: dict[str, object] = {"bind": f"127.0.0.1:{port}", "workers": 3, "threads": 4, "keep-alive": 3600}
     argv: Command = [prefix / "bin/gunicorn", *flags(options), "--preload", "--timeout=600", "netbox_app:application"]
-    Server(folder, "netbox").start(argv, {"NETBOX_ROOT": str(folder), "HOME": str(folder)})
+    env = {"NETBOX_ROOT": str(folder), "HOME": str(folder), "STOCK_NETBOX": os.environ.get(STOCK, "")}
+    Server(folder, "netbox").start(argv, env)
 
 
 def wait_ready(folder: Path) -> None:
