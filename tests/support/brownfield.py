@@ -32,6 +32,7 @@ _OTHERS_KINDS = (
     ("core.openstack.org", "v1beta1", "OpenStackControlPlane"),
     ("memcached.openstack.org", "v1beta1", "Memcached"),
 )
+_ROOM = 24  # For tenants that a test adds.
 _EVERYTHING = {"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}
 _NOT_COMPARED = ("events", "leases", "endpoints", "endpointslices", "componentstatuses")
 
@@ -58,10 +59,10 @@ class Brownfield:
     hosts: dict = field(default_factory=dict)
     oddities: dict = field(default_factory=dict)
     """For each oddity, the text that names it."""
-    _records: list = field(default_factory=list)
 
     def __post_init__(self):
         self.installation, self.argocd = self.prefix, "argocd"
+        self._numbers, self._doors, self._tenant_ids, self._records = {}, {}, {}, []
         self.network = ip_network(self.lab.network(19))
         self._apis, self._balancers, self._pods, self._nodes = self.network.subnets(new_prefix=21)
         self.parents = {"address": str(self._apis), "range": str(self._balancers), "prefix": str(self._pods)}
@@ -116,16 +117,27 @@ class Brownfield:
         return self.cluster.patch(f"{path}/status", {"status": status}) if status else made
 
     def build(self, size):
-        self.origins = {f"{self.prefix}-{origin}-{n}": origin for n, origin in enumerate(islice(cycle(ORIGINS), size))}
-        self._numbers = {name: number for number, name in enumerate(self.origins)}
-        self._doors = dict(zip(self.origins, self.doors, strict=True))
         self._prepare()
-        with ThreadPoolExecutor(8) as threads:
-            self.hosts = dict(zip(self.origins, threads.map(self._add_tenant, self.origins), strict=True))
         self._add_stray_records()
-        self._write_records()
-        self._onboard_berths()
+        self.add(*islice(cycle(ORIGINS), size))
         self._add_oddities()
+
+    def add(self, *origins):
+        """Make a tenant of each of these origins, and give their variables by name."""
+        names = []
+        for number, origin in enumerate(origins, len(self.origins)):
+            name = f"{self.prefix}-{origin}-{number}"
+            self.origins[name], self._numbers[name], self._doors[name] = origin, number, self.doors[number]
+            names.append(name)
+        tenants = self.lab.netbox.post(TENANTS, [{"name": name, "slug": name} for name in names])
+        self._tenant_ids |= {tenant["name"]: tenant["id"] for tenant in tenants}
+        with ThreadPoolExecutor(8) as threads:
+            hosts = dict(zip(names, threads.map(self._add_tenant, names), strict=True))
+        self._write_records()
+        results = serve({name: hosts[name] for name in names if self.origins[name] == "berth"}, self.connection())
+        assert not any(result["failed"] for result in results.values()), results
+        self.hosts |= hosts
+        return hosts
 
     def _collections(self):
         groups = [f"/apis/{group['preferredVersion']['groupVersion']}" for group in self.cluster.get("/apis")["groups"]]
@@ -141,8 +153,6 @@ class Brownfield:
             site.add_definition(self.cluster, *kind)
         site.add_namespace(self.cluster, self.argocd)
         self.lab.netbox.post(PATHS["prefix"], [{"prefix": parent} for parent in self.parents.values()])
-        tenants = self.lab.netbox.post(TENANTS, [{"name": name, "slug": name} for name in self.origins])
-        self._tenant_ids = {tenant["name"]: tenant["id"] for tenant in tenants}
         self._add_manager("kube-system", None)
 
     def _add_tenant(self, name):
@@ -231,10 +241,6 @@ class Brownfield:
             "tenant_memcached": {"backend": "native", "instances": {"sessions": {"replicas": 2}}},
         }
 
-    def _onboard_berths(self):
-        results = serve({name: self.hosts[name] for name in self.named("berth")}, self.connection())
-        assert not any(result["failed"] for result in results.values()), results
-
     # NetBox
 
     def _api(self, name):
@@ -278,10 +284,11 @@ class Brownfield:
     def _write_records(self):
         for kind, path in PATHS.items():
             due = [(row, operators) for its, row, operators in self._records if its == kind]
-            rows = self.lab.netbox.post(path, [row for row, _ in due])
+            rows = self.lab.netbox.post(path, [row for row, _ in due]) if due else []
             for row, (_, name) in zip(rows, due, strict=True):
                 if name:
                     self._add_resources(name, kind, row)
+        self._records.clear()
 
     def _add_resources(self, name, kind, row):
         """netbox-operator's claim for a record, and its child."""
@@ -402,7 +409,7 @@ class Brownfield:
 @contextmanager
 def brownfield(lab, prefix, size=40):
     """A fleet of this many tenants, at least one of each origin, whose names start with `prefix`."""
-    with lab.scratch_cluster() as cluster, lab.doors(cluster, size) as doors:
+    with lab.scratch_cluster() as cluster, lab.doors(cluster, size + _ROOM) as doors:
         fleet = Brownfield(lab, cluster, prefix, list(doors))
         fleet.build(size)
         yield fleet

@@ -89,6 +89,13 @@ def _body(entry: Entry) -> Obj:
     }
 
 
+def _as_stored(body: Obj, old: Entry) -> Obj:
+    """The body, with the stored spelling of the values that mean the same. Others order their keys and names freely."""
+    before = _body(old)["data"]
+    same = [key for key in ("config", "namespaces") if before[key] and before[key] == body["data"][key]]
+    return body | {"data": body["data"] | {key: dig(old.secret, "data", key) for key in same}}
+
+
 class SecretBackend(Backend):
     name = "secret"
     can_reserve = True
@@ -161,7 +168,7 @@ class SecretBackend(Backend):
             if new is None:
                 remaining = self._kube.delete(ref, old.secret)
                 return entry_of(remaining) if remaining else None
-            patch = merge.difference(old.secret, _body(new), merge.shape(_body(old)))
+            patch = merge.difference(old.secret, _as_stored(_body(new), old), merge.shape(_body(old)))
             return entry_of(self._kube.patch(ref, old.secret, patch))
         if new is None:
             return None
