@@ -7,6 +7,7 @@ from .._core.kube.kinds import SECRET
 from .api import ARGOCD_OPTIONS, CLUSTERS
 from .controllers import CONTROLLERS
 from .definitions import DEFINITIONS, RULES
+from .discover import DISCOVERER
 from .explain import explain
 
 ARGOCD = Stage(
@@ -25,6 +26,7 @@ ARGOCD = Stage(
     rules=RULES,
     definitions=DEFINITIONS,
     controllers=CONTROLLERS,
+    discoverer=DISCOVERER,
     marked_kinds=(SECRET,),
     in_tenant_namespace=False,
 )

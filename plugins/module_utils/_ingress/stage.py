@@ -6,6 +6,7 @@ from .._core.engine.stage import Section, Stage
 from .api import INGRESSES
 from .controllers import CONTROLLERS
 from .definitions import DEFINITIONS, RULES
+from .discover import DISCOVERER
 from .explain import explain
 from .kinds import ROUTE_KINDS
 
@@ -24,5 +25,6 @@ INGRESS = Stage(
     rules=RULES,
     definitions=DEFINITIONS,
     controllers=CONTROLLERS,
+    discoverer=DISCOVERER,
     marked_kinds=tuple(ROUTE_KINDS),
 )

@@ -144,12 +144,17 @@ def parse_instance(name: str, raw: Any, inherited: Params, *, set_has_tls: bool)
     return instance
 
 
+def memory_for(cache_size: int, max_connections: int) -> str:
+    """Memory for the cache, its hash table, the process and each connection."""
+    hash_table, process, connections = cache_size // 10, 32, max_connections // 16
+    return f"{cache_size + hash_table + process + connections}Mi"
+
+
 def _with_memory(instance: Instance) -> Instance:
-    """Memory for the cache, its hash table, the process and each connection, unless the user has set any."""
+    """The usual memory, unless the user has set any."""
     if any("memory" in amounts for amounts in instance.resources.values()):
         return instance
-    hash_table, process, connections = instance.cache_size // 10, 32, instance.max_connections // 16
-    memory = {"memory": f"{instance.cache_size + hash_table + process + connections}Mi"}
+    memory = {"memory": memory_for(instance.cache_size, instance.max_connections)}
     resources = {section: instance.resources.get(section, {}) | memory for section in ("requests", "limits")}
     return replace(instance, resources=resources)
 

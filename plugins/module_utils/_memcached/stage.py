@@ -8,6 +8,7 @@ from .._core.task.options import Params
 from .api import SETS
 from .controllers import CONTROLLERS
 from .definitions import DEFINITIONS, RULES
+from .discover import DISCOVERER
 from .explain import explain
 
 
@@ -21,5 +22,6 @@ MEMCACHED = Stage(
     rules=RULES,
     definitions=DEFINITIONS,
     controllers=CONTROLLERS,
+    discoverer=DISCOVERER,
     marked_kinds=(SECRET, SERVICE),
 )

@@ -94,7 +94,7 @@ def address_span(text: str, field: str) -> tuple[IPRange, int | None]:
     return addresses.numbered(address.version, int(address), int(address)), mask
 
 
-def _range_span(text: str, field: str) -> IPRange:
+def range_span(text: str, field: str) -> IPRange:
     if text.count("-") != 1:
         raise InvalidInput(f"{field} {text[:100]!r} is not a range; write it like 10.20.0.10-10.20.0.50.")
     start, end = (address_span(part, field)[0] for part in text.split("-"))
@@ -145,7 +145,7 @@ def _source(kind: RecordKind, params: Params) -> Source | None:
     if params["parent_prefix"]:
         return Source(PREFIX, prefix_span(params["parent_prefix"], "parent_prefix"), params["parent_prefix"])
     if params.get("parent_range"):
-        return Source(RANGE, _range_span(params["parent_range"], "parent_range"))
+        return Source(RANGE, range_span(params["parent_range"], "parent_range"))
     return Source(selector=_selector(params))
 
 

@@ -9,6 +9,7 @@ from .._core.engine.stage import Section, Stage
 from .._core.netbox.connection import NETBOX_OPTIONS
 from .._core.task.options import Params
 from .api import ADDRESSES, PREFIXES, RANGES
+from .discover.api import discoverer
 from .explain import explain
 from .model.kinds import ADDRESS, PREFIX, RANGE, RecordKind
 from .operator.controllers import CONTROLLERS
@@ -49,4 +50,5 @@ NETBOX = Stage(
     connection_options=NETBOX_OPTIONS,
     definitions=DEFINITIONS,
     controllers=CONTROLLERS,
+    discoverer=discoverer({kind: section.key for kind, section in _SECTIONS.items()}),
 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .._core.engine.stage import Section, Stage
 from .._core.kube.kinds import rule
 from .api import CONFIG_MAPS
+from .discover import DISCOVERER
 from .explain import explain
 from .spec import CONFIG_MAP
 
@@ -14,4 +15,5 @@ OUTPUTS = Stage(
     sections=(SECTION,),
     rules=(rule(CONFIG_MAP, "get", "list", "create", "patch", "delete"),),
     marked_kinds=(CONFIG_MAP,),
+    discoverer=DISCOVERER,
 )

@@ -10,6 +10,7 @@ from .._core.engine.capability import Capability
 from .._core.engine.controller import Controller
 from .._pools import kinds, stage
 from . import api
+from .discover import DISCOVERER
 from .serve import claims, pools
 
 _CAPABILITIES: dict[str, Capability[Any]] = {"pools": api.POOLS, "pool_claims": api.CLAIMS}
@@ -25,4 +26,5 @@ POOLS = replace(
     stage.POOLS,
     sections=tuple(replace(section, capability=_CAPABILITIES[section.key]) for section in stage.POOLS.sections),
     controllers=tuple(map(_recording, stage.POOLS.controllers)),
+    discoverer=DISCOVERER,
 )

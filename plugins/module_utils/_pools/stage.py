@@ -7,6 +7,7 @@ from .._core.task.options import Params
 from . import api
 from .controllers import CONTROLLERS
 from .definitions import DEFINITIONS, RULES
+from .discover import DISCOVERER
 from .explain import explain_claim, explain_pool
 from .kinds import CLAIM_VERSIONS, POOL_KINDS
 
@@ -33,6 +34,7 @@ POOLS = Stage(
     rules=RULES,
     definitions=DEFINITIONS,
     controllers=CONTROLLERS,
+    discoverer=DISCOVERER,
     marked_kinds=(*CLAIM_VERSIONS, *(kind for kind in POOL_KINDS if kind.namespaced)),
     has_finalizers=True,
 )

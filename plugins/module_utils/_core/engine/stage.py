@@ -11,6 +11,7 @@ from ..task.options import Options, Params
 from .capability import Capability
 from .controller import Controller
 from .explanation import Explanation, plainly
+from .finds import Discoverer
 from .outcome import Outcome
 
 
@@ -72,6 +73,8 @@ class Stage:
     """Whether its objects lie in their item's namespace, so that an edit of that namespace would make them again."""
     has_finalizers: bool = False
     """Whether its objects keep a deleted namespace from going until Berth removes them."""
+    discoverer: Discoverer | None = None
+    """How its objects become options. Without it, ``discover`` leaves its sections out."""
 
     @property
     def tags(self) -> tuple[str, ...]:

@@ -61,7 +61,7 @@ def _is_for(draft: Draft, instance: Instance, ref: Ref) -> bool:
     """Whether the object is one that a cache of this name would have."""
     spec = draft.live[ref].get("spec") or {}
     if ref.kind == STATEFUL_SET:
-        return bool(spec.get("selector") == {"matchLabels": _selector(instance)})
+        return bool(spec.get("selector") == {"matchLabels": _selector(instance.name)})
     if ref.kind == SERVICE and spec.get("clusterIP") != "None":
         return False
     selector = spec.get("selector") if ref.kind == SERVICE else dig(spec, "selector", "matchLabels")
@@ -69,11 +69,11 @@ def _is_for(draft: Draft, instance: Instance, ref: Ref) -> bool:
 
 
 def _pod_labels(draft: Draft, instance: Instance) -> dict[str, str]:
-    return _selector(instance) | {"memcached/name": instance.name, "memcached/namespace": draft.spec.namespace}
+    return _selector(instance.name) | {"memcached/name": instance.name, "memcached/namespace": draft.spec.namespace}
 
 
-def _selector(instance: Instance) -> dict[str, str]:
-    return {"app": instance.name, "service": instance.name, "cr": instance.name, "owner": "infra-operator"}
+def _selector(name: str) -> dict[str, str]:
+    return {"app": name, "service": name, "cr": name, "owner": "infra-operator"}
 
 
 def _ports(access: Access) -> dict[str, int]:
@@ -157,19 +157,25 @@ def roll_onto_certificates(draft: Draft, ref: Ref) -> None:
         draft.add(KubeWrite("patch", ref, stored, patch), ref.name)
 
 
-def _placement(draft: Draft, instance: Instance) -> Obj:
-    """A Topology's placement, or else a wish for one pod a node."""
-    if instance.topology is None:
-        peers = {"matchExpressions": [{"key": "service", "operator": "In", "values": [instance.name]}]}
+def placement(name: str, topology: Obj | None) -> Obj:
+    """A Topology's placement for the instance of this name, or else a wish for one pod a node."""
+    if topology is None:
+        peers = {"matchExpressions": [{"key": "service", "operator": "In", "values": [name]}]}
         apart = {"weight": 100, "podAffinityTerm": {"labelSelector": peers, "topologyKey": "kubernetes.io/hostname"}}
         return {"affinity": {"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [apart]}}}
+    spec = topology.get("spec") or {}
+    own_pods = {"labelSelector": {"matchLabels": _selector(name)}}
+    spread = [own_pods | constraint for constraint in spec.get("topologySpreadConstraints") or ()]
+    return {"affinity": spec.get("affinity") or None, "topologySpreadConstraints": spread or None}
+
+
+def _placement(draft: Draft, instance: Instance) -> Obj:
+    if instance.topology is None:
+        return placement(instance.name, None)
     ref = TOPOLOGY.ref(draft.spec.namespace, instance.topology)
     if ref not in draft.live:
         raise Waiting(MemcachedReason.TOPOLOGY_MISSING, f"{ref} does not exist yet.")
-    topology = draft.live[ref].get("spec") or {}
-    own_pods = {"labelSelector": {"matchLabels": _selector(instance)}}
-    spread = [own_pods | constraint for constraint in topology.get("topologySpreadConstraints") or ()]
-    return {"affinity": topology.get("affinity") or None, "topologySpreadConstraints": spread or None}
+    return placement(instance.name, draft.live[ref])
 
 
 def _container(instance: Instance, access: Access, volumes: list[Obj], stored: Obj | None) -> Obj:
@@ -213,7 +219,7 @@ def _stateful_set(draft: Draft, instance: Instance, access: Access) -> Obj:
         "spec": {
             "replicas": instance.replicas,
             "serviceName": instance.name,
-            "selector": {"matchLabels": _selector(instance)},
+            "selector": {"matchLabels": _selector(instance.name)},
             "template": {"metadata": {"labels": labels, "annotations": {TLS_DIGEST: digest}}, "spec": pod},
         },
     }
@@ -230,7 +236,7 @@ def ensure(draft: Draft, instance: Instance, access: Access) -> None:
     bodies = {
         SERVICE: {"spec": service},
         STATEFUL_SET: _stateful_set(draft, instance, access),
-        BUDGET: {"spec": {"maxUnavailable": 1, "selector": {"matchLabels": _selector(instance)}}},
+        BUDGET: {"spec": {"maxUnavailable": 1, "selector": {"matchLabels": _selector(instance.name)}}},
     }
     for kind, body in bodies.items():
         draft.ensure(kind.ref(draft.spec.namespace, name), body, name)
