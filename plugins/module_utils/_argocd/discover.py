@@ -25,6 +25,7 @@ from .definitions import REGISTRATION
 from .entry import Entry
 from .note import Note
 from .spec import OPTIONS, TYPE_LABEL, SecretKey, Source
+from .target import tokens
 
 _USUAL_NAMESPACE = "argocd"
 _OWN_CLUSTER = "https://kubernetes.default.svc"
@@ -131,7 +132,12 @@ def unmarked_find(entry: Entry, ways: Mapping[KnownTenant, SecretKey], *, is_nam
         names = " and ".join(sorted(tenant.name for tenant in tenants))
         return replace(find, doubts=(f"The kubeconfigs of {names} lead to its server.",))
     [tenant] = tenants
-    stored = {"project": entry.project, "shard": entry.shard}
+    token_secret = tokens.secret_of(entry.token)
+    stored = {
+        "project": entry.project,
+        "shard": entry.shard,
+        "system_namespace": token_secret and token_secret.namespace,
+    }
     options = without_defaults(OPTIONS, _options(entry, ways[tenant], tenant.namespace, has_api=has_api) | stored)
     doubts = about_controller(entry.secret) if entry.secret else ()
     if entry.secret and not entry.token:

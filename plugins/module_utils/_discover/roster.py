@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from .._core.engine.finds import Find, KnownTenant
+from .._core.engine.finds import Find, KnownTenant, Use
 from .._core.errors import InvalidInput
 from .._core.kube import names
 from .._tenants.clusters import TenantCluster
@@ -129,15 +129,10 @@ class Roster:
         return None
 
     def _note_other_installations(self) -> None:
-        tenants = defaultdict(set)
-        for (namespace, name), installation in self._foreign.items():
-            if self._is_wanted(namespace):
-                tenants[installation].add(name)
-        for installation, own in tenants.items():
-            count = f"{len(own)} tenant{'s' * (len(own) != 1)}"
-            self.comments.append(
-                f"Left out: {count} of the installation {installation}. BERTH_INSTALLATION selects it."
-            )
+        others = {installation for (namespace, _), installation in self._foreign.items() if self._is_wanted(namespace)}
+        if others:
+            listed = ", ".join(sorted(others))
+            self.comments.append(f"Left out: other installations' tenants. BERTH_INSTALLATION selects one of {listed}.")
 
     def shares_namespace(self, member: Member) -> bool:
         namespace = member.namespace
@@ -176,7 +171,7 @@ class Roster:
         if not find.namespace:
             return left_out(find, "It lies in no namespace, so nothing says whose it is.")
         if find.namespace not in self._by_namespace:
-            return left_out(find, "It belongs to no tenant: its namespace has none.")
+            return left_out(find, f"It belongs to no tenant: namespace {find.namespace} has none.")
         if find.cluster:
             return left_out(find, f"It names the cluster {find.cluster}, which is no tenant here.")
         return left_out(find, "Its namespace is shared, and nothing says whose it is.")
@@ -191,7 +186,7 @@ class Roster:
 
     def known(self) -> list[KnownTenant]:
         """The tenants as capabilities see them."""
-        uses = defaultdict(list)
+        uses: dict[str, list[Use]] = defaultdict(list)
         for (namespace, cluster), found in self._site.uses.items():
             if found and (member := self._member_at(namespace, cluster)):
                 uses[member.name] += found

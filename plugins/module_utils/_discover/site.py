@@ -37,13 +37,15 @@ def read(reader: Reader) -> Site:
         return Site(installation)
     cluster_objects = reader.all(reader.newest(clusters.KINDS[clusters.CLUSTER]))
     planes = reader.all(TENANT_CONTROL_PLANE)
-    uses = defaultdict(list)
+    uses: dict[Place, list[Use]] = defaultdict(list)
     for obj in (*cluster_objects, *planes):
         uses[obj["metadata"]["namespace"], obj["metadata"]["name"]] += _cluster_uses(obj)
+    named = set(uses)
     for service in reader.all(SERVICE):
-        name = service["metadata"]["name"]
-        found = [Use(str(address), name) for address in sorted(balancers.addresses_of(service), key=str)]
-        uses[service["metadata"]["namespace"], cluster_named_by(service)] += found
+        namespace, name = service["metadata"]["namespace"], service["metadata"]["name"]
+        purpose = "api" if (namespace, name) in named else name
+        found = [Use(str(address), purpose) for address in sorted(balancers.addresses_of(service), key=str)]
+        uses[namespace, cluster_named_by(service)] += found
     found_clusters = clusters.combine(cluster_objects, planes)
     return Site(installation, found_clusters, _identity(reader), _protected(reader), uses)
 

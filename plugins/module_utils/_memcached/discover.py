@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from itertools import pairwise
 from typing import Any
 
 from .._core.engine.finds import Discoverer, Find, about_controller, cluster_named_by, without_defaults
@@ -79,7 +80,12 @@ def set_finds(seen: Seen) -> Iterator[Find]:
             sets[ref.namespace, None, cluster_named_by(workload)].append(ref)
         elif _runs_memcached(workload) and MEMCACHED.ref(ref.namespace, ref.name) not in seen.workloads:
             yield Find("memcached", str(ref), ref.namespace, "", None, doubts=(_OTHER_MAKE,))
-    for (namespace, owner, cluster), refs in sets.items():
+    for (namespace, owner, cluster), members in sets.items():
+        # One that is controlled cannot be adopted yet, and in the same set it would hold up the others.
+        refs = [ref for ref in members if not about_controller(seen.workloads[ref])] or members
+        for ref in (ref for ref in members if ref not in refs):
+            doubt = about_controller(seen.workloads[ref])
+            yield Find("memcached", str(ref), namespace, "", None, cluster=cluster, doubts=doubt)
         title = ", ".join(map(str, refs))
         find = Find("memcached", title, namespace, owner.item if owner else "", None, owner, cluster=cluster)
         try:
@@ -165,7 +171,7 @@ def _of_stateful_set(ref: Ref, stateful_set: Obj, access: Access, seen: Seen) ->
     pod = stateful_set["spec"]["template"]["spec"]
     container = pod["containers"][0]
     arguments = container.get("args") or []
-    follows = dict(zip(arguments, arguments[1:], strict=False))
+    follows = dict(pairwise(arguments))
     return {
         "replicas": stateful_set["spec"]["replicas"],
         "cache_size": _number(follows.get("-m"), "argument -m"),

@@ -124,8 +124,8 @@ def _pool_uses(ref: Ref, options: Params, valid: Layout) -> Iterator[Use]:
 def claim_finds(seen: Seen) -> Iterator[Find]:
     by_key = {occupant.key: occupant for occupant in seen.occupants}
     by_address = defaultdict(list)
-    for occupant in seen.occupants:
-        by_address[occupant.pool, occupant.ip].append(occupant)
+    for each in seen.occupants:
+        by_address[each.pool, each.ip].append(each)
     for ref, claim in seen.claims.items():
         pool, owner = kinds.pool_of(claim), Owner.of(claim)
         is_anothers = controller_of(claim) is not None and not (owner and owner.tenant)  # Such as a Machine's.

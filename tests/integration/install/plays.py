@@ -39,7 +39,7 @@ OTHERS = {
     "memcached_info": {"namespace": HOST},
     "argocd_cluster_info": {"argocd_namespace": HOST},
 }
-ON_THE_CONTROLLER_ONLY = {"tenant_audit", "tenant_fleet"}
+ON_THE_CONTROLLER_ONLY = {"tenant_audit", "tenant_discover", "tenant_fleet"}
 
 
 def complaints(output):

@@ -32,7 +32,7 @@ def admit(draft: Draft, instance: Instance) -> None:
         raise BerthError(
             Reason.NOT_OWNED,
             f"{ref} exists, and its operator runs this name. Use backend: operator, "
-            "or delete it with --cascade=orphan and set adopt: true.",
+            "or delete it with --cascade=orphan and set adopt: true. See docs/moving.md.",
         )
     workload = draft.live.get(draft.spec.workload(instance))
     operator_runs_pods = workload is not None and dig(controller_of(workload), "kind") == MEMCACHED.name
@@ -49,7 +49,7 @@ def _refuse_namesakes(draft: Draft, instance: Instance) -> None:
         ref = kind.ref(draft.spec.namespace, instance.name)
         if ref not in draft.live:
             continue
-        adopting = draft.spec.adopt and ref not in draft.owned
+        adopting = (draft.spec.adopt or draft.spec.owner.adopts(draft.live[ref])) and ref not in draft.owned
         has_fixed_selector = kind == STATEFUL_SET
         if (adopting or has_fixed_selector) and not _is_for(draft, instance, ref):
             raise BerthError(

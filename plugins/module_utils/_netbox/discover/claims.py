@@ -120,7 +120,7 @@ def _value(record: Record) -> Params:
 
 
 def _set_by_claim(record: Record) -> Params:
-    """The fields that the mark lists. A claim leaves all others as they are, and would clear these if it lacked them."""
+    """The fields that the mark lists. A claim without them would clear these, and leaves all others alone."""
     row, managed = record.row, record.mark.managed if record.mark else ()
     stored: dict[str, Any] = {
         "description": marks.description_text(row.get("description") or ""),

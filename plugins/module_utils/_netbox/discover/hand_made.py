@@ -164,7 +164,7 @@ class Evidence:
         """After what it is used for, or else after its value."""
         purpose = self._users.get(_value(record), {}).get(tenant)
         start = f"{tenant.name}-" if tenant.shares_namespace else ""
-        by_value = f"{record.kind.name}-{_value(record)[1]}"
+        by_value = f"{record.kind.name}-{_value(record)[1].partition('-')[0]}"
         stems = [f"{start}{stem.removeprefix(start)}" for stem in (purpose, by_value) if stem]
         names = [re.sub("[^a-z0-9]+", "-", stem.lower())[:_LONGEST_STEM].strip("-") for stem in stems]
         free = (name for name in names if (record.kind, f"{tenant.namespace}/{name}") not in labels)

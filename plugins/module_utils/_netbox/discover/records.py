@@ -10,7 +10,7 @@ from ..._core.errors import NotConfigured, RequestFailed
 from ..._core.netbox.client import NetBox, Row, batches
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
-from ..model.kinds import ADDRESS, PREFIX, RANGE, RecordKind
+from ..model.kinds import ADDRESS, IP_KINDS, PREFIX, RANGE, RecordKind
 from ..model.records import Record, RecordFinder
 from .claims import Parents
 
@@ -33,23 +33,14 @@ class Records:
         except NotConfigured:
             records.gaps.append("No NetBox is configured, so none was read.")
             return records
-        kinds = (ADDRESS, PREFIX, RANGE)
-        for kind, found in zip(kinds, context.map(records._of_kind, kinds), strict=True):
+        finders = [RecordFinder(context, kind) for kind in IP_KINDS]  # Here, as this thread has the context's lock.
+        for kind, found in zip(IP_KINDS, context.map(_of_kind, finders), strict=True):
             if found is None:
                 records._note_refusal(kind.path)
             else:
                 records.known[kind] = found
         records.parents = Parents([*records.known.get(PREFIX, ()), *records.known.get(RANGE, ())])
         return records
-
-    def _of_kind(self, kind: RecordKind) -> list[Record] | None:
-        finder = RecordFinder(self.context, kind)
-        try:
-            return list(finder.hashed() if kind is ADDRESS else finder.where({}))
-        except RequestFailed as error:
-            if error.reason != Reason.FORBIDDEN:
-                raise
-        return None
 
     def _note_refusal(self, path: str) -> None:
         self.gaps.append(f"NetBox's token may not view {path}, so what they would show is missing.")
@@ -75,6 +66,16 @@ class Records:
         pages = self.context.map(partial(_listed, finder), queries)
         found = {record.id: record for page in pages for record in page if not record.hash}
         return [found[number] for number in sorted(found)]
+
+
+def _of_kind(finder: RecordFinder) -> list[Record] | None:
+    """None if the token may not view the kind."""
+    try:
+        return list(finder.hashed() if finder.kind is ADDRESS else finder.where({}))
+    except RequestFailed as error:
+        if error.reason != Reason.FORBIDDEN:
+            raise
+    return None
 
 
 def _listed(finder: RecordFinder, query: Row) -> list[Record]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..._core.engine.outcome import Outcome
 from ..._core.engine.plan import PLAN_AGAIN, Plan, Stale, Steps
 from ..._core.errors import BerthError, Waiting
@@ -34,7 +36,9 @@ class Allocation:
         self.claim = snapshot.claims.get(spec.key)
         self.occupant = snapshot.addresses.get(spec.key)
         """The IPAddress of the claim's name."""
-        self.claim_writes = _claim_writes(spec, self.ref, occupancy.ref, self.claim)
+        self.claim_writes = _claim_writes(
+            _without_met_request(spec, self.claim, self.occupant), self.ref, occupancy.ref, self.claim
+        )
         self.wanted: Obj = (self.claim_writes[0].predicted if self.claim_writes else self.claim) or {}
         """The claim as it is after those writes."""
         self.pause = refusals.claim_paused(snapshot, self.wanted)
@@ -252,6 +256,16 @@ class Allocation:
         if self.occupant or kinds.is_bound(claim):
             return False
         return self.spec.owner is not None and self.spec.owner.owns(claim)
+
+
+def _without_met_request(spec: ClaimSpec, claim: Obj | None, occupant: Occupant | None) -> ClaimSpec:
+    """Pinning a claim to the address that it has already is no change, so that request is not stored."""
+    if not (spec.request and occupant and kinds.is_bound(claim)) or kinds.is_annotated(claim, kinds.REQUESTED):
+        return spec
+    if occupant.is_pending or not _grants(occupant, spec.request):
+        return spec
+    annotations = {key: value for key, value in spec.metadata["annotations"].items() if key != kinds.REQUESTED}
+    return replace(spec, metadata={**spec.metadata, "annotations": annotations})
 
 
 def _claim_writes(spec: ClaimSpec, ref: Ref, pool: Ref, claim: Obj | None) -> list[KubeWrite]:
