@@ -47,14 +47,17 @@ class ApiListing:
 
     def __init__(self, context: Context) -> None:
         self.entries: Sequence[Entry] | None = None
+        self.assumed_labels: dict[str, dict[str, str]] = {}
+        """For check mode, by server: labels that lists show in place of the stored ones."""
 
 
 def open_backend(context: Context, argocd_namespace: str | None) -> Backend:
     """An Argo CD, with its entries listed."""
     if namespace := _namespace(context, argocd_namespace):
         return SecretBackend(context.kube, namespace).load()
-    backend = RestBackend(context.shared(rest.connect)).load()
-    context.shared(ApiListing).entries = backend.entries
+    listing = context.shared(ApiListing)
+    backend = RestBackend(context.shared(rest.connect), listing.assumed_labels).load()
+    listing.entries = backend.entries
     return backend
 
 

@@ -244,7 +244,8 @@ def inspect(
     audit.partly_unread = {run.tenant.name for run in runs if findings.is_partly_unread(run)}
     groups = fleet.by_context(runs)
     audit.installations = sorted({context.installation for context in groups})
-    _ask_servers(audit, groups, known, environments)
+    previous_names = filter(None, (run.tenant.previous_name for run in runs))  # Theirs until the rename is applied.
+    _ask_servers(audit, groups, {*known, *previous_names}, environments)
     if all(server.status == "skipped" for server in audit.servers):
         msg = "No server was asked. Set tenant_connection, or export KUBECONFIG or NETBOX_URL."
         audit.findings.append(Finding("unchecked", "NotConfigured", "all servers", msg))

@@ -62,9 +62,11 @@ def explain(outcome: Outcome, options: Params) -> Explanation:
 
 def _name_prefix(listed: Collection[str], options: Params) -> str:
     """What ``tenant_name_prefix`` has put before the instances' names in the options, and not in the result."""
-    prefix, given = f"{options.get('part_of')}-", options.get("instances")
-    is_prefixed = isinstance(given, Mapping) and set(given) == {f"{prefix}{name}" for name in listed}
-    return prefix if is_prefixed else ""
+    given = options.get("instances")
+    if not (isinstance(given, Mapping) and given and listed):
+        return ""
+    prefix = min(map(str, given)).removesuffix(min(listed))
+    return prefix if set(given) == {f"{prefix}{name}" for name in listed} else ""
 
 
 def _object(change: Change) -> Obj:

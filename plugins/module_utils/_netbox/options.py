@@ -265,6 +265,12 @@ def _hashes(claim: Claim, params: Params) -> tuple[str, ...]:
     return tuple(dict.fromkeys(hashes))
 
 
+def hashes_under(claim: Claim, netbox_tenant: str) -> tuple[str, ...]:
+    """The hashes that the claim would have with another NetBox tenant."""
+    selector = dict(claim.source.selector) if claim.source else {}
+    return _hashes(claim, {"tenant": netbox_tenant, "parent_prefix_selector": selector})
+
+
 def _check_inside_parent(claim: Claim) -> None:
     kind, value = claim.kind, claim.value
     parent = claim.source.span if claim.source else None

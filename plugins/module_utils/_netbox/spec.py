@@ -102,6 +102,7 @@ class Tenancy:
     protected: bool = False
     in_doubt: bool = False
     """The tenant has records that nothing ties to the connected cluster."""
+    named_after: str | None = None
 
     def is_elsewhere(self, home: Home | None) -> bool:
         """Whether a record with this home is another cluster's."""
@@ -164,6 +165,8 @@ class Claim:
     """``tenant_adopt``: take the record of ``value``, unless it has a mark or is another claim's."""
     on_change: str = "refuse"
     """Besides the option's choices, "ignore": a record with the claim's name and another hash is somebody else's."""
+    former_hashes: tuple[str, ...] = ()
+    """Those of ``hashes`` that it had before its tenant was renamed. A record with one of them gets the first."""
     previous: Claim | None = None
     """The same claim under its earlier name."""
     lock: Lock | None = None

@@ -113,6 +113,18 @@ def remark(context: Context, changes: Mapping[Record, Remark], also: Collection[
     return _serve(context, list(filter(is_due, changes)), plan)
 
 
+def with_marks(context: Context, read: Survey, changes: Mapping[Record, Remark]) -> Survey:
+    """The survey after ``remark`` has made these changes. In check mode, later reads show them too."""
+    changed = {}
+    for record, change in changes.items():
+        if record.mark:
+            mark = change(record.mark)
+            changed[record] = replace(record, row=record.row | record.with_mark(mark), mark=mark)
+            if context.check:
+                context.shared(NetBox).assumed[record.kind.path, record.id] = record.with_mark(mark)
+    return replace(read, marked=[changed.get(record, record) for record in read.marked])
+
+
 def _is_among(home: Home | None, homes: Collection[Home | None]) -> bool:
     return home in homes or (home is not None and any(map(home.matches, homes)))
 

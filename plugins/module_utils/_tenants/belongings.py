@@ -18,6 +18,7 @@ from .._core.netbox.connection import NETBOX_OPTIONS
 from .._core.reasons import Reason
 from .._core.task.context import Context
 from .._netbox import tenancy
+from .._netbox.model.records import Record
 from .._netbox.stage import KINDS
 from .._registry import ALL_STAGES
 from . import namespaces
@@ -47,6 +48,12 @@ def in_netbox(context: Context) -> tenancy.Survey:
     if isinstance(found, BerthError):
         raise found
     return found
+
+
+def note_marks(context: Context, changes: Mapping[Record, tenancy.Remark]) -> None:
+    """Have the run's one read show marks that the run has changed since."""
+    read = context.shared(_NetBoxRead).reader.shared(_NetBoxRead)
+    read.result = tenancy.with_marks(context, in_netbox(context), changes)
 
 
 def share_netbox_reads(contexts: Iterable[Context]) -> None:

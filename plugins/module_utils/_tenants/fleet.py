@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._core.engine.outcome import Outcome
+from .._core.engine.outcome import Outcome, Status
 from .._core.kube.merge import compact
 from .._core.task import report
 from .._core.task.context import Context, Mode
@@ -19,6 +19,7 @@ from . import belongings, holds, maintenance
 from .offboarding.offboard import offboard
 from .onboarding.onboard import onboard
 from .references import checks
+from .renaming.inventory import PreviousNames
 from .sections import CONNECTION_OPTIONS
 from .tenant import Tenant, parse
 from .tenant_run import TenantRun
@@ -39,7 +40,9 @@ def gather(hosts: Iterable[tuple[str, Mapping[str, Any]]], mode: Mode) -> list[T
         return contexts[key]
 
     runs = []
+    previous_names = PreviousNames()
     for host, variables in hosts:
+        previous_names.read(host, variables)
         try:
             tenant = parse(host, variables)
             run = TenantRun(tenant, context_for(tenant.connection))
@@ -49,6 +52,7 @@ def gather(hosts: Iterable[tuple[str, Mapping[str, Any]]], mode: Mode) -> list[T
             run = TenantRun(Tenant(host, ""), offline)
             run.note("", Outcome.of(error))
         runs.append(run)
+    previous_names.refuse_conflicts(runs)
     return runs
 
 
@@ -71,7 +75,7 @@ def serve(runs: Sequence[TenantRun], stages: Collection[str]) -> list[Result]:
     forecast.share(groups)
     expired: list[Result] = []
     for context, group in groups.items():
-        offboard(context, [run for run in group if run.tenant.absent], stages)
+        offboard(context, [run for run in group if run.tenant.absent and run.status == Status.ABSENT], stages)
         if NETBOX.name in stages:
             for hold in holds.free_expired(context, runs):
                 about = {"item": hold.field, "changes": hold.outcome.changes}

@@ -23,6 +23,7 @@ from .plan import build
 from .plan.model import Entry
 from .reasons import TenantReason
 from .sections import SECTIONS, STAGE_OF
+from .tenant import Tenant
 from .tenant_run import NamedOutcome, TenantRun
 
 Serve = Callable[[Sequence[TenantRun], Collection[str]], list[Result]]
@@ -103,12 +104,18 @@ def _renew_unlisted(context: Context, section: Section, upkeeps: Sequence[_Upkee
     batch = [
         (upkeep, owned)
         for upkeep in upkeeps
-        for owned in visible.of(upkeep.run.tenant, section)
+        for tenant in _under_each_name(upkeep.run.tenant)
+        for owned in visible.of(tenant, section)
         if owned.is_roles and (section, owned.name) not in upkeep.renewed
     ]
     outcomes = renewals.renew_specs(context, section, [owned.removal for _, owned in batch])
     for (upkeep, owned), outcome in zip(batch, outcomes, strict=True):
         upkeep.renewed[section, owned.name] = outcome
+
+
+def _under_each_name(tenant: Tenant) -> list[Tenant]:
+    """Until its rename is applied, a tenant's objects carry its old name."""
+    return [tenant, replace(tenant, name=tenant.previous_name)] if tenant.previous_name else [tenant]
 
 
 def _report(upkeep: _Upkeep) -> None:

@@ -19,7 +19,7 @@ from . import contents
 from .tenant import Tenant
 
 COMPONENT = "namespace"
-RULES = (rule(NAMESPACE, "get", "list", "create", "delete"),)
+RULES = (rule(NAMESPACE, "get", "list", "create", "patch", "delete"),)
 
 
 def ensure(context: Context, tenants: Sequence[Tenant]) -> list[Outcome]:

@@ -1,12 +1,10 @@
 """Store ``tenant_protected`` in the cluster, so that it holds when the inventory is lost or mistyped.
 
-The mark is an empty Secret: every role that Berth has installed may write Secrets, and none may change a namespace.
+The mark is an empty Secret: every role that Berth has installed may write Secrets, and not each may change a namespace.
 """
 
 from __future__ import annotations
 
-import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -18,18 +16,19 @@ from .._core.kube.ownership import Owner
 from .._core.kube.settle import Live, settle
 from .._core.reasons import Reason
 from .._core.task.context import Context
+from . import mark_secrets
+from .mark_secrets import MarkSecrets
 from .namespaces import delete_marked
 from .reasons import TenantReason
 from .tenant import Tenant
 
-COMPONENT = "protection"
+COMPONENT = mark_secrets.PROTECTION
 
 
-def _ref(tenant: Tenant) -> Ref:
-    name = tenant.name
-    if not re.fullmatch("[a-z0-9-]+", name):  # A host's name may have characters that a Secret's may not.
-        name = f"{re.sub('[^a-z0-9]', '-', name.lower())}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
-    return SECRET.ref(tenant.namespace, f"{name}-berth-protected")
+def _ref(tenant: Tenant, secrets: MarkSecrets) -> Ref:
+    """A mark that exists keeps its name, whatever the tenant is called by now."""
+    marked = [ref for ref in secrets.of(tenant.name, COMPONENT) if ref.namespace == tenant.namespace]
+    return marked[0] if marked else mark_secrets.ref(tenant.namespace, tenant.named_after, "protected")
 
 
 def _owner(context: Context, tenant: str) -> Owner:
@@ -50,18 +49,15 @@ def stored(context: Context) -> dict[str, list[Obj]]:
     return _by_tenant(context.kube.list(SECRET, selector=selector, metadata_only=True))
 
 
-def converge(context: Context, tenants: Sequence[Tenant]) -> list[Outcome]:
+def converge(context: Context, secrets: MarkSecrets, tenants: Sequence[Tenant]) -> list[Outcome]:
     """Give the protected tenants a mark, and take it from the others."""
-    selector = ownership.selector(context.installation, COMPONENT)
-    namespaces = {tenant.namespace for tenant in tenants}
     try:
-        listed = context.kube.list_in(SECRET, namespaces, selector=selector, metadata_only=True)
-        observed = {SECRET.ref_of(secret): secret for secret in listed}
+        observed = secrets.found
     except BerthError as error:
         return [_unstored(Outcome.of(error)) if tenant.protected else Outcome.ready() for tenant in tenants]
 
     def one(tenant: Tenant) -> Outcome:
-        ref, owner = _ref(tenant), _owner(context, tenant.name)
+        ref, owner = _ref(tenant, secrets), _owner(context, tenant.name)
         if not tenant.protected and ref not in observed:
             return Outcome.ready()
 

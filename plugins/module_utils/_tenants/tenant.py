@@ -30,6 +30,8 @@ SETTINGS: Options = {
     "tenant_prune": {"type": "bool", "default": False},
     "tenant_maintain_only": {"type": "bool", "default": False},
     "tenant_name_prefix": {"type": "bool", "default": False},
+    "tenant_previous_name": {"type": "str"},
+    "tenant_named_after": {"type": "str"},
     "tenant_netbox_defaults": {"type": "dict"},
     "tenant_own_variables": {"type": "list", "elements": "str", "default": []},
     "tenant_connection": {"type": "dict", "options": CONNECTION_OPTIONS, "default": {}},
@@ -54,6 +56,8 @@ class Item:
     """Where it stands in the inventory, for messages."""
     key: str
     """What the inventory and ``tenant_result`` know it by: its name without ``tenant_name_prefix``."""
+    has_default_name: bool = False
+    """Whether it is named after its tenant."""
 
     @property
     def is_absent(self) -> bool:
@@ -83,6 +87,20 @@ class Tenant:
     name_prefix: NamePrefix = field(default_factory=NamePrefix)
     unknown_variables: tuple[str, ...] = ()
     """Its ``tenant_*`` variables that are not Berth's, and that ``tenant_own_variables`` does not list."""
+    previous_name: str | None = None
+    given_named_after: str | None = None
+    takes_default_names: bool = False
+    """Whether its namespace, or the name of any of its items, follows from ``named_after``."""
+
+    @property
+    def named_after(self) -> str:
+        """What its objects' names are made from. A rename does not change that."""
+        return self.given_named_after or self.previous_name or self.name
+
+    @property
+    def stored_named_after(self) -> str | None:
+        """What the servers are to be told of it. None for a tenant that has neither variable."""
+        return self.given_named_after or self.previous_name
 
     @property
     def stages(self) -> list[str]:
@@ -109,6 +127,10 @@ def check_waits(params: Params) -> None:
     _check_seconds(dig(params, "lock", "timeout"), "lock.timeout", _LONGEST_WAIT)
 
 
+def _name_in(settings: Params, key: str) -> str | None:
+    return names.label_value(settings[key], key) if settings[key] else None
+
+
 def parse(host: str, variables: Mapping[str, Any]) -> Tenant:
     """The tenant that these variables describe. Only those that matter are read, as reading one templates it."""
     if CONFLICT in variables:
@@ -120,15 +142,22 @@ def parse(host: str, variables: Mapping[str, Any]) -> Tenant:
     release_after = hold_time(settings["tenant_release_after"], "tenant_release_after")
     connection = settings["tenant_connection"]
     _check_seconds(connection["request_timeout"], "tenant_connection.request_timeout", _LONGEST_REQUEST)
-    namespace = settings["tenant_namespace"] or name
+    previous_name, given_named_after = (
+        _name_in(settings, key) for key in ("tenant_previous_name", "tenant_named_after")
+    )
+    if previous_name == name:
+        raise InvalidInput("tenant_previous_name is the host's own name. Give the host its new name, or remove it.")
+    named_after = given_named_after or previous_name or name
+    namespace = settings["tenant_namespace"] or named_after
     absent = settings["tenant_state"] == "absent"
     if not absent:
         namespace = names.dns_label(namespace, "tenant_namespace (by default the host's name)")
     for_netbox = {"release_after": settings["tenant_release_after"]} if release_after else {}
     if settings["tenant_netbox_defaults"]:
         for_netbox |= netbox_defaults.read(settings["tenant_netbox_defaults"])
-    prefix = NamePrefix(f"{name}-" if settings["tenant_name_prefix"] else "")
-    sections = _Filler(name, namespace, for_netbox, prefix).sections(variables, absent=absent)
+    prefix = NamePrefix(f"{named_after}-" if settings["tenant_name_prefix"] else "")
+    sections = _Filler(name, named_after, namespace, for_netbox, prefix).sections(variables, absent=absent)
+    has_default_name = any(item.has_default_name for items in sections.values() for item in items or ())
     return Tenant(
         name=name,
         namespace=namespace,
@@ -147,6 +176,9 @@ def parse(host: str, variables: Mapping[str, Any]) -> Tenant:
         sections=frozenset(sections),
         name_prefix=prefix,
         unknown_variables=unknown_variables,
+        previous_name=previous_name,
+        given_named_after=given_named_after,
+        takes_default_names=has_default_name or bool(prefix.text) or not settings["tenant_namespace"],
     )
 
 
@@ -155,6 +187,7 @@ class _Filler:
     """Turns a tenant's sections into items, with the options that the role fills in."""
 
     tenant: str
+    named_after: str
     namespace: str
     netbox_defaults: Params
     prefix: NamePrefix
@@ -187,7 +220,7 @@ class _Filler:
             return ()
         if not section.by_name:
             options = {"values": value} if section is OUTPUTS else value
-            return (self._item(section, self.tenant, options, section.variable, own_pools),)
+            return (self._item(section, self.named_after, options, section.variable, own_pools),)
         items = []
         for key, entry in value.items():
             where = f"{section.variable}.{key}"
@@ -202,4 +235,6 @@ class _Filler:
         defaults = netbox_defaults.for_item(self.netbox_defaults, section, own)
         filled = {"name": key, "namespace": self.namespace, **defaults, **own, "part_of": self.tenant}
         options = self.prefix.added(section, filled, own_pools, where)
-        return Item(str(options["name"]), options, where, key)
+        return Item(
+            str(options["name"]), options, where, key, has_default_name=not section.by_name and "name" not in own
+        )

@@ -44,6 +44,12 @@ argument_specs:
       tenant_name_prefix:
         type: raw
         description: Start the names of the tenant's objects with its own, for a shared namespace. The default is V(false).
+      tenant_previous_name:
+        type: raw
+        description: Renames the tenant of this name to the host's name. It keeps its addresses, and its objects keep their names.
+      tenant_named_after:
+        type: raw
+        description: What the namespace and the objects are named after. The default is the previous name, or else the host's.
       tenant_netbox_defaults:
         type: raw
         description: Options for all NetBox sections. Each kind takes those that it has.

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -115,8 +116,9 @@ def _explained(error: RequestFailed, entry: Entry) -> BerthError:
 class RestBackend(Backend):
     name = "rest"
 
-    def __init__(self, transport: Transport) -> None:
+    def __init__(self, transport: Transport, assumed_labels: Mapping[str, Mapping[str, str]] | None = None) -> None:
         super().__init__(transport.endpoint.server)
+        self._assumed_labels = assumed_labels or {}
         self._transport = transport
 
     def _not_argocd(self, request: str) -> RequestFailed:
@@ -140,7 +142,8 @@ class RestBackend(Backend):
 
     def _list(self, server: str | None = None) -> list[Entry]:
         """Always the list: for a single cluster, "unknown" and "forbidden" are the same answer."""
-        return [_entry_of(cluster) for cluster in self._items(_CLUSTERS, server=server)]
+        entries = map(_entry_of, self._items(_CLUSTERS, server=server))
+        return [replace(each, labels={**each.labels, **self._assumed_labels.get(each.server, {})}) for each in entries]
 
     def reread(self, known: Sequence[Entry], server: str | None) -> list[Entry]:
         servers = {entry.server for entry in known} | {server}

@@ -16,6 +16,7 @@ from ..http.transport import JSON, Transport
 from ..reasons import Reason
 from .discovery import Discovery
 from .kinds import EVENT, LEASE, Kind, Obj, Ref, dig
+from .merge import merged
 from .ownership import ITEM
 from .sightings import Sightings
 
@@ -39,6 +40,8 @@ class Kube:
         self.sightings = Sightings() if remembers else None
         """What its lists have shown of tenants' objects. Its own reads never use that."""
         self._discovery = Discovery(transport)
+        self.assumed: dict[str, Obj] = {}
+        """For check mode, by an object's uid: a merge patch that reads show as if it had been made."""
 
     def serves(self, kind: Kind) -> bool:
         """Whether this version of the kind is installed. Asked once for each group version."""
@@ -61,8 +64,10 @@ class Kube:
 
         A check is skipped only then. A 403 from a gateway or a passing fault must not let a removal through.
         """
-        if error.status != 403:
-            return False
+        return error.status == 403 and self.is_denied(kind, verb)
+
+    def is_denied(self, kind: Kind, verb: str) -> bool:
+        """Whether the cluster says that the account lacks this right across namespaces."""
         attributes = {"group": kind.group, "resource": kind.plural, "verb": verb}
         review = {"spec": {"resourceAttributes": attributes}}
         answer = self.transport.request("POST", _ACCESS_REVIEWS, review, is_read=True)
@@ -74,7 +79,11 @@ class Kube:
             answer = self._read(ref.kind, ref.path, name=ref.name)
         except _Absent:
             return None
-        return self._object(answer, ref, f"GET {ref.path}")
+        return self._as_assumed(self._object(answer, ref, f"GET {ref.path}"))
+
+    def _as_assumed(self, obj: Obj) -> Obj:
+        patch = self.assumed.get(str(obj["metadata"].get("uid")))
+        return merged(obj, patch) if patch else obj
 
     def _read(self, kind: Kind, path: str, *, name: str = "", **options: Any) -> Any:
         """The answer to a GET. Raises ``_Absent`` for an object that is not there or a kind that is not installed."""
@@ -141,7 +150,7 @@ class Kube:
             return self._page(kind, path, query, accept)
         if not _is_page(page):
             raise self.transport.wrong_server(f"GET {path}")
-        page["items"] = page["items"] or []
+        page["items"] = [self._as_assumed(item) for item in page["items"] or ()]
         for item in page["items"]:
             item["metadata"].pop("managedFields", None)
         return page

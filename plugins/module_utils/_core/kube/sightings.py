@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .kinds import Kind, Obj, dig
+from .kinds import Kind, Obj, Ref, dig
 from .ownership import TENANT
 
 
@@ -36,6 +36,12 @@ class Sightings:
             yield obj
         terms = _terms(selector)
         self._listings[kind, namespace][terms, is_whole] = _Listing(terms, is_whole, of_tenants)
+
+    def all(self) -> Iterator[tuple[Ref, Obj]]:
+        """Every tenant's object that any list has shown."""
+        for (kind, _), listings in self._listings.items():
+            for listing in listings.values():
+                yield from ((kind.ref_of(obj), obj) for obj in listing.objects)
 
     def recall(self, kind: Kind, namespace: str | None, selector: str | None, *, is_whole: bool) -> list[Obj] | None:
         """The tenants' objects that such a list would show, or None if no earlier list has covered them all.

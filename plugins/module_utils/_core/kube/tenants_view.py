@@ -26,6 +26,7 @@ class TenantsView(Kube):
     ) -> None:
         super().__init__(kube.transport)
         self._discovery = kube._discovery
+        self.assumed = kube.assumed
         self._namespaces = sorted(namespaces)
         self._earlier = earlier or Sightings()
         self._of_tenants = f"{TENANT} in ({','.join(sorted(tenants))})" if len(tenants) <= _MOST_NAMED else TENANT

@@ -62,6 +62,8 @@ class NetBox:
         self._adapter = Adapter(context, self.url)
         self._api = pynetbox.api(self.url, token)
         self._adapter.mount_on(self._api.http_session)
+        self.assumed: dict[tuple[str, int], Row] = {}
+        """For check mode, by path and id: fields that lists show in place of the stored ones."""
 
     @property
     def version(self) -> tuple[int, ...]:
@@ -90,7 +92,7 @@ class NetBox:
             with self._sending("GET", path):
                 page = self._endpoint(path).filter(**filters, limit=PAGE, offset=0)
                 rows, matching = [*page], len(page)
-            yield from rows
+            yield from (row | self.assumed.get((path, row["id"]), {}) for row in rows) if self.assumed else rows
             if not rows or matching <= len(rows):
                 return
             filters["id__gt"] = rows[-1]["id"]

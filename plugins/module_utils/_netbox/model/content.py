@@ -104,8 +104,11 @@ def _with_home(mark: Mark, claim: Claim, record: Record | None) -> Mark:
     old = record.mark if record else None
     same_tenant = old is not None and (old.installation, old.tenant) == (mark.installation, mark.tenant)
     comes_back = record is not None and record.is_dormant
-    if claim.tenancy and (comes_back or not same_tenant):
-        return replace(mark, home=claim.tenancy.home, protected=claim.tenancy.protected)
+    if old and same_tenant:
+        mark = replace(mark, named_after=old.named_after, renaming=old.renaming)
+    if (tenancy := claim.tenancy) and (comes_back or not same_tenant):
+        named_after = tenancy.named_after or mark.named_after
+        return replace(mark, home=tenancy.home, protected=tenancy.protected, named_after=named_after)
     if old and same_tenant:
         return replace(mark, home=old.home, protected=old.protected)
     return mark
@@ -138,7 +141,9 @@ def _with_served_by(mark: Mark, claim: Claim, record: Record | None) -> Mark:
 
 def _keeps_hash(claim: Claim, record: Record | None) -> bool:
     """netbox-operator may still look for a record by the hash of another spelling, so that stays."""
-    return record is not None and record.hash is not None and record.is_keyed_by(claim)
+    if record is None or record.hash is None:
+        return False
+    return record.is_keyed_by(claim) and record.hash not in claim.former_hashes
 
 
 def wanted(

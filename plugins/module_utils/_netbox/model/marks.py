@@ -46,6 +46,10 @@ class Mark:
     """The status from before a hold, unless it was active."""
     served_by: str | None = None
     """The role's mark: see ``_core/kube/served_by.py``."""
+    named_after: str | None = None
+    """What the tenant's objects are named after, if the inventory has said so."""
+    renaming: str | None = None
+    """The tenant's old name, while its rename is under way."""
 
     @classmethod
     def find(cls, comments: str) -> Mark | None:
@@ -67,6 +71,8 @@ class Mark:
             until=_moment(words.get("until", "")),
             status=words.get("status"),
             served_by=words.get("served-by") or None,
+            named_after=words.get("named-after") or None,
+            renaming=words.get("renaming-from") or None,
         )
 
     def __str__(self) -> str:
@@ -84,6 +90,8 @@ class Mark:
             "until": self.until and clock.stamp(self.until),
             "status": self.status,
             "served-by": self.served_by,
+            "named-after": self.named_after,
+            "renaming-from": self.renaming,
         }
         return " ".join((OPENING, *(f"{name}={value}" for name, value in words.items() if value)))
 

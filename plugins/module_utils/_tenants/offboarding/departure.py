@@ -20,8 +20,11 @@ from ..._netbox.model.records import Record
 from ..._netbox.spec import Claim, Tenancy
 from ..._netbox.stage import KINDS
 from ..._pool_records.serve.leaving import Found
-from .. import belongings, homes, namespaces, protection
+from .. import belongings, homes, namespaces
 from ..homes import Division, Evidence, live
+from ..mark_secrets import NAME, PROTECTION, MarkSecrets
+from ..renaming import notes
+from ..renaming.notes import Note
 from ..tenant_run import TenantRun
 from . import order
 
@@ -34,6 +37,11 @@ class Departure:
     objects: belongings.Objects = field(default_factory=dict)
     made_namespaces: Sequence[Obj] = ()
     protection_marks: Sequence[Obj] = ()
+    name_marks: Sequence[Obj] = ()
+    has_old_name_in_cluster: bool = False
+    """Whether the cluster has objects that are marked with its ``tenant_previous_name``."""
+    renames: list[Note] = field(default_factory=list)
+    """The notes of all renames that are under way in this cluster."""
     netbox_records: Sequence[Record] = ()
     """Of any home, preserved and held ones included."""
     pool_records: Found = ()
@@ -45,7 +53,13 @@ class Departure:
 
     @property
     def has_objects(self) -> bool:
-        return bool(self.objects or self.made_namespaces or self.protection_marks)
+        return bool(self.objects or self.made_namespaces or self.protection_marks or self.name_marks)
+
+    @property
+    def names(self) -> set[str]:
+        """What its cluster may be called. A renamed tenant's keeps the old name, which the inventory may not have."""
+        stored = (*notes.of_secrets(self.name_marks), *notes.of_records(self.own))
+        return {self.run.tenant.name, self.run.tenant.named_after, *(note.named_after for note in stored)}
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -60,7 +74,7 @@ class Departure:
     def namespaces(self) -> set[str]:
         """Where the tenant is or was. The inventory cannot say that of one that has left it."""
         of_objects = (owned.namespace for found in self.objects.values() for owned in found)
-        of_marks = (secret["metadata"]["namespace"] for secret in self.protection_marks)
+        of_marks = (secret["metadata"]["namespace"] for secret in (*self.protection_marks, *self.name_marks))
         made = (namespace["metadata"]["name"] for namespace in self.made_namespaces)
         of_claims = map(homes.namespace_of, live(self.netbox_records))
         return possible_namespaces([self.run.tenant.namespace, *of_objects, *of_marks, *made, *of_claims])
@@ -162,13 +176,18 @@ def read_departures(context: Context, runs: Sequence[TenantRun], sections: Seque
 
 
 def _read_cluster(context: Context, departures: Sequence[Departure], sections: Sequence[Section]) -> None:
-    marks, made = protection.stored(context), namespaces.owned(context)
+    secrets = MarkSecrets(context)
+    renames = [note for note in notes.of_secrets(secrets.found.values()) if note.renaming]
+    made = namespaces.owned(context)
     objects = belongings.in_cluster(context, sections)
     for departure in departures:
         name = departure.run.tenant.name
         departure.objects = objects.get(name, {})
         departure.made_namespaces = made.get(name, ())
-        departure.protection_marks = marks.get(name, ())
+        departure.protection_marks = list(secrets.of(name, PROTECTION).values())
+        departure.name_marks = list(secrets.of(name, NAME).values())
+        departure.has_old_name_in_cluster = departure.run.tenant.previous_name in objects
+        departure.renames = renames
     identity = Identity.read(context.kube, {name for departure in departures for name in departure.namespaces})
     for departure in departures:
         departure.identity = identity

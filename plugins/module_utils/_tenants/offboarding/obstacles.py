@@ -24,7 +24,7 @@ from .. import belongings, homes, pool_records, protection
 from ..homes import live
 from ..reasons import TenantReason
 from ..tenant_run import for_all
-from . import outputs
+from . import outputs, renames
 from .departure import Departure
 
 _CLUSTER_KINDS = (CLUSTER_VERSIONS, (TENANT_CONTROL_PLANE,))
@@ -34,6 +34,7 @@ RULES = tuple(rule(versions[0], "list") for versions in _CLUSTER_KINDS)
 def look(context: Context, departures: Sequence[Departure], sections: Sequence[Section]) -> None:
     """Note each obstacle to removing these sections as a failure of its tenant. Sends no write."""
     releases = any(not section.in_cluster for section in sections)
+    renames.look(context, departures)
     for departure in departures:
         with departure.run.guarded("tenant_protected"):
             _check_protection(departure)
@@ -175,9 +176,9 @@ def _clusters(kube: Kube, versions: Sequence[Kind], namespaces: set[str]) -> lis
 
 
 def _cluster_exists(departure: Departure, clusters: Sequence[Ref]) -> Outcome:
-    name = departure.run.tenant.name
+    names = departure.names
     for ref in clusters:
-        if ref.name == name and ref.namespace in departure.namespaces:
+        if ref.name in names and ref.namespace in departure.namespaces:
             msg = f"{ref} still exists. Delete it and wait until it is gone, or set offboard_force: true."
             return Outcome.of(BerthError(TenantReason.CLUSTER_EXISTS, msg))
     return Outcome.absent()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -11,6 +11,7 @@ from ..._core.engine.outcome import Outcome, Status
 from ..._core.engine.stage import Section
 from ..._core.errors import Waiting
 from ..._core.home import NO_CLUSTER, Home
+from ..._core.kube.kinds import Obj
 from ..._core.task.context import Context
 from ..._netbox import tenancy
 from ..._netbox.model import marks
@@ -96,7 +97,7 @@ class _Removal:
         self._remove_later_waves()
         if in_cluster != _IN_CLUSTER:
             return
-        self._remove_protection()
+        self._remove_mark_secrets()
         self._remove_namespaces()
         self._verify()
         if self._releases:
@@ -152,11 +153,15 @@ class _Removal:
             if departure.run.is_traced and departure.run.status != Status.ABSENT:
                 departure.run.trace(f"stops at {section.key}, and keeps all that would go later")
 
-    def _remove_protection(self) -> None:
-        batch = [(departure.run, mark) for departure in self._going for mark in departure.protection_marks]
+    def _remove_mark_secrets(self) -> None:
+        self._remove_marks("tenant_protected", lambda departure: departure.protection_marks)
+        self._remove_marks("tenant_named_after", lambda departure: departure.name_marks)
+
+    def _remove_marks(self, about: str, marks_of: Callable[[Departure], Sequence[Obj]]) -> None:
+        batch = [(departure.run, mark) for departure in self._going for mark in marks_of(departure)]
         outcomes = self._context.each(partial(protection.remove, self._context), [mark for _, mark in batch])
         for (run, _), outcome in zip(batch, outcomes, strict=True):
-            run.note("tenant_protected", outcome)
+            run.note(about, outcome)
 
     def _remove_namespaces(self) -> None:
         leaving = {departure.run.tenant.name for departure in self._going}

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from ..._core.engine.outcome import Status
 from ..._core.engine.stage import Section
@@ -18,6 +18,7 @@ from .. import belongings, homes
 from ..belongings import VisibleObjects
 from ..homes import Division, Evidence
 from ..sections import STAGE_OF
+from ..tenant import Tenant
 from ..tenant_run import TenantRun
 from . import relocation
 
@@ -101,15 +102,22 @@ class Admission:
         proven = self.division.proven
         if home and not is_unproven:
             proven |= {home}
-        return Tenancy(tenant.namespace, home, proven, tenant.protected, is_unproven)
+        return Tenancy(tenant.namespace, home, proven, tenant.protected, is_unproven, tenant.stored_named_after)
 
     def complete(self, claim: Claim) -> Claim:
         """The claim, with what the role knows beyond its options."""
         claim = replace(claim, tenancy=self.tenancy, in_cluster=self.run.tenant.uses_cluster)
+        claim = relocation.with_former_netbox_tenant(claim, self.run.tenant)
         return relocation.with_former_namespace(claim, self.former_namespaces)
 
 
-def admit(context: Context, runs: Sequence[TenantRun], sections: Collection[Section]) -> list[Admission]:
+NameCheck = Callable[[Admission, Callable[[], bool]], None]
+"""Raises for a tenant whose names are wrong. It can ask whether the cluster has objects of the tenant's."""
+
+
+def admit(
+    context: Context, runs: Sequence[TenantRun], sections: Collection[Section], check_names: NameCheck | None = None
+) -> list[Admission]:
     """The tenants that may be served. Each of the others has its refusal in its run. Sends no write."""
     checks = _Checks(context, runs)
     admitted = []
@@ -119,6 +127,9 @@ def admit(context: Context, runs: Sequence[TenantRun], sections: Collection[Sect
         if admission.netbox_sections or admission.reads_netbox:
             with run.guarded("tenant_connection"):
                 checks.check_home(admission)
+        if check_names and run.status == Status.READY:
+            with run.guarded("tenant_named_after"):
+                check_names(admission, partial(checks.has_objects, run.tenant))
         if run.status == Status.READY:
             with run.guarded("tenant_namespace"):
                 checks.check_namespace(admission)
@@ -164,6 +175,9 @@ class _Checks:
             return Identity.read(self._context.kube, {tenant.namespace for tenant in self._tenants})
         except BerthError as error:
             return error
+
+    def has_objects(self, tenant: Tenant) -> bool:
+        return tenant.uses_cluster and self._visible.has_objects(tenant)
 
     def check_home(self, admission: Admission) -> None:
         """Raise if the tenant lives in another cluster. Where a server cannot tell, limit what the tenant gets."""

@@ -16,6 +16,10 @@ from ..._netbox import tenancy
 from ..._netbox.model.marks import Mark
 from ..._netbox.model.records import Record
 from .. import belongings, namespaces, pool_records, protection
+from ..mark_secrets import MarkSecrets
+from ..renaming import api as renaming
+from ..renaming import notes
+from ..renaming.guard import Guard
 from ..sections import REMOVAL_ORDER, SECTIONS, STAGE_OF
 from ..tenant_run import TenantRun, for_all
 from ..unlisted import api as unlisted
@@ -28,14 +32,25 @@ def onboard(context: Context, runs: Sequence[TenantRun], stages: Collection[str]
 
     A tenant with bad input, or in the wrong cluster, gets nothing. After that, a failing stage holds up no other.
     """
+    _onboard(context, runs, stages, preview=partial(_onboard, stages=stages, preview=None))
+
+
+def _onboard(
+    context: Context, runs: Sequence[TenantRun], stages: Collection[str], preview: renaming.Preview | None
+) -> None:
     sections = [section for section in SECTIONS if STAGE_OF[section].name in stages]
     for run in runs:
         _trace_stages(run, stages)
-    admitted = admit(context, [run for run in runs if run.status == Status.READY], sections)
+    readable = [run for run in runs if run.status == Status.READY]
+    secrets = MarkSecrets(context, {run.tenant.namespace for run in readable if run.tenant.uses_cluster})
+    renaming.rename(context, readable, stages, secrets, preview)
+    ready = [run for run in readable if run.status == Status.READY]
+    admitted = admit(context, ready, sections, Guard(context, secrets).check)
     pool_records.tell(context, [admission.run for admission in admitted], sections)
     # The namespace comes first, as its uid goes into the NetBox records.
     with_namespace = _ensure_namespaces(context, [admission for admission in admitted if admission.cluster_sections])
-    _store_protection(context, with_namespace)
+    _store_protection(context, secrets, with_namespace)
+    _store_names(context, secrets, [run for run in with_namespace if run.tenant.stored_named_after])
     with_netbox = (admission for admission in admitted if not (admission.netbox_error or admission.reads_netbox))
     _store_homes(context, list(with_netbox))
     waves.serve(context, admitted, sections)
@@ -92,10 +107,16 @@ def _let_namespaces_go(context: Context, runs: Sequence[TenantRun]) -> None:
             run.note(f"{section.key} {owned.name}", outcome)
 
 
-def _store_protection(context: Context, runs: Sequence[TenantRun]) -> None:
-    outcomes = for_all(partial(protection.converge, context), [run.tenant for run in runs])
+def _store_protection(context: Context, secrets: MarkSecrets, runs: Sequence[TenantRun]) -> None:
+    outcomes = for_all(partial(protection.converge, context, secrets), [run.tenant for run in runs])
     for run, outcome in zip(runs, outcomes, strict=True):
         run.note("tenant_protected", outcome)
+
+
+def _store_names(context: Context, secrets: MarkSecrets, runs: Sequence[TenantRun]) -> None:
+    outcomes = for_all(partial(notes.converge, context, secrets), [run.tenant for run in runs])
+    for run, outcome in zip(runs, outcomes, strict=True):
+        run.note("tenant_named_after", outcome)
 
 
 def _store_homes(context: Context, admissions: Sequence[Admission]) -> None:
@@ -119,6 +140,7 @@ def _new_mark(admission: Admission, record: Record, mark: Mark) -> Mark:
     tenant, home = admission.run.tenant, admission.tenancy.home
     if not admission.owns(record):
         return replace(mark, protected=mark.protected or tenant.protected)  # Protecting needs no evidence.
+    mark = replace(mark, named_after=tenant.stored_named_after or mark.named_after)
     if not record.is_dormant:
         return replace(mark, home=home or mark.home, protected=tenant.protected)
     names_a_cluster = mark.home is not None and mark.home.is_cluster

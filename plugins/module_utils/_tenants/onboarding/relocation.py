@@ -11,10 +11,11 @@ from ..._core.errors import BerthError
 from ..._core.reasons import Reason
 from ..._netbox.model.kinds import RecordKind
 from ..._netbox.model.records import Record
+from ..._netbox.options import hashes_under
 from ..._netbox.spec import Claim
 from ..homes import labels_of, namespace_of
 from ..reasons import TenantReason
-from ..tenant import Item
+from ..tenant import Item, Tenant
 
 FormerNamespaces = Mapping[tuple[RecordKind, str], str]
 """By a claim's kind and label: the label that its record still has."""
@@ -66,6 +67,16 @@ def with_former_namespace(claim: Claim, former: FormerNamespaces) -> Claim:
         return claim
     namespace, _, name = former[claim.kind, claim.label].partition("/")
     return replace(claim, previous=replace(claim, namespace=namespace, name=name, hashes=(), previous=None))
+
+
+def with_former_netbox_tenant(claim: Claim, tenant: Tenant) -> Claim:
+    """The claim, knowing the hashes that it had while its NetBox tenant was named after the tenant's old name."""
+    netbox_tenant = (claim.content and claim.content.tenant) or ""
+    old_names = sorted({tenant.named_after, tenant.previous_name or tenant.name} - {tenant.name})
+    if not (old_names and claim.hashes and tenant.name in netbox_tenant):
+        return claim
+    former = tuple(key for old in old_names for key in hashes_under(claim, netbox_tenant.replace(tenant.name, old)))
+    return replace(claim, hashes=(*claim.hashes, *former), former_hashes=former)
 
 
 def check_items(items: Sequence[Item], found: Sequence[Owned[Any]]) -> None:

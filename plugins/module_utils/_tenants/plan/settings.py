@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._core.engine.explanation import Action, Explanation, OptionChange, action_of, by_object, plainly
-from ..._core.engine.outcome import Change, Outcome
+from ..._core.engine.outcome import Change, Outcome, Status
 from ..._core.kube import explaining
 from ..._netbox.explain import marks_of
 from ..tenant import Tenant
@@ -20,11 +20,20 @@ def explain(tenant: Tenant, about: str, outcome: Outcome) -> Iterator[tuple[str,
         yield "namespace", Explanation(action, label=explaining.name_of(outcome.changes[0]))
     elif about == "tenant_protected" and action != Action.CHANGE:
         yield _protection(is_protected=action == Action.ADD)
+    elif about == "tenant_previous_name":
+        yield "previous_name", _rename(tenant, outcome)
+    elif about == "tenant_named_after":
+        return  # Only a mark.
     elif about.startswith(_HOME):
         for change in outcome.changes:
             yield from _in_mark(tenant, change)
     else:
         yield about.removeprefix("tenant_") or "tenant", plainly(outcome, {})
+
+
+def _rename(tenant: Tenant, outcome: Outcome) -> Explanation:
+    done = "renamed" if outcome.status == Status.READY else "partly renamed"
+    return Explanation.of(Action.CHANGE, [f"{done} from {tenant.previous_name}, and keeps its addresses and objects"])
 
 
 def _protection(*, is_protected: bool) -> tuple[str, Explanation]:

@@ -31,7 +31,7 @@ class _Unexcused(TenantsView):
         return False
 
 
-class _Viewing(Context):
+class Viewing(Context):
     """A task's context, with another client for its cluster."""
 
     def __init__(self, task: Context, kube: Kube) -> None:
@@ -55,15 +55,17 @@ def owned(
     except Exception as error:
         return dict.fromkeys(sections, as_failure(error))
     namespaces = possible_namespaces(tenant.namespace for tenant in tenants)
-    names, earlier = [tenant.name for tenant in tenants], None if is_fresh else kube.sightings
+    # In a preview of a rename, the server still knows the objects by the old name.
+    names = [name for tenant in tenants for name in (tenant.name, tenant.previous_name) if name]
+    earlier = None if is_fresh else kube.sightings
 
     def of_section(section: Section) -> ByTenant | BerthError:
         view = _Unexcused if section is OUTPUTS else TenantsView
-        viewing = _Viewing(context, view(kube, names, namespaces, earlier))
+        viewing = Viewing(context, view(kube, names, namespaces, earlier))
         try:
             if section.key == "argocd":
                 is_used = any(section in tenant.sections for tenant in tenants)
-                return _by_tenant(argocd.owned_with(viewing, _from_api(context, is_used=is_used, is_fresh=is_fresh)))
+                return _by_tenant(argocd.owned_with(viewing, from_api(context, is_used=is_used, is_fresh=is_fresh)))
             return _by_tenant(section.capability.owned(viewing))
         except Exception as error:
             return as_failure(error)
@@ -71,7 +73,7 @@ def owned(
     return dict(zip(sections, context.map(of_section, sections), strict=True))
 
 
-def _from_api(context: Context, *, is_used: bool, is_fresh: bool) -> Sequence[Entry]:
+def from_api(context: Context, *, is_used: bool, is_fresh: bool) -> Sequence[Entry]:
     """What Argo CD's REST API lists. It is asked only for an inventory that has its section, or names its URL."""
     listed = context.shared(argocd.ApiListing).entries
     if listed is not None and not is_fresh:
