@@ -3,65 +3,21 @@
 `make soak` takes every write and every read. `make test` takes a sample.
 """
 
-import threading
-import time
 from collections import Counter
-from contextlib import ExitStack
 from itertools import cycle
 
 import pytest
 
 from tests.support import site
-from tests.support.proxy import Proxy
+from tests.support.kills import Kill, servers_fixture, short_pauses  # noqa: F401
 from tests.support.pruning import CACHE, drop_all, removed, serve, unlisted
 from tests.support.saved_plans import apply_plan, make_plan
 
+pytestmark = pytest.mark.usefixtures("short_pauses")
 SOAK = pytest.mark.soak
 FAULTS = ("gateway-404", 403, "gateway-json", "cut")
 MOST_RUNS = 60
 READS_PER_SAMPLE = 12
-
-
-@pytest.fixture(autouse=True)
-def _short_pauses(monkeypatch):
-    sleep = time.sleep
-    monkeypatch.setattr(time, "sleep", lambda seconds: sleep(seconds / 20))
-
-
-@pytest.fixture
-def servers(fleet):
-    with ExitStack() as stack:
-        yield Servers(stack.enter_context(Proxy(fleet.management)), stack.enter_context(Proxy(fleet.lab.netbox)))
-
-
-class Servers:
-    def __init__(self, cluster, netbox):
-        self._proxies, self._lock = (cluster, netbox), threading.Lock()
-        self.via = {"kubeconfig": cluster.kubeconfig, "netbox_url": netbox.url}
-
-    def behind(self, hook):
-        """Have `hook` decide the fault of each request, one at a time."""
-
-        def before(request):
-            with self._lock:
-                return hook(request)
-
-        for proxy in self._proxies:
-            proxy.before = before
-
-
-class Kill:
-    """Lets some writes through, loses the last one's reply, and cuts all that follows."""
-
-    def __init__(self, writes):
-        self.left = writes
-
-    def __call__(self, request):
-        if not self.left:
-            return "cut"
-        if request.is_write and not request.path.endswith("reviews"):
-            self.left -= 1
-        return None if self.left else "lose"
 
 
 class BrokenRead:

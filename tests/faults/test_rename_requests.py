@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.kills import Kill, servers, short_pauses  # noqa: F401
+from tests.support.kills import Kill, servers_fixture, short_pauses  # noqa: F401
 from tests.support.renaming import add_whole, addresses, names_in_marks, onboard, renamed, substance, versions
 from tests.support.saved_plans import apply_plan, make_plan
 
@@ -15,7 +15,7 @@ MOST_RUNS = 60
     ("writes_per_run", "is_planned"),
     [(12, False), pytest.param(1, True, marks=SOAK), pytest.param(1, False, marks=SOAK)],
 )
-def test_a_rename_that_is_killed_again_and_again_keeps_everything(fleet, servers, writes_per_run, is_planned):  # noqa: F811
+def test_a_rename_that_is_killed_again_and_again_keeps_everything(fleet, servers, writes_per_run, is_planned):
     old, new = add_whole(fleet), f"{fleet.prefix}-new"
     first, before, variables = fleet.serve(old), substance(fleet, old, old), renamed(fleet, old, new)
     arguments = {new: variables}, fleet.connection(**servers.via)
