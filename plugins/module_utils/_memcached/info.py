@@ -34,7 +34,12 @@ def run(context: Context) -> Result:
     namespace = params["namespace"] and names.dns_label(params["namespace"], "namespace")
     if params["part_of"]:
         selector += f",{ownership.TENANT}={names.label_value(params['part_of'], 'part_of')}"
-    sets = _marked(context.kube, namespace, params["name"], selector)
+    return read_sets(context.kube, selector, namespace, params["name"])
+
+
+def read_sets(kube: Kube, selector: str, namespace: str | None = None, name: str | None = None) -> Result:
+    """The module's result for the sets whose objects have these labels."""
+    sets = _marked(kube, namespace, name, selector)
     found = {ref: obj for objects in sets.values() for ref, obj in objects.items()}
 
     accesses: dict[Ref, Access] = {}
@@ -47,7 +52,7 @@ def run(context: Context) -> Result:
 
     secrets = {ref: obj for ref, obj in found.items() if ref.kind == SECRET}
     mounted = [secret for ref, access in accesses.items() for secret in report.secrets_of(ref.namespace, [access])]
-    secrets |= context.kube.find((ref for ref in mounted if ref not in secrets), likely=selector)
+    secrets |= kube.find((ref for ref in mounted if ref not in secrets), likely=selector)
 
     result: Result = {
         "changed": False,

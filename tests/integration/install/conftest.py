@@ -15,6 +15,11 @@ def newest(tmp_path_factory):
     return environments.from_git(environments.libraries("newest"), tmp_path_factory.mktemp("newest"))
 
 
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory):
+    return environments.from_wheel(environments.libraries("newest"), tmp_path_factory.mktemp("wheel"))
+
+
 @pytest.fixture(params=["oldest", "newest"])
 def ansible(request):
     return request.getfixturevalue(request.param)

@@ -36,6 +36,7 @@ OTHERS = {
     "reconcile": {"namespaces": [HOST], "kinds": ["IPAddressClaim"]},
     "netbox_claim_info": {"namespace": HOST},
     "ip_pool_info": {"namespace": HOST},
+    "address_info": {"address": "{{ networks.pool | replace('.0/', '.1/') }}", "sources": ["cluster"]},
     "memcached_info": {"namespace": HOST},
     "argocd_cluster_info": {"argocd_namespace": HOST},
 }

@@ -1,4 +1,4 @@
-"""The inventory plugin, from the archive on the oldest ansible-core and from the git URL on the newest."""
+"""The inventory plugin: from the archive on the oldest ansible-core, from git and the wheel on the newest."""
 
 import json
 
@@ -99,6 +99,10 @@ def test_the_cache_answers_only_the_same_question(oldest, source, cluster, tmp_p
     assert cluster.requests(since=mark) == []
     assert first["tenants"]["hosts"] == ["acme", "twin"]
     assert listed(oldest, source(kinds="TenantControlPlane", **cache))["tenants"]["hosts"] == ["globex"]
+
+
+def test_it_runs_from_the_wheel(wheel, source):
+    assert listed(wheel, source(namespaces=["team-b"]))["tenants"]["hosts"] == ["globex", "twin"]
 
 
 def test_two_files_do_not_merge_clusters_of_one_name(newest, source):

@@ -48,7 +48,8 @@ def test_the_archive_holds_the_product_and_no_tools(oldest):
 
 
 def test_ansible_doc_renders_every_plugin_and_role(ansible):
-    patterns = {"module": "plugins/modules/*.py", "inventory": "plugins/inventory/*.py", "role": "roles/*"}
+    patterns = {"module": "plugins/modules/*.py", "role": "roles/*"}
+    patterns |= {kind: f"plugins/{kind}/*.py" for kind in ("inventory", "lookup")}
     for kind, pattern in patterns.items():
         names = [f"berth.infra.{path.stem}" for path in ansible.collection.glob(pattern)]
         text = ansible.output("doc", "--type", kind, *names)

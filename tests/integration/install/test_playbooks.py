@@ -5,7 +5,6 @@ import textwrap
 
 from ansible.parsing.vault import VaultLib, VaultSecret
 
-from tests.integration.install import environments
 from tests.integration.install.plays import LOCAL, VERBOSE, complaints
 from tests.integration.tenants.test_secrecy import credentials, leaks
 
@@ -25,8 +24,29 @@ def only_address(fleet, **options):
     return {"tenant_netbox_addresses": {"api": {"parent_prefix": fleet.parents["address"], **options}}}
 
 
+def look_up(ansible, fleet, name, *args, env=None):
+    """The lookup and `whois`, with `address_info` in it, after someone has put a template on both servers."""
+    template, path = "{{ 6 * 7 }}", fleet.folder / "held.json"
+    [row] = [row for row in fleet.rows(name) if "address" in row]
+    fleet.management.patch(f"/api/v1/namespaces/{name}/configmaps/{name}-outputs", {"data": {"note": template}})
+    [parent] = fleet.lab.netbox.items("ipam/prefixes/", prefix=fleet.parents["address"])
+    fleet.lab.netbox.patch(f"ipam/prefixes/{parent['id']}/", {"description": template})
+    tasks = [
+        {"set_fact": {"held": f"{{{{ lookup('berth.infra.tenant', '{name}') }}}}"}},
+        {"copy": {"dest": path, "content": "{{ held | to_json }}"}, "diff": False},
+    ]
+    plays = [LOCAL | {"hosts": "localhost", "tasks": tasks}, {"import_playbook": "berth.infra.whois"}]
+
+    run = ansible.play(fleet, plays, *args, env=env, whois_address=row["address"])
+
+    held = json.loads(path.read_text())
+    assert (held["netbox_addresses"]["api"]["address"], held["outputs"]) == (row["address"], {"note": template})
+    assert f"is held by tenant {name}." in run.output and f"description {template}." in run.output
+    return run
+
+
 def test_a_tenants_life_from_setup_to_offboarding(ansible, fleet, lab):
-    whole = fleet.add("whole")
+    whole = fleet.add("whole", tenant_outputs={"note": "plain"})
     omitting, undefined, failing = (f"{fleet.prefix}-{short}" for short in ("omitting", "undefined", "failing"))
     fleet.hosts |= {
         omitting: only_address(fleet, dns_name="{{ nothing | default(omit) }}") | {"tenant_pools": "{{ omit }}"},
@@ -57,10 +77,12 @@ def test_a_tenants_life_from_setup_to_offboarding(ansible, fleet, lab):
     [report] = (fleet.folder / "report").glob("*.json")
     assert json.loads(report.read_text())["summary"]["tenants"] == 4 and '"berth_audit"' in audit.output
 
+    looking = look_up(ansible, fleet, whole, *args, env=env)
+
     offboarding = ansible.play(fleet, "offboard", *args, env=env, offboard_tenants=f"{whole}, {omitting}")
 
     assert (fleet.objects(whole), fleet.records(whole), fleet.records(omitting)) == ({}, {}, {})
-    output = onboarding.output + audit.output + offboarding.output
+    output = onboarding.output + audit.output + looking.output + offboarding.output
     assert (leaks(output, secrets), complaints(output)) == ([], [])
 
 
@@ -76,11 +98,11 @@ def test_a_condition_on_the_role_is_judged_for_each_tenant(ansible, fleet):
     assert [line for line in complaints(run.output) if "Using a mapping for `action`" not in line] == []
 
 
-def test_onboard_runs_from_the_wheel(fleet, tmp_path_factory):
-    ansible = environments.from_wheel(environments.libraries("newest"), tmp_path_factory.mktemp("wheel"))
-    name = fleet.add("acme")
+def test_onboard_and_looking_up_run_from_the_wheel(wheel, fleet):
+    name = fleet.add("acme", tenant_outputs={"note": "plain"})
 
-    run = ansible.play(fleet, "onboard")
+    run = wheel.play(fleet, "onboard")
+    look_up(wheel, fleet, name)
 
     assert run.recap[name]["changed"] == 1 and len(fleet.records(name)) == 3
     assert fleet.registration(name)["name"] == name

@@ -98,7 +98,7 @@ def ensure(ref: Ref, wanted: Obj, live: Obj | None, owner: Owner, *, adopt: bool
         metadata["finalizers"] = [*have.get("finalizers", ()), *added]
     if live is None:
         return [KubeWrite("create", ref, body=merge.without_nulls(wanted))]
-    patch = merge.difference(live, wanted, _last_shape(live))
+    patch = merge.difference(live, wanted, last_shape(live))
     return [KubeWrite("patch", ref, live, patch)] if patch else []
 
 
@@ -119,7 +119,7 @@ def _check_takeable(ref: Ref, live: Obj, owner: Owner, references: list[Obj], *,
         raise Waiting(Reason.TERMINATING, f"{ref} is still being deleted.")
 
 
-def _last_shape(live: Obj) -> Any:
+def last_shape(live: Obj) -> Any:
     try:
         return json.loads(dig(live, "metadata", "annotations", FIELDS) or "{}")
     except (ValueError, RecursionError):
