@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from .._core import clock
@@ -26,15 +27,9 @@ _KINDS = (ADDRESS, RANGE, PREFIX)
 
 def read(context: Context, address: IPAddress, vrf: str | None) -> list[dict[str, Any]]:
     """The records as ``address_info`` returns them: by VRF, and the narrowest first."""
-    queries: dict[RecordKind, dict[str, Any]] = {
-        ADDRESS: {"address": text(address)},
-        # NetBox's own search of ranges compares masks too, and so misses a range that is written with its subnet's.
-        RANGE: {"family": address.version},
-        PREFIX: {"contains": f"{text(address)}/{WIDTH[address.version]}"},
-    }
 
     def of_kind(kind: RecordKind) -> list[Record]:
-        found = RecordFinder(context, kind).where(queries[kind])
+        found = _candidates(RecordFinder(context, kind), address)
         return [record for record in found if address in record.span and record.in_vrf(vrf)]
 
     if vrf:
@@ -42,6 +37,16 @@ def read(context: Context, address: IPAddress, vrf: str | None) -> list[dict[str
     records = [record for part in context.map(of_kind, _KINDS) for record in part]
     records.sort(key=lambda record: (record.vrf or "", record.vrf_id or 0, record.span.size, _KINDS.index(record.kind)))
     return [described(record) for record in records]
+
+
+def _candidates(finder: RecordFinder, address: IPAddress) -> Iterable[Record]:
+    if finder.kind is ADDRESS:
+        return finder.where({"address": text(address)})
+    if finder.kind is PREFIX:
+        return finder.where({"contains": f"{text(address)}/{WIDTH[address.version]}"})
+    # NetBox's own search of ranges compares masks too, and so misses a range that is written with its subnet's.
+    ends = finder.where({"family": address.version}, "id,start_address,end_address")
+    return finder.by_id([record.id for record in ends if address in record.span]).values()
 
 
 def _check_vrf(context: Context, vrf: str) -> None:
