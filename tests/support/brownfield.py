@@ -395,6 +395,8 @@ class Brownfield:
         twice, edited = self.named("hand")[0], self.named("provider")[0]
         address = self.hosts[twice]["tenant_pool_claims"].pop("node-1")["address"]
         self._add_claim(twice, "node-9", address)
+        path = f"/apis/{IPAM}/v1alpha2/namespaces/{twice}/inclusterippools/nodes"
+        self.cluster.patch(f"{path}/status", {"status": {"ipAddresses": {"used": 3, "free": 10}}})
         self.oddities["an address used twice"] = address
 
         excluded, subnet = str(self._subnet(edited)[4]), self._subnet(edited)

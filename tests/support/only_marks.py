@@ -24,6 +24,7 @@ def plain_object(obj):
         metadata.pop(key, None)
     for key in ("labels", "annotations"):
         metadata[key] = _without_marks(metadata.get(key, {}))
+    metadata["labels"].pop("kubernetes.io/legacy-token-last-used", None)  # The API server notes a token's use.
     if "addressRef" in obj.get("status", {}):
         obj["status"].pop("conditions", None)  # The provider writes none, and Berth says that the claim is ready.
     return obj
