@@ -145,3 +145,15 @@ def test_a_claim_that_was_deleted_and_is_still_listed_is_made_anew_as_planned(fl
     assert (result["status"], result["changed"]) == ("ready", True), result["msg"]
     assert result["plan"]["entries"] == planned(plan, name)["entries"]
     assert make_plan(fleet.hosts, fleet.connection())["result"] == "unchanged"
+
+
+def test_an_outage_is_not_called_a_changed_plan(fleet, netbox):
+    name = fleet.add_small("a", tenant_outputs={"api": "${netbox_addresses.api.ip}"})
+    refusals = []
+    with Proxy(netbox, before=lambda request: refusals and refusals[0]) as proxy:
+        connection = fleet.connection(netbox_url=proxy.url)
+        plan = make_plan(fleet.hosts, connection)
+        refusals.append(403)
+        result = apply_plan(plan, fleet.hosts, connection)[name]
+    assert result["reason"] == "Forbidden" and "new plan" not in result["msg"]
+    assert fleet.state(name) == ({}, {})

@@ -69,6 +69,10 @@ def of_preview(saved: SavedTenant, reviewed: Reviewed, preview: TenantRun) -> It
     shown, values = plan_of(preview), values_of(preview)
     failed_before = {trouble.path for trouble in saved.shown.troubles if trouble.status == Status.FAILED}
     failing_anew = [each for each in shown.troubles if each.status == Status.FAILED and each.path not in failed_before]
+    if any(each.reason in _NOT_THE_PLANS_FAULT for each in failing_anew):
+        # What differs besides may be only an effect of that, such as an output that cannot be read.
+        yield from (NamedOutcome(named.field, _failing(named.outcome)) for named in preview.having(Status.FAILED))
+        return
     for named in preview.outcomes:
         path, outcome = _path(named), named.outcome
         if outcome.status == Status.FAILED and (failing_anew or outcome.reason == Reason.PLAN_CHANGED):
