@@ -46,6 +46,11 @@ options:
   cluster_name:
     description: A Cluster API Cluster in the same namespace. The claim waits while that is missing or paused.
     type: str
+  previous_name:
+    description:
+      - The claim's earlier name, in the same namespace and pool. It takes over its address, and that claim goes.
+      - The option does nothing once that is done, or with O(state=absent). The provider must not be running.
+    type: str
   force:
     description: Release the address even though a LoadBalancer Service in the claim's namespace uses it.
     type: bool
@@ -74,6 +79,13 @@ EXAMPLES = r"""
       - name: node-1
       - {name: api, address: 10.30.1.10}
   register: nodes
+
+- name: Rename one, and keep its address
+  berth.infra.ip_pool_claim:
+    name: control-0
+    previous_name: node-0
+    namespace: acme
+    pool: nodes
 
 - name: Release one
   berth.infra.ip_pool_claim:

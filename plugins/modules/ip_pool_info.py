@@ -80,7 +80,7 @@ pools:
         namespace: {description: Its namespace., type: str}
         address: {description: The address or block with its prefix length., type: str}
         ip: {description: The address alone; null if it is not valid., type: str}
-        pending: {description: Whether it is yet to be confirmed. No claim has been told a pending address., type: bool}
+        pending: {description: Whether it is being confirmed or renamed. Its claim is yet to be told it., type: bool}
         duplicate: {description: Whether another confirmed holder in this pool has the same address., type: bool}
 """
 

@@ -2,11 +2,7 @@
 
 import pytest
 
-from tests.support.pools import is_pending, ok, pool_account, posts_address, stalled, yard  # noqa: F401
-
-
-def on(method, tail):
-    return lambda request: request.method == method and request.path.endswith(tail)
+from tests.support.pools import is_pending, ok, on, pool_account, posts_address, stalled, yard  # noqa: F401
 
 
 @pytest.fixture

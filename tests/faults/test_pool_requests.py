@@ -2,10 +2,10 @@
 
 import pytest
 
+from tests.support.pool_runs import arm, state
 from tests.support.pools import ok, pool_account, yard  # noqa: F401
 from tests.support.proxy import Proxy
 
-VOLATILE = {"uid", "resourceVersion", "creationTimestamp", "managedFields", "lastTransitionTime", "generation"}
 CLAIM = [lambda site: site.claim("a"), lambda site: site.claim("a", state="absent", pool=None)]
 POOL = [
     lambda site: site.pool("spare"),
@@ -14,27 +14,8 @@ POOL = [
 ]
 
 
-def steady(value):
-    if isinstance(value, dict):
-        return {key: steady(entry) for key, entry in value.items() if key not in VOLATILE}
-    return [steady(entry) for entry in value] if isinstance(value, list) else value
-
-
-def state(site):
-    return steady([site.all(kind) for kind in ("InClusterIPPool", "IPAddressClaim", "IPAddress")])
-
-
 def answer(result):
     return [result.get(key) for key in ("status", "address", "counts")]
-
-
-def arm(proxy, nth, how):
-    """The fault "die" refuses everything from the nth request on, which leaves what a kill there would leave."""
-    proxy.clear()
-    if how == "die":
-        proxy.before = lambda _: 401 if len(proxy.requests) >= nth else None
-    else:
-        proxy.fail(nth, how)
 
 
 @pytest.mark.parametrize("how", ["cut", "lose", 409, 429, 500, "die"])

@@ -31,6 +31,7 @@ _WARNINGS = {
     "removed by force": "new address",
     "taken over from": "taken over",
     "may not list Services": "Services unread",
+    "to rename, so": "nothing to rename",
     "Adopting": "settings changed",
     "nothing to hand out": "empty",
     "does not contain": "out of range",
@@ -97,7 +98,7 @@ def claim(name="web", *, bound=False, machine=False, protected=True, provider=No
     return _stored(ref, body, protected and kinds.RELEASE_ADDRESS, **state)
 
 
-def address(ip, name="web", state="confirmed", *, pool="nodes", tenant="acme", **lifecycle):
+def address(ip, name="web", state="confirmed", *, pool="nodes", tenant="acme", succeeds=None, **lifecycle):
     """An IPAddress in one of the states below. Its claim, if it has one, is listed separately."""
     marks = Owner("default", kinds.ADDRESS_COMPONENT, name, tenant).labels
     its_claim, its_pool = _reference(_CLAIM.name, name), _reference(_POOL.name, pool, controller=False)
@@ -112,6 +113,8 @@ def address(ip, name="web", state="confirmed", *, pool="nodes", tenant="acme", *
         "reserved": ({}, False),
         "controlled": ({"ownerReferences": [_reference("Gateway", "g")]}, False),
     }[state]
+    if succeeds:
+        metadata["annotations"] = metadata.get("annotations", {}) | {kinds.PREDECESSOR: succeeds}
     is_block = "/" in ip
     pool_ref = kinds.POOL_KIND["namespace", "prefix" if is_block else "address"].ref("acme", pool)
     first, _, length = ip.partition("/")
@@ -222,7 +225,12 @@ def _address_write(write):
     owners = {owner["kind"] for owner in after["metadata"].get("ownerReferences", ())}
     is_pending = kinds.is_annotated(after, kinds.PENDING)
     if write.verb == "create" and is_pending and not _is_protected(after) and owners == {_CLAIM.name}:
-        return f"propose {after['spec']['address']} for {write.ref.name}"
+        predecessor = dig(after, "metadata", "annotations", kinds.PREDECESSOR)
+        return f"propose {after['spec']['address']} for {write.ref.name}" + (
+            f" after {predecessor}" if predecessor else ""
+        )
+    if write.verb == "patch" and write.body == {"metadata": {"annotations": {kinds.PREDECESSOR: None}}}:
+        return f"unlink address {write.ref.name}"
     if write.verb == "patch" and not is_pending and _is_protected(after) and len(owners) == 2:
         return f"{'confirm' if kinds.is_annotated(write.seen, kinds.PENDING) else 'adopt'} address {write.ref.name}"
     return None

@@ -16,7 +16,27 @@ from ansible_collections.berth.infra.plugins.modules import ip_pool_claim
 from tests.support.pools import is_pending
 
 LEASE_SECONDS = 2
+VOLATILE = {"uid", "resourceVersion", "creationTimestamp", "managedFields", "lastTransitionTime", "generation"}
 _PROCESSES = multiprocessing.get_context("forkserver")
+
+
+def steady(value):
+    if isinstance(value, dict):
+        return {key: steady(entry) for key, entry in value.items() if key not in VOLATILE}
+    return [steady(entry) for entry in value] if isinstance(value, list) else value
+
+
+def state(site):
+    return steady([site.all(kind) for kind in ("InClusterIPPool", "IPAddressClaim", "IPAddress")])
+
+
+def arm(proxy, nth, how):
+    """The fault "die" refuses everything from the nth request on, which leaves what a kill there would leave."""
+    proxy.clear()
+    if how == "die":
+        proxy.before = lambda _: 401 if len(proxy.requests) >= nth else None
+    else:
+        proxy.fail(nth, how)
 
 
 def _work(common, tasks, log, gate):

@@ -51,6 +51,10 @@ def is_pending(address):
     return PENDING in address["metadata"].get("annotations", {})
 
 
+def on(method, tail):
+    return lambda request: request.method == method and request.path.endswith(tail)
+
+
 def posts_address(request):
     return request.method == "POST" and request.path.endswith("/ipaddresses")
 

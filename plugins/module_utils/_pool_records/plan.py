@@ -94,8 +94,9 @@ def _for_held(view: View, ip: IPAddress, record: Entry | None, address_kind: Kin
 
 def _is_robbed(view: View, ip: IPAddress, record: Entry, holder: Holder) -> bool:
     """Whether the recorded claim may still use an address that the pool, knowing nothing of it, has given away."""
-    if any(occupant.key == holder.key for occupant in view.holders[ip]):
-        return False
+    for occupant in view.holders[ip]:
+        if holder.key in (occupant.key, kinds.previous_of(view.claims.get(occupant.key))):
+            return False
     fate = view.fate(record, holder)
     return fate is Fate.LOST or (fate is Fate.AWAITED and view.is_listed(holder))
 

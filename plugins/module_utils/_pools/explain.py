@@ -17,7 +17,7 @@ from .._core.engine.explanation import (
     changed_field,
     differences,
 )
-from .._core.engine.outcome import Change, Outcome
+from .._core.engine.outcome import Change, Outcome, Status
 from .._core.kube import explaining
 from .._core.kube.kinds import Obj, dig
 from .._core.task.options import Params
@@ -101,6 +101,8 @@ def explain_claim(outcome: Outcome, options: Params) -> Explanation:
     claims = [change for change in changes if change.title == f"{_CLAIM} {place}"]
     addresses = [change for change in changes if change.title == f"{_ADDRESS} {place}"]
     others = list(_side_effects([change for change in changes if change not in (*claims, *addresses)]))
+    if renamed := _explain_rename(outcome, options, changes):
+        return renamed
     released = [_address(change) for change in addresses if change.after is None]
     if not (claims or addresses):
         return Explanation.of(Action.CHANGE, others)
@@ -116,6 +118,31 @@ def explain_claim(outcome: Outcome, options: Params) -> Explanation:
         label = outcome.values.get("address") or f"an address from {outcome.values.get('pool')}"
         return Explanation.of(Action.ADD, [*said, *others], label)
     return Explanation.of(action, [*said, *others])
+
+
+def _explain_rename(outcome: Outcome, options: Params, changes: Sequence[Change]) -> Explanation | None:
+    """None unless the writes pass an address from the previous name to the claim."""
+    name, previous = options["name"], str(options.get("previous_name") or "").strip()
+    if not previous or outcome.status == Status.ABSENT:
+        return None
+    namespace = outcome.values.get("namespace")
+    titles = {f"{kind} {namespace}/{each}" for kind in (_CLAIM, _ADDRESS) for each in (name, previous)}
+    own = [change for change in changes if change.title in titles]
+    if not any(_is_handover(change, previous) for change in own):
+        return None
+    said: list[OptionChange | str] = [OptionChange("name", previous, name)]
+    if address := outcome.values.get("address"):
+        said.append(f"keeps {address}")
+    return Explanation.of(Action.CHANGE, [*said, *_side_effects([change for change in changes if change not in own])])
+
+
+def _is_handover(change: Change, previous: str) -> bool:
+    sides = [dict(side) for side in (change.before, change.after) if side]
+    if change.title.startswith(f"{_CLAIM} "):
+        return False
+    if explaining.name_of(change) == previous:
+        return change.after is None and not kinds.is_annotated(sides[0], kinds.PENDING)
+    return any(kinds.is_annotated(side, kinds.PREDECESSOR) for side in sides)
 
 
 def _gives_address(change: Change) -> bool:

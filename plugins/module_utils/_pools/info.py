@@ -85,14 +85,18 @@ def _by_address(occupant: Occupant) -> tuple[Any, ...]:
 
 
 def _occupant(occupancy: Occupancy, occupant: Occupant) -> dict[str, Any]:
-    """A pending address is on its way and was never reported, so it makes nobody a duplicate."""
+    """A pending address is on its way and was never reported, so it makes nobody a duplicate.
+
+    That also holds for the new address of a rename, until the old one is gone.
+    """
+    is_pending = occupant.is_pending or occupancy.predecessor_of(occupant) is not None
     return {
         "name": occupant.key[1],
         "namespace": occupant.key[0],
         "address": occupant.address,
         "ip": occupant.ip if occupant.slot else None,
-        "pending": occupant.is_pending,
-        "duplicate": not occupant.is_pending and occupancy.confirmed_rival(occupant) is not None,
+        "pending": is_pending,
+        "duplicate": not is_pending and occupancy.confirmed_rival(occupant) is not None,
     }
 
 

@@ -37,6 +37,8 @@ MOVE_HIERARCHY = f"{CLUSTERCTL}/move-hierarchy"
 PENDING = "berth.infra/pending"
 RESTORED = "berth.infra/restored"
 REQUESTED = "berth.infra/requested-address"
+PREVIOUS_NAME = "berth.infra/previous-name"
+PREDECESSOR = "berth.infra/predecessor"
 POOL_COMPONENT = "pool"
 CLAIM_COMPONENT = "pool-claim"
 ADDRESS_COMPONENT = "pool-address"
@@ -71,6 +73,19 @@ def pool_reference(pool: Ref) -> Obj:
 def is_annotated(obj: Obj | None, annotation: str) -> bool:
     """Any value counts, even "false"."""
     return annotation in (dig(obj, "metadata", "annotations") or ())
+
+
+def named_in(obj: Obj | None, annotation: str) -> Key | None:
+    """The other claim or IPAddress of the same namespace that this annotation names."""
+    name = dig(obj, "metadata", "annotations", annotation)
+    if obj is None or not name or name == obj["metadata"]["name"]:
+        return None
+    return key_of(obj)[0], str(name)
+
+
+def previous_of(claim: Obj | None) -> Key | None:
+    """The ``previous_name`` with which the claim was last served."""
+    return named_in(claim, PREVIOUS_NAME)
 
 
 def has_finalizer(obj: Obj, finalizer: str) -> bool:

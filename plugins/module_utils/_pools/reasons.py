@@ -26,5 +26,7 @@ class PoolReason(StrEnum):
     POOL_PAUSED = "PoolPaused"
     POOL_TERMINATING = "PoolTerminating"
     PROVIDER_RUNNING = "ProviderRunning"
+    RENAME_CONFLICT = "RenameConflict"
+    RENAME_UNFINISHED = "RenameUnfinished"
     REQUEST_UNSUPPORTED = "RequestUnsupported"
     WEBHOOK_UNAVAILABLE = "WebhookUnavailable"

@@ -14,7 +14,7 @@ from .._core.kube.ownership import Owner
 from .._core.libraries import optional
 from .._core.task.options import Options, Params, as_prefix_length
 from . import shorthands
-from .kinds import CLAIM_COMPONENT, MOVE, PAUSED, POOL_COMPONENT, POOL_KIND, REQUESTED, Key
+from .kinds import CLAIM_COMPONENT, MOVE, PAUSED, POOL_COMPONENT, POOL_KIND, PREVIOUS_NAME, REQUESTED, Key
 from .model import addresses, layout
 from .model.layout import Layout
 
@@ -50,6 +50,7 @@ CLAIM_OPTIONS: Options = _SHARED | {
     "pool_type": {"type": "str", "choices": TYPES},
     "address": {"type": "str"},
     "cluster_name": {"type": "str"},
+    "previous_name": {"type": "str"},
     "force": {"type": "bool", "default": False},
 }
 # For each type of pool, the option behind each field of its spec.
@@ -123,6 +124,17 @@ class ClaimSpec:
     force: bool = False
     """Release the address even if a LoadBalancer Service uses it."""
     planned: Planned | None = None
+    previous: Key | None = None
+    """The claim whose address it takes over."""
+
+    @property
+    def keys(self) -> tuple[Key, ...]:
+        """The claims that its plan looks at."""
+        return (self.key, self.previous) if self.previous else (self.key,)
+
+    @property
+    def tenant(self) -> str | None:
+        return self.owner.tenant if self.owner else None
 
     @property
     def makes_claim(self) -> bool:
@@ -203,6 +215,11 @@ def parse_claim(params: Params) -> ClaimSpec:
     metadata["labels"][MOVE] = ""  # An address moves only if its claim does.
     if request:
         metadata["annotations"][REQUESTED] = str(request)
+    previous_name = params["previous_name"] and names.dns_name(params["previous_name"], "previous_name")
+    if previous_name == name:
+        raise InvalidInput("previous_name equals name. Remove it.")
+    if previous_name:
+        metadata["annotations"][PREVIOUS_NAME] = previous_name
     return ClaimSpec(
         key=(namespace, name),
         owner=Owner.parse(CLAIM_COMPONENT, name, params),
@@ -213,6 +230,7 @@ def parse_claim(params: Params) -> ClaimSpec:
         cluster_name=params["cluster_name"] and names.label_value(params["cluster_name"], "cluster_name"),
         metadata=metadata,
         force=params["force"],
+        previous=(namespace, previous_name) if previous_name and present else None,
     )
 
 

@@ -17,6 +17,7 @@ from .._pool_records.stage import POOLS
 from .._pools.kinds import Key
 from . import protection
 from .offboarding.departure import Departure
+from .onboarding import claim_renames
 from .tenant import Item
 from .tenant_run import TenantRun
 
@@ -43,6 +44,7 @@ def _listing(run: TenantRun) -> Listing:
         return Listing(move=tenant.move)
     pools = frozenset(item.name.strip() for item in tenant.items.get(_POOLS, ()) if not item.is_absent)
     claims = dict(_claim(item) for item in tenant.items.get(_CLAIMS, ()) if not item.is_absent)
+    claims |= {previous: _claim(item)[1] for item, previous in claim_renames.renamed(tenant)}
     return Listing(claims, pools, tenant.move, tenant.protected, partial(_claimed_prefixes, run))
 
 

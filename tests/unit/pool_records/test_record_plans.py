@@ -40,14 +40,14 @@ def record(name="a", *, by=None, uid="pool", ip=IP, number=1):
     return Entry.of(row)
 
 
-def held(name="a", ip=IP, annotation=None):
+def held(name="a", ip=IP, annotation=None, value="true"):
     metadata = {"name": name, "namespace": "n", "uid": f"uid-{name}", "creationTimestamp": "2000-01-01T00:00:00Z"}
-    metadata["annotations"] = {annotation: "true"} if annotation else {}
+    metadata["annotations"] = {annotation: value} if annotation else {}
     fields = {"address": ip, "prefix": 24, "poolRef": kinds.pool_reference(POOL.ref)}
     return Occupant.of({"metadata": metadata, "spec": fields})
 
 
-def decided(*facts, ip=IP, listed=None, exists=True, foreign=None, **target):
+def decided(*facts, ip=IP, listed=None, exists=True, foreign=None, claims=None, **target):
     """`listed` are the tenant's claims, if the role is at work. `foreign` is the id of someone else's record."""
     occupants = [fact for fact in facts if isinstance(fact, Occupant)]
     tenants = {} if listed is None else {"acme": Listing({("n", name): "nodes" for name in listed})}
@@ -58,7 +58,7 @@ def decided(*facts, ip=IP, listed=None, exists=True, foreign=None, **target):
         pool={"metadata": {"uid": "pool", "annotations": {spec.ANNOTATION: "{}"}}} if exists else None,
         occupants=occupants,
         addresses={occupant.key: occupant for occupant in occupants},
-        claims={},
+        claims=claims or {},
         records=[fact for fact in facts if isinstance(fact, Entry)],
         foreign=[Foreign(IPRange(ip, ip), "a router", foreign)] if foreign else [],
     )
@@ -152,3 +152,12 @@ def test_a_mistake_names_its_option(options, phrase):
 def test_an_annotation_that_someone_else_wrote_fails_only_its_pool(stored):
     with pytest.raises(BerthError, match="is not Berth's"):
         spec.recording_of(POOL.ref, {"metadata": {"annotations": {spec.ANNOTATION: stored}}})
+
+
+def test_a_record_follows_a_renamed_claim_only_once_the_old_address_is_gone():
+    successor = held("0", annotation=kinds.PREDECESSOR, value="a")  # Its name ranks first.
+    metadata = {"name": "0", "namespace": "n", "annotations": {kinds.PREVIOUS_NAME: "a"}}
+    renamed = {"listed": "0a", "claims": {("n", "0"): {"metadata": metadata}}}
+    assert decided(record(by="role"), held(), successor, **renamed) is None
+    assert decided(record(by="role"), held("0"), **renamed) == "update record"
+    assert decided(record(by="role"), held("0"), listed="0a") == "RecordConflict"

@@ -22,7 +22,7 @@ from ..._pools import kinds
 from ..._pools.kinds import Key
 from ..._pools.model import addresses
 from ..._pools.model.layout import Layout
-from ..._pools.model.occupant import Occupant
+from ..._pools.model.occupant import Occupant, predecessors
 from ..inventory import Inventory
 from ..spec import Recording, is_recorded
 from .record import ROLE, TASK, Entry, Holder, Vrf
@@ -123,10 +123,13 @@ class View:
 
     @cached_property
     def holders(self) -> dict[IPAddress, list[Occupant]]:
-        """The confirmed occupants of each address. One that only Berth's restore made comes last."""
-        found = defaultdict(list)
+        """The confirmed occupants of each address. One that only Berth's restore made comes last.
+
+        A claim that is being renamed holds its address under the old name, until that is gone.
+        """
+        found, successors = defaultdict(list), predecessors(self.occupants)
         for occupant in sorted(self.occupants, key=lambda occupant: (occupant.is_restored, occupant.rank)):
-            if occupant.slot and not occupant.is_pending:
+            if occupant.slot and not occupant.is_pending and occupant.key not in successors:
                 found[occupant.slot.ip].append(occupant)
         return dict(found)
 

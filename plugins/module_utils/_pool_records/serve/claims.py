@@ -17,6 +17,7 @@ from ..._pools.model.occupancy import Occupancy
 from ..._pools.model.snapshot import Snapshot
 from ..._pools.spec import ClaimSpec
 from ..inventory import inventory_of
+from ..model.record import Holder
 from ..model.view import Target, View
 from ..reasons import RecordReason
 from ..spec import is_recorded
@@ -97,10 +98,11 @@ class _Records:
     def _restrict(self, snapshot: Snapshot, asked: Mapping[Ref, Occupancy]) -> None:
         released = [key for key, spec in self._specs.items() if not spec.present]
         found, invalid = self._targets(list(asked), released)
+        heirs = {spec.previous: spec for spec in self._specs.values() if spec.previous}
         in_cluster = observe.InCluster(self._pools, snapshot.addresses, snapshot.claims)
         for ref, view in (self._views(found, in_cluster) | invalid).items():
             if isinstance(view, View):
-                _restrict(asked[ref], view)
+                _restrict(asked[ref], view, heirs)
             elif not (isinstance(view, RequestFailed) and inventory_of(self._context).leaves_out_netbox):
                 said = f"{ref} gives out nothing until it can see its records in NetBox."
                 asked[ref].closed = BerthError(view.reason, f"{said} {view.msg}")
@@ -198,8 +200,23 @@ def _has_new_address(key: Key, outcome: Outcome) -> bool:
     )
 
 
-def _restrict(occupancy: Occupancy, view: View) -> None:
+def _restrict(occupancy: Occupancy, view: View, heirs: Mapping[Key, ClaimSpec]) -> None:
+    """``heirs`` are the items by their previous names. What is owed to that name is owed to them."""
     occupancy.withheld = IPSet(foreign.span for foreign in view.foreign)
     for record, holder, _ in view.held_back:
         occupancy.promised[record.ip] = holder.key
         occupancy.owed[holder.key] = record.ip
+    for record, holder, _ in view.held_back:
+        heir = heirs.get(holder.key)
+        if heir and heir.key not in occupancy.owed and _may_inherit(heir, holder, view):
+            occupancy.promised[record.ip] = heir.key
+            occupancy.owed[heir.key] = record.ip
+
+
+def _may_inherit(heir: ClaimSpec, holder: Holder, view: View) -> bool:
+    """Only a claim that has never had an address inherits, and only from one that its item could have served."""
+    own = view.addresses.get(heir.key)
+    if kinds.is_bound(view.claims.get(heir.key)) or (own and not own.is_pending):
+        return False
+    is_same_tenant = heir.tenant is None or holder.tenant in (None, heir.tenant)
+    return holder.made_by is not None and (is_same_tenant or heir.adopt)

@@ -25,7 +25,7 @@ def for_claims(
     client: IpamClient, specs: Sequence[ClaimSpec], more_pools: Collection[Ref], claims: dict[Key, Obj] | None = None
 ) -> Snapshot:
     """All that the plans of these claims need. ``claims`` spares reading them."""
-    keys = [spec.key for spec in specs]
+    keys = [key for spec in specs for key in spec.keys]
     if claims is None:
         claims = client.find_named(client.claim_kind, keys)
     pools = _read_pools(client, specs, claims, more_pools)
@@ -175,16 +175,16 @@ def _leaving(snapshot: Snapshot, specs: Sequence[ClaimSpec]) -> list[Occupant]:
             continue
         if occupant := snapshot.address_of(claim):
             leaving.append(occupant)
-    return leaving
+    return [occupant for occupant in leaving if not snapshot.is_handed_over(occupant)]
 
 
 def _linked_clusters(snapshot: Snapshot, specs: Sequence[ClaimSpec]) -> set[Key]:
     """The Clusters that the claims name, as they are stored or as their options would have them."""
     clusters = set()
     for spec in specs:
-        claim = snapshot.claims.get(spec.key)
-        if claim and (stored := kinds.cluster_of(claim)):
-            clusters.add(stored)
+        for claim in filter(None, map(snapshot.claims.get, spec.keys)):
+            if stored := kinds.cluster_of(claim):
+                clusters.add(stored)
         if name := spec.cluster_name or spec.metadata.get("labels", {}).get(kinds.CLUSTER_NAME):
             clusters.add((spec.key[0], name))
     return clusters

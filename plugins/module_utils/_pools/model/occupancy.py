@@ -20,7 +20,7 @@ from ..spec import Request
 from . import layout
 from .addresses import range_text
 from .layout import Layout
-from .occupant import Occupant
+from .occupant import Occupant, predecessors
 
 with optional():
     from netaddr import IPAddress, IPNetwork, IPSet, iter_iprange
@@ -58,6 +58,30 @@ class Occupancy:
             raise self.layout
         return self.layout
 
+    # Renames
+
+    @cached_property
+    def _predecessors(self) -> dict[Key, Occupant]:
+        return predecessors(self.occupants)
+
+    @cached_property
+    def _successors(self) -> dict[Key, Occupant]:
+        """Of several that want one address, the best ranked."""
+        heirs = [occupant for occupant in self.occupants if occupant.key in self._predecessors]
+        worst_first = sorted(heirs, key=lambda heir: heir.rank, reverse=True)
+        return {self._predecessors[heir.key].key: heir for heir in worst_first}
+
+    def predecessor_of(self, occupant: Occupant) -> Occupant | None:
+        return self._predecessors.get(occupant.key)
+
+    def successor_of(self, occupant: Occupant) -> Occupant | None:
+        return self._successors.get(occupant.key)
+
+    def is_handed_over(self, occupant: Occupant) -> bool:
+        """Whether a confirmed successor holds the address, so that removing this occupant releases nothing."""
+        successor = self.successor_of(occupant)
+        return successor is not None and not successor.is_pending and not is_terminating(successor.obj)
+
     # Collisions
 
     @cached_property
@@ -75,8 +99,12 @@ class Occupancy:
                 continue
             deciding = _deciding(sharing)
             for occupant in occupants:
-                rivals[occupant.key] = [rival for rival in deciding if rival is not occupant]
+                if others := [other for other in deciding if not self._are_one_holder(occupant, other)]:
+                    rivals[occupant.key] = others
         return rivals
+
+    def _are_one_holder(self, one: Occupant, other: Occupant) -> bool:
+        return one is other or self.predecessor_of(one) is other or self.predecessor_of(other) is one
 
     def confirmed_rival(self, occupant: Occupant) -> Occupant | None:
         return next((rival for rival in self.rivals.get(occupant.key, ()) if not rival.is_pending), None)
@@ -168,7 +196,8 @@ class Occupancy:
         """The true figures: ``free`` is how many more claims fit."""
         valid = self.valid_layout
         free = self.free.size // valid.slot_size
-        return {"total": valid.total, "used": len(self.occupants), "free": free, "out_of_range": len(self.out_of_range)}
+        used = len(self.occupants) - len(self._predecessors)
+        return {"total": valid.total, "used": used, "free": free, "out_of_range": len(self.out_of_range)}
 
     @property
     def status(self) -> Obj:

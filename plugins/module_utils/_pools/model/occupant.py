@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -84,6 +85,23 @@ class Occupant:
 
     def __str__(self) -> str:
         return f"IPAddress {'/'.join(self.key)}"
+
+
+def predecessors(occupants: Sequence[Occupant]) -> dict[Key, Occupant]:
+    """For each of one pool's occupants that a rename has made, the confirmed one that still holds the same slot.
+
+    Such a pair is one holder. A rename first clears the old one's own mark, so there are no chains or circles.
+    """
+    named = {each.key: key for each in occupants if (key := kinds.named_in(each.obj, kinds.PREDECESSOR))}
+    by_key = {occupant.key: occupant for occupant in occupants} if named else {}
+    found = {}
+    for key, previous in named.items():
+        old = by_key.get(previous)
+        if old is None or old.is_pending or previous in named:
+            continue
+        if old.slot and old.slot == by_key[key].slot:
+            found[key] = old
+    return found
 
 
 def _slot(obj: Obj, pool: Ref | None) -> IPNetwork | None:

@@ -77,8 +77,13 @@ class Snapshot:
         return not (occupant.claim_uid or self.berth_made(occupant) or is_protected)
 
     def wanted(self, specs: Iterable[ClaimSpec]) -> set[tuple[Key, Ref | None]]:
-        """The claims that these items keep or make, each with its pool."""
-        return {(spec.key, self.pool_for(spec)) for spec in specs if spec.makes_claim}
+        """The claims that these items keep, make or rename, each with its pool."""
+        making = (spec for spec in specs if spec.makes_claim)
+        return {(key, self.pool_for(spec)) for spec in making for key in spec.keys}
+
+    def is_handed_over(self, occupant: Occupant) -> bool:
+        occupancy = self.pools.get(occupant.pool) if occupant.pool else None
+        return occupancy is not None and occupancy.is_handed_over(occupant)
 
     def pool_for(self, spec: ClaimSpec) -> Ref | None:
         """The pool that the claim is in, or else the one that its options mean."""

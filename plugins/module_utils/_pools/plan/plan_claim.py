@@ -10,9 +10,10 @@ from ..._core.kube import balancers
 from ..._core.kube.kinds import is_terminating
 from ..._core.kube.ownership import not_owned
 from .. import kinds
+from ..model.occupancy import Occupancy
 from ..model.snapshot import Snapshot
 from ..spec import ClaimSpec
-from . import adoption, refusals
+from . import adoption, refusals, rename
 from .allocate import Allocation
 from .release import release
 
@@ -20,7 +21,7 @@ from .release import release
 def plan_claim(spec: ClaimSpec, snapshot: Snapshot) -> Plan:
     for warning in _warnings(spec, snapshot):
         yield Warn(warning)
-    if spec.key in snapshot.replaced:
+    if not snapshot.replaced.isdisjoint(spec.keys):
         return PLAN_AGAIN
     claim = snapshot.claims.get(spec.key)
     if claim is None and not spec.makes_claim:
@@ -31,11 +32,19 @@ def plan_claim(spec: ClaimSpec, snapshot: Snapshot) -> Plan:
     if pool is None:
         raise refusals.in_foreign_pool(snapshot, snapshot.claims[spec.key])
     if claim is None or (spec.present and not is_terminating(claim)):
-        return (yield from Allocation(spec, snapshot, snapshot.pools[pool]).plan())
+        return (yield from _allocate(spec, snapshot, snapshot.pools[pool]))
     if spec.is_foreign(claim):
         raise not_owned(snapshot.claim_kind.ref(*spec.key), claim)
     ending = yield from release(snapshot, snapshot.pools[pool], claim)
     return PLAN_AGAIN if spec.makes_claim else ending  # A deleted claim that is still wanted is made anew.
+
+
+def _allocate(spec: ClaimSpec, snapshot: Snapshot, occupancy: Occupancy) -> Plan:
+    if refusal := rename.why_unfinished(spec, snapshot, occupancy):
+        raise refusal
+    if spec.previous:
+        return rename.Rename(spec, spec.previous, snapshot, occupancy).plan()
+    return Allocation(spec, snapshot, occupancy).plan()
 
 
 def priority(spec: ClaimSpec, snapshot: Snapshot) -> int:

@@ -72,6 +72,8 @@ def _grace_left(snapshot: Snapshot, occupancy: Occupancy, claim: Obj, occupant: 
     """The seconds for which the pool still keeps the address of a deleted claim out of use."""
     if occupant.is_pending or occupancy.pool is None or is_terminating(occupancy.pool):
         return 0
+    if occupancy.is_handed_over(occupant):
+        return 0
     period = dig(occupancy.pool, "spec", GRACE)
     if not isinstance(period, int) or period <= 0:
         return 0

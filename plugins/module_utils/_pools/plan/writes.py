@@ -48,15 +48,33 @@ def applied(writes: Iterable[KubeWrite], obj: Obj | None = None) -> Steps[Obj]:
 
 def propose(snapshot: Snapshot, occupancy: Occupancy, claim: Obj, address: IPAddress) -> IpamWrite:
     """Create a pending IPAddress. It bears the claim's name, so a claim can never have two."""
-    namespace, name = kinds.key_of(claim)
+    ref, metadata = snapshot.address_kind.ref(*kinds.key_of(claim)), _pending(snapshot, claim)
+    return IpamWrite(_create(ref, occupancy.ref, occupancy.valid_layout, address, metadata))
+
+
+def propose_successor(snapshot: Snapshot, claim: Obj, old: Occupant) -> IpamWrite:
+    """Create a pending copy of the old IPAddress that names it. The holder keeps the prefix and gateway it was told."""
+    ref, metadata = snapshot.address_kind.ref(*kinds.key_of(claim)), _pending(snapshot, claim)
+    metadata["annotations"][kinds.PREDECESSOR] = old.key[1]
+    spec = old.obj["spec"] | {"claimRef": {"name": ref.name}}
+    return IpamWrite(KubeWrite("create", ref, body={"metadata": metadata, "spec": spec}))
+
+
+def forget_predecessor(snapshot: Snapshot, occupant: Occupant) -> list[KubeWrite]:
+    """The write, if any, that removes the mark of an earlier rename, which was cut off at its very end."""
+    if not kinds.is_annotated(occupant.obj, kinds.PREDECESSOR):
+        return []
+    patch = {"metadata": {"annotations": {kinds.PREDECESSOR: None}}}
+    return [KubeWrite("patch", snapshot.address_kind.ref(*occupant.key), occupant.obj, patch)]
+
+
+def _pending(snapshot: Snapshot, claim: Obj) -> Obj:
     marks = {INSTALLATION: snapshot.installation, COMPONENT: kinds.ADDRESS_COMPONENT}
-    metadata = {
+    return {
         "labels": marks | _labels(claim, TENANT, kinds.CLUSTER_NAME),
         "annotations": {kinds.PENDING: "true"},
         "ownerReferences": [reference_to(snapshot.claim_kind, claim)],
     }
-    ref = snapshot.address_kind.ref(namespace, name)
-    return IpamWrite(_create(ref, occupancy.ref, occupancy.valid_layout, address, metadata))
 
 
 def restore(ref: Ref, pool: Ref, layout: Layout, address: IPAddress, labels: Mapping[str, str]) -> KubeWrite:
@@ -87,7 +105,10 @@ def confirm(snapshot: Snapshot, occupancy: Occupancy, claim: Obj, occupant: Occu
     """The one patch that confirms a pending IPAddress, or adopts one that was there before its claim."""
     have = occupant.obj["metadata"]
     metadata: Obj = {}
-    if outgrown := [name for name in (kinds.PENDING, kinds.RESTORED) if kinds.is_annotated(occupant.obj, name)]:
+    passing = [kinds.PENDING, kinds.RESTORED]
+    if occupancy.predecessor_of(occupant) is None:
+        passing.append(kinds.PREDECESSOR)
+    if outgrown := [name for name in passing if kinds.is_annotated(occupant.obj, name)]:
         metadata["annotations"] = dict.fromkeys(outgrown)
     if owners := _new_owners(snapshot, occupancy, claim, occupant):
         metadata["ownerReferences"] = owners

@@ -17,7 +17,7 @@ from ..cluster.client import IpamClient
 from ..kinds import Key
 from ..model.occupancy import Occupancy
 from ..model.snapshot import Snapshot
-from ..plan import upkeep
+from ..plan import rename, upkeep
 from ..plan.plan_claim import plan_claim, priority
 from ..reasons import PoolReason
 from ..spec import ClaimSpec
@@ -61,6 +61,8 @@ class ClaimBatch:
     ) -> None:
         self._client, self._counting, self._hold_back = client, counting, hold_back
         self._claims = {spec.key: _ClaimJob(client, spec) for spec in specs}
+        for key, refusal in rename.refused_in_list(specs).items():
+            self._claims[key].outcome = Outcome.of(refusal)
         self._counts: dict[Ref, _CountJob] = {}
         self._sweeps: dict[tuple[Ref, Key], IpamJob] = {}
         self._jobs: list[IpamJob] = list(self._claims.values())

@@ -14,6 +14,7 @@ from ..._core.errors import BerthError, InvalidInput
 from ..._core.task.options import Params, as_dict, validate
 from ..._netbox.spec import Claim, Content
 from ..._outputs.stage import SECTION as OUTPUTS
+from ..onboarding import claim_renames
 from ..tenant import Item, check_waits
 from ..tenant_run import TenantRun
 from . import own_prefix, samples, wiring
@@ -28,13 +29,15 @@ def read_items(run: TenantRun) -> None:
     """Note each item that is wrong, and keep the NetBox claims and the wiring in the run."""
     if run.tenant.absent:
         _read_hints(run)
-    elif wiring.is_needed(run.tenant):
+        return
+    if wiring.is_needed(run.tenant):
         _read_wired(run)
     else:
         for section, items in run.tenant.items.items():
             for item in items:
                 with run.guarded(item.field):
                     _keep(run, section, item, _spec(run, section, item.options))
+    claim_renames.check(run)
 
 
 def _read_hints(run: TenantRun) -> None:

@@ -16,14 +16,14 @@ from ..._argocd.note import Note
 from ..._core.engine.outcome import Change
 from ..._memcached.kinds import TLS_DIGEST
 from ..._netbox.model import marks
-from ..._pools.kinds import PENDING
+from ..._pools.kinds import PENDING, PREDECESSOR
 
 Fields = dict[str, Any]
 """Each value that is no mapping, by its dotted path."""
 
 HOME_NAMESPACE = "mark.home.namespace"
 _PENDING = f"metadata.annotations.{PENDING}"
-_BOOKKEEPING = ("metadata.finalizers", "metadata.ownerReferences", _PENDING)
+_BOOKKEEPING = ("metadata.finalizers", "metadata.ownerReferences", _PENDING, f"metadata.annotations.{PREDECESSOR}")
 _UID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ"
 _ONLY_A_REAL_RUN_KNOWS = re.compile(f"{_UID}|{_TIME}")

@@ -15,12 +15,14 @@ from ..._netbox.model.kinds import RecordKind
 from ..._netbox.model.records import Record
 from ..._netbox.spec import Claim
 from .. import homes
+from ..onboarding import claim_renames
 from ..tenant import Item, Tenant
 from ..tenant_run import TenantRun
 from .model import LONGEST_NAME, Unlisted
 
 _Place = tuple[str, str]
 """Namespace and name."""
+_OF_A_POOL_CLAIM = ("IPAddressClaim", "IPAddress")
 
 
 def _text(value: object) -> str:
@@ -67,6 +69,16 @@ def without_just_restored(run: TenantRun, items: list[Unlisted]) -> list[Unliste
         return items
     made = {change.title for named in run.outcomes for change in named.outcome.changes if change.before is None}
     return [item for item in items if f"IPAddress {item.owned.namespace}/{item.owned.name}" not in made]
+
+
+def without_just_renamed(run: TenantRun, found: list[Owned[Any]]) -> list[Owned[Any]]:
+    """Leave out the pool claims that this run has renamed. Lists from before, and check mode's, still show them."""
+    previous = {key for _, key in claim_renames.renamed(run.tenant)}
+    if not previous:
+        return found
+    removed = {change.title for named in run.outcomes for change in named.outcome.changes if change.after is None}
+    gone = {key for key in previous if {f"{kind} {'/'.join(key)}" for kind in _OF_A_POOL_CLAIM} & removed}
+    return [owned for owned in found if (owned.namespace, owned.name) not in gone]
 
 
 def records_without_claim(

@@ -95,6 +95,8 @@ class Look:
 
     def _objects(self, run: TenantRun, section: Section, own: Sequence[Owned[Any]]) -> list[Unlisted]:
         others = listing.objects_without_item(section, own, run.tenant.items.get(section, ()))
+        if section is values.POOL_CLAIMS:
+            others = listing.without_just_renamed(run, others)
         if not others or listing.may_have_renamed(run, section):
             return []
         names = listing.Names(run.tenant, section)

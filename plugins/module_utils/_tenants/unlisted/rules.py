@@ -7,9 +7,10 @@ from collections.abc import Collection
 from ..._core.engine.outcome import Status
 from ..._core.engine.stage import Section
 from ..._core.reasons import Reason
+from ..onboarding import claim_renames
 from ..reasons import TenantReason
 from ..sections import STAGE_OF
-from ..tenant import Tenant
+from ..tenant import Item, Tenant
 from ..tenant_run import TenantRun
 from .model import Unlisted
 from .values import POOLS
@@ -23,11 +24,18 @@ def why_kept(tenant: Tenant, item: Unlisted, selected: Collection[Section]) -> s
         return ""
     if not _has_section(tenant, item):
         return f"set {item.section.variable}: {{}} to prune it"
+    if heir := _heir_of(tenant, item):
+        return f"not pruned, as {heir.key} has it as previous_name"
     if item.is_respelt:
         return "not pruned, as only tenant_name_prefix sets it apart from a listed item"
     if not item.section.in_cluster and (left_out := _cluster_stages_left_out(tenant, selected)):
         return f"not pruned, as the tags leave out {', '.join(left_out)}"
     return ""
+
+
+def _heir_of(tenant: Tenant, item: Unlisted) -> Item | None:
+    is_claim = item.section is claim_renames.CLAIMS
+    return claim_renames.heir_of(tenant, (item.owned.namespace, item.owned.name)) if is_claim else None
 
 
 def _has_section(tenant: Tenant, item: Unlisted) -> bool:
