@@ -113,7 +113,8 @@ def explain_claim(outcome: Outcome, options: Params) -> Explanation:
         return Explanation.of(action, [*consequences, *others], ", ".join(released))
     said: list[OptionChange | str] = [f"{address} is released" for address in released]
     for change in filter(_is_update, claims):
-        said += explaining.edited(change, _claim_options, _CLAIM_FIELDS)
+        edits = explaining.edited(change, _claim_options, _CLAIM_FIELDS)
+        said += (each for each in edits if not _pins_what_it_has(each, outcome))
     if action == Action.ADD or any(map(_gives_address, addresses)):
         label = outcome.values.get("address") or f"an address from {outcome.values.get('pool')}"
         return Explanation.of(Action.ADD, [*said, *others], label)
@@ -150,6 +151,13 @@ def _gives_address(change: Change) -> bool:
     if change.after is None:
         return False
     return change.before is None or kinds.is_annotated(dict(change.before), kinds.PENDING)
+
+
+def _pins_what_it_has(said: OptionChange | str, outcome: Outcome) -> bool:
+    """Asking for the address that the claim holds writes only a mark."""
+    if isinstance(said, str) or (said.option, said.before) != ("address", None):
+        return False
+    return said.after in (outcome.values.get("address"), outcome.values.get("ip"))
 
 
 def _address(change: Change) -> str:

@@ -145,7 +145,7 @@ class ClaimSpec:
         """Whether the stored claim is someone else's, and is not being adopted."""
         if self.owner is None or self.owner.owns(claim):
             return False
-        return not (self.adopt and self.present)
+        return not ((self.adopt or self.owner.adopts(claim)) and self.present)
 
 
 def _metadata(params: Params) -> Obj:

@@ -155,7 +155,7 @@ class Rename(Allocation):
         if not self._owns(claim):
             if controller_of(claim):
                 return _controlled(str(self.old_ref), claim)
-            if not self.spec.adopt:
+            if not self._adopts(claim):
                 return not_owned(self.old_ref, claim)
         if earlier := _awaited_predecessor(self.snapshot, self.previous):
             return _unfinished(self.previous, earlier)
@@ -186,6 +186,9 @@ class Rename(Allocation):
 
     def _owns(self, claim: Obj) -> bool:
         return self.spec.owner is not None and replace(self.spec.owner, item=self.previous[1]).owns(claim)
+
+    def _adopts(self, claim: Obj) -> bool:
+        return self.spec.adopt or (self.spec.owner is not None and self.spec.owner.adopts(claim))
 
     def _is_own_leftover(self, old: Occupant) -> bool:
         """Whether Berth made or restored this address, which has no claim, for the item's tenant."""
