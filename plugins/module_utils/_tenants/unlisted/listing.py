@@ -106,7 +106,7 @@ class Names:
         self._tenant, self._section = tenant, section
         items = tenant.items.get(section, ()) if section.by_name else ()
         self._keys = {item.key for item in items}
-        spellings = {name for item in items for name in (item.key, f"{tenant.name}-{item.key}")}
+        spellings = {name for item in items for name in (item.key, f"{tenant.named_after}-{item.key}")}
         self._other_spellings = spellings - {item.name for item in items}
 
     def unlisted(self, owned: Owned[Any]) -> Unlisted:
