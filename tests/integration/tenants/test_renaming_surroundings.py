@@ -44,6 +44,19 @@ def test_a_token_is_renewed_while_the_rename_awaits_its_review(fleet, management
     assert fleet.objects(new) == {}
 
 
+def test_a_copy_of_a_note_in_another_namespace_stops_no_tenant(fleet, management):
+    name, connection = fleet.add_small("acme", tenant_netbox_addresses=None), {"kubeconfig": management.config()}
+    serve(fleet.hosts, connection)
+    labels = {"berth.infra/installation": "default", "berth.infra/component": "name", TENANT: f"{name}-new"}
+    annotations = {"berth.infra/item": name, "berth.infra/renaming-from": name}
+    secret = {"metadata": {"name": "copy", "labels": labels, "annotations": annotations}}
+
+    management.post(f"/api/v1/namespaces/{fleet.argocd}/secrets", secret)
+    assert serve(fleet.hosts, connection)[name]["status"] == "ready"
+    management.post(f"/api/v1/namespaces/{name}/secrets", secret)
+    assert serve(fleet.hosts, connection)[name]["reason"] == "RenameUnfinished"
+
+
 def test_a_rename_meets_an_earlier_role_a_certificate_and_a_standing_cluster(lab):
     with lab.scratch_cluster() as cluster:
         site.add_definition(cluster, "cert-manager.io", "v1", "Certificate")

@@ -18,7 +18,6 @@ from .. import belongings, homes
 from ..belongings import VisibleObjects
 from ..homes import Division, Evidence
 from ..sections import STAGE_OF
-from ..tenant import Tenant
 from ..tenant_run import TenantRun
 from . import relocation
 
@@ -112,7 +111,7 @@ class Admission:
 
 
 NameCheck = Callable[[Admission, Callable[[], bool]], None]
-"""Raises for a tenant whose names are wrong. It can ask whether the cluster has objects of the tenant's."""
+"""Raises for a tenant whose names are wrong. It can ask whether the tenant lives in its namespace already."""
 
 
 def admit(
@@ -129,7 +128,7 @@ def admit(
                 checks.check_home(admission)
         if check_names and run.status == Status.READY:
             with run.guarded("tenant_named_after"):
-                check_names(admission, partial(checks.has_objects, run.tenant))
+                check_names(admission, partial(checks.lives_in_namespace, admission))
         if run.status == Status.READY:
             with run.guarded("tenant_namespace"):
                 checks.check_namespace(admission)
@@ -176,8 +175,13 @@ class _Checks:
         except BerthError as error:
             return error
 
-    def has_objects(self, tenant: Tenant) -> bool:
-        return tenant.uses_cluster and self._visible.has_objects(tenant)
+    def lives_in_namespace(self, admission: Admission) -> bool:
+        """Whether the cluster shows that the tenant has been served in the namespace that it has now."""
+        tenant = admission.run.tenant
+        if not tenant.uses_cluster:
+            return False
+        found = (owned for section in tenant.items if section.in_cluster for owned in self._visible.of(tenant, section))
+        return self._has_used_namespace(admission) or any(owned.namespace == tenant.namespace for owned in found)
 
     def check_home(self, admission: Admission) -> None:
         """Raise if the tenant lives in another cluster. Where a server cannot tell, limit what the tenant gets."""

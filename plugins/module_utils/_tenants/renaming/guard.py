@@ -21,10 +21,10 @@ class Guard:
     def __init__(self, context: Context, secrets: MarkSecrets) -> None:
         self._context, self._secrets = context, secrets
 
-    def check(self, admission: Admission, has_objects: Callable[[], bool]) -> None:
+    def check(self, admission: Admission, lives_here: Callable[[], bool]) -> None:
         """Raise if the tenant is half renamed, would make its objects again, or would take a renamed tenant's names."""
         tenant = admission.run.tenant
-        concerning = self._concerning(admission)
+        concerning = self._concerning(admission, lives_here)
         refusals.check_finished(tenant.name, concerning)
         own = [note for note in concerning if note.tenant == tenant.name]
         own += notes.of_records(admission.division.own)  # A held value too would come back only under its own name.
@@ -34,16 +34,20 @@ class Guard:
         for note in concerning:
             has_same_names = (note.namespace, note.named_after) == (tenant.namespace, tenant.named_after)
             is_anothers = has_same_names and note.tenant != tenant.name
-            if is_anothers and not (own or homes.live(admission.division.own) or has_objects()):
+            if is_anothers and not (own or homes.live(admission.division.own) or lives_here()):
                 raise refusals.name_in_use(tenant, note)
 
-    def _concerning(self, admission: Admission) -> list[Note]:
-        """This cluster's notes that hold one of the tenant's names."""
+    def _concerning(self, admission: Admission, lives_here: Callable[[], bool]) -> list[Note]:
+        """This cluster's notes that hold one of the tenant's names.
+
+        Whoever has a namespace can put any Secret there. So one in another namespace cannot stop a settled tenant.
+        """
         tenant = admission.run.tenant
         found: list[Note] = []
         for name in {tenant.name, tenant.named_after}:
             if admission.cluster_sections and not admission.cluster_error:
-                found += self._in_cluster.get(name, ())
+                in_cluster = self._in_cluster.get(name, ())
+                found += [note for note in in_cluster if note.namespace == tenant.namespace or not lives_here()]
             if admission.evidence:
                 records = self._in_netbox.get(name, ())
                 found += notes.of_records(record for record in records if is_here(record, admission.identity))

@@ -152,7 +152,13 @@ def _in_cluster(context: Context, findings: Sequence[Finding]) -> None:
     for finding in findings:
         finding.identity = identity
         for name, marked in finding.by_name.items():
-            marked.objects = dict(by_name[name])
+            marked.objects = {ref: obj for ref, obj in by_name[name].items() if not _is_stray(ref, obj, finding)}
+
+
+def _is_stray(ref: Ref, obj: Obj, finding: Finding) -> bool:
+    """Only a note in the tenant's own namespace may say that its rename is under way."""
+    is_under_way = any(note.renaming for note in notes.of_secrets([obj]))
+    return is_under_way and ref.namespace != finding.run.tenant.namespace
 
 
 def _argocd_namespaces(findings: Sequence[Finding]) -> set[str]:

@@ -35,9 +35,9 @@ class Note:
 def of_secrets(secrets: Iterable[Obj]) -> list[Note]:
     notes = []
     for secret in secrets:
-        owner, metadata = Owner.of(secret), secret["metadata"]
+        owner, namespace = Owner.of(secret), dig(secret, "metadata", "namespace")
         if owner and owner.tenant and owner.component == NAME:
-            notes.append(Note(owner.tenant, metadata["namespace"], owner.item, dig(metadata, "annotations", RENAMING)))
+            notes.append(Note(owner.tenant, namespace, owner.item, dig(secret, "metadata", "annotations", RENAMING)))
     return notes
 
 

@@ -12,7 +12,7 @@ from .notes import Note
 
 def unfinished(note: Note) -> BerthError:
     msg = (
-        f"The rename of {note.renaming} to {note.tenant} was cut off. "
+        f"The rename of {note.renaming} to {note.tenant}, in the namespace {note.namespace}, was cut off. "
         f"First finish it: run onboard for {note.tenant} with tenant_previous_name: {note.renaming}."
     )
     return BerthError(TenantReason.RENAME_UNFINISHED, msg)
