@@ -12,7 +12,12 @@ from .outcome import Change, Outcome, Status
 
 Path = tuple[str, ...]
 _MARK_PREFIX = "berth.infra/"
-_BOOKKEEPING = (("status",), ("metadata", "finalizers"), ("metadata", "ownerReferences"))
+_BOOKKEEPING = (
+    ("status",),
+    ("metadata", "finalizers"),
+    ("metadata", "ownerReferences"),
+    ("metadata", "labels", "clusterctl.cluster.x-k8s.io/move"),
+)
 
 
 class Action(StrEnum):

@@ -13,7 +13,7 @@ from ..task.redaction import HIDDEN
 from . import merge, served_by
 from .client import Kube
 from .kinds import SECRET, Obj, Ref, dig, is_terminating
-from .ownership import Owner, controller_of, left_to_controller, not_owned
+from .ownership import MOVING, Owner, controller_of, left_to_controller, not_owned
 
 FIELDS = "berth.infra/fields"
 _NOT_SHOWN = (FIELDS, "kubectl.kubernetes.io/last-applied-configuration")  # The second repeats a Secret's data.
@@ -111,7 +111,7 @@ def _check_takeable(ref: Ref, live: Obj, owner: Owner, references: list[Obj], *,
         raise BerthError(
             Reason.NOT_OWNED,
             f"{ref} is controlled by {theirs['kind']} {theirs['name']}, and Berth does not adopt such an object. "
-            "Choose another name, or remove that owner reference.",
+            f"Choose another name, or remove that owner reference. See {MOVING}.",
         )
     if not (adopt or same_controller or owner.owns(live) or owner.adopts(live)):
         raise not_owned(ref, live)
