@@ -13,6 +13,7 @@ from ..module_utils._core.task.environment import applied
 from ..module_utils._core.task.options import Params, validate
 from ..module_utils._core.task.report import Result
 from ..module_utils._tenants import selection, spelling, summary
+from ..module_utils._tenants.renaming.inventory import PreviousNames
 from ..module_utils._tenants.saved.reasons import changed, some
 from ..module_utils._tenants.sections import TAGS
 from ..module_utils._tenants.selection import GROUP
@@ -54,10 +55,20 @@ class ActionModule(PlayAction):
         unlisted = [name for name in tenants if name not in listed]
         if unlisted != tenants and (problem := selection.inventory_problem(self.unparsed_sources, has_group=True)):
             raise InvalidInput(problem)  # The inventory decides for a listed tenant, whose protection may be unread.
+        self._refuse_previous_names(tenants, listed, task_vars)
         warnings = [selection.unlisted_warning(name, listed) for name in unlisted]
         if left_out := [name for name in tenants if not self.is_within_limit(name, GROUP)]:
             warnings.append(f"Not offboarded, as --limit leaves them out: {', '.join(left_out)}. Run without it.")
         return {"tenants": tenants, "unlisted": unlisted, "warnings": warnings}
+
+    def _refuse_previous_names(self, leaving: Sequence[str], listed: Sequence[str], task_vars: _TaskVars) -> None:
+        """The other tenants are not part of an offboarding's play, so their variables are read here."""
+        previous_names = PreviousNames()
+        for host, variables in self.hosts(listed, Keywords(), task_vars):
+            previous_names.read(host, variables)
+        for name in leaving:
+            if refusal := previous_names.refusal_to_offboard(name):
+                raise refusal
 
     def _stages(self, params: Params, task_vars: _TaskVars) -> Result:
         return {"stages": self._selected_stages(task_vars)}

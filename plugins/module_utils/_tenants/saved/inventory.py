@@ -29,6 +29,8 @@ def settings(tenant: Tenant, stages: Collection[str]) -> Settings:
     named = {
         _STATE: "absent" if tenant.absent else "present",
         "tenant_namespace": not tenant.absent and tenant.namespace,
+        "tenant_previous_name": tenant.previous_name,
+        "tenant_named_after": tenant.given_named_after,
         "tenant_protected": tenant.protected,
         "tenant_move": tenant.move,
         "tenant_adopt": tenant.adopt and not tenant.absent,
