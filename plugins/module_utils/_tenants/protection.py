@@ -5,12 +5,11 @@ The mark is an empty Secret: every role that Berth has installed may write Secre
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError
-from .._core.kube import ownership, writes
+from .._core.kube import writes
 from .._core.kube.kinds import SECRET, Obj, Ref
 from .._core.kube.ownership import Owner
 from .._core.kube.settle import Live, settle
@@ -33,20 +32,6 @@ def _ref(tenant: Tenant, secrets: MarkSecrets) -> Ref:
 
 def _owner(context: Context, tenant: str) -> Owner:
     return Owner(context.installation, COMPONENT, tenant, tenant)
-
-
-def _by_tenant(secrets: Iterable[Obj]) -> dict[str, list[Obj]]:
-    found = defaultdict(list)
-    for secret in secrets:
-        if (owner := Owner.of(secret)) and owner.tenant:
-            found[owner.tenant].append(secret)
-    return dict(found)
-
-
-def stored(context: Context) -> dict[str, list[Obj]]:
-    """The marks in all namespaces, by tenant."""
-    selector = ownership.selector(context.installation, COMPONENT)
-    return _by_tenant(context.kube.list(SECRET, selector=selector, metadata_only=True))
 
 
 def converge(context: Context, secrets: MarkSecrets, tenants: Sequence[Tenant]) -> list[Outcome]:
