@@ -57,6 +57,11 @@ def test_a_copy_of_a_note_in_another_namespace_stops_no_tenant(fleet, management
     assert serve(fleet.hosts, connection)[name]["reason"] == "RenameUnfinished"
 
 
+def test_the_playbook_does_not_offboard_a_name_that_a_listed_host_is_taking(fleet):
+    fleet.add_small("new", tenant_previous_name=f"{fleet.prefix}-old")
+    assert "is not offboarded" in fleet.run("offboard", rc=2, offboard_tenants=f"{fleet.prefix}-old").output
+
+
 def test_a_rename_meets_an_earlier_role_a_certificate_and_a_standing_cluster(lab):
     with lab.scratch_cluster() as cluster:
         site.add_definition(cluster, "cert-manager.io", "v1", "Certificate")
