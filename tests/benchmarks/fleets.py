@@ -2,12 +2,15 @@
 
 import secrets
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tests.benchmarks.report import Comparison, Figure
 from tests.support import site
+from tests.support.discovery import hosts_in
 
 PEER_TENANTS = 10
 SECTIONS = {
@@ -80,11 +83,27 @@ def thousand(bench):
     with _inventory(bench, 1000, SECTIONS) as inventory:
         large = bench.twice("berth.infra.onboard", 1000, inventory)
         verbose = bench.playbook("berth.infra.onboard", 1000, inventory, args=["-v"]).output
+        discovered = _discover(bench, inventory)
     for run, few, many in zip(("first run", "rerun"), small, large, strict=True):
         times = f"{many.seconds:.1f} s against {few.seconds:.1f} s"
         yield Figure(f"1,000 tenants against 100, {run} ({times})", many.seconds / few.seconds, "x", 12)
         yield Figure(f"1,000 tenants, {run}, peak memory", many.mebibytes, " MiB", 1024)
     yield Figure("1,000 tenants, largest task result", max(map(len, verbose.splitlines())) / 1000, " kB", 700)
+    times = f"{discovered.seconds:.1f} s against {large[1].seconds:.1f} s, {discovered.requests} requests"
+    yield Figure(f"Discovering 1,000 tenants against a rerun ({times})", discovered.seconds / large[1].seconds, "x", 1)
+    yield Figure("Discovering 1,000 tenants, peak memory", discovered.mebibytes, " MiB", 1024)
+
+
+def _discover(bench, inventory):
+    """The cost of finding these tenants, and any others that the lab has."""
+    names = inventory["tenants"]["hosts"]
+    with TemporaryDirectory() as folder:
+        out = Path(folder, "found.yml")
+        cost = bench.playbook("berth.infra.discover", len(names), extra_vars={"discover_out": out})
+        found = hosts_in(out.read_text())
+    if incomplete := [name for name in names if found.get(name, {}).keys() != SECTIONS.keys()]:
+        sys.exit(f"discover missed sections of {len(incomplete)} tenants, such as {incomplete[0]}.")
+    return cost
 
 
 def unreachable(bench):

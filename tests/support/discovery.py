@@ -5,7 +5,10 @@ import json
 import yaml
 from ansible.parsing.yaml.loader import AnsibleLoader
 
-from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.engine.reader import Reader
+from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Context, Mode
+from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
+from ansible_collections.berth.infra.plugins.module_utils._tenants.sections import CONNECTION_OPTIONS
 from ansible_collections.berth.infra.plugins.module_utils._discover import api
 
 
@@ -23,3 +26,21 @@ def comments_in(text):
     """All comments as one line."""
     lines = (line.strip() for line in text.splitlines())
     return " ".join(line.removeprefix("#").strip() for line in lines if line.startswith("#"))
+
+
+class Objects(Reader):
+    """A reader of these objects, each given with its kind, in place of a cluster."""
+
+    def __init__(self, *objects):
+        self.objects, self.namespaces, self.gaps, self._partly_read = objects, frozenset(), [], {}
+
+    def serves(self, kind):
+        return any(its == kind for its, _ in self.objects)
+
+    def all(self, kind, **_):
+        return [obj for its, obj in self.objects if its == kind]
+
+
+def offline():
+    """A context that is never used to connect."""
+    return Context(validate(CONNECTION_OPTIONS, {"installation": "default"}), Mode(check=True))

@@ -6,6 +6,7 @@ from copy import deepcopy
 
 import pytest
 
+from tests.support.discovery import discover, hosts_in
 from tests.support.fleet import serve
 from tests.support.netbox import least_token
 from tests.support.proxy import Proxy
@@ -181,3 +182,19 @@ def test_what_the_release_made_is_pruned_only_once_the_role_has_marked_it(site):
     assert records_of(PROTECTED, stored.records(site)) == {}
     unseen = serve({PROTECTED: emptied}, connection, tenant_prune=True, tenant_outputs={})[PROTECTED]
     assert unseen["reason"] == "Forbidden" and "tenant_outputs" in unseen["msg"]
+
+
+@pytest.mark.parametrize("site", ["under the old cluster role"], indirect=True)
+def test_what_the_release_made_is_discovered_and_stays_as_it_is(site):
+    netbox = {"netbox_url": site.lab.netbox.url, "netbox_token": least_token(site.lab.netbox)}
+    connection = netbox | {"kubeconfig": str(site.kubeconfig), "installation": INSTALLATION}
+
+    found = hosts_in(discover(connection))
+
+    def sections(variables):
+        return set(variables) - {"tenant_protected", "tenant_name_prefix"}  # The release stored no protection.
+
+    assert {name: sections(own) for name, own in found.items()} == {name: sections(TENANTS[name]) for name in TENANTS}
+    for result in serve(found, connection, check=True).values():
+        assert not result["failed"] and "unlisted" not in result, result
+        assert not result["plan"]["entries"], result["plan"]

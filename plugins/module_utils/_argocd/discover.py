@@ -8,13 +8,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from .._core.engine.finds import Discoverer, Find, KnownTenant, about_controller, without_defaults
 from .._core.engine.reader import Reader
-from .._core.errors import RequestFailed
+from .._core.errors import InvalidInput, RequestFailed
 from .._core.kube.kinds import SECRET, dig, is_terminating
+from .._core.kube.names import dns_name
 from .._core.reasons import Reason
 from .._core.task.context import Context
 from . import sources
@@ -24,7 +26,7 @@ from .backends.secret import entry_of
 from .definitions import REGISTRATION
 from .entry import Entry
 from .note import Note
-from .spec import OPTIONS, TYPE_LABEL, SecretKey, Source
+from .spec import OPTIONS, TYPE_LABEL, SecretKey, Source, secret_key
 from .target import tokens
 
 _USUAL_NAMESPACE = "argocd"
@@ -111,8 +113,9 @@ def _ways_in(reader: Reader, tenants: Sequence[KnownTenant]) -> dict[str, dict[K
         name, key = (dig(registration, "spec", field) for field in ("kubeconfigSecretName", "kubeconfigSecretKeyName"))
         cluster = str(dig(registration, "spec", "clusterName") or ref.name)
         tenant = by_name.get((ref.namespace, cluster)) or alone.get(ref.namespace)
-        if tenant and name and key:
-            keys.append((tenant, SecretKey(ref.namespace, str(name), str(key))))
+        if tenant and isinstance(name, str) and isinstance(key, str):
+            with suppress(InvalidInput):
+                keys.append((tenant, SecretKey(ref.namespace, dns_name(name, "name"), secret_key(key, "key"))))
     keys += [(tenant, SecretKey(**tenant.kubeconfig_secret)) for tenant in tenants]
     admins = sources.load(reader.context, [Source(secret=key) for _, key in keys])
     ways: dict[str, dict[KnownTenant, SecretKey]] = defaultdict(dict)

@@ -10,9 +10,12 @@ from .._core.engine.finds import Find, KnownTenant, Use
 from .._core.errors import InvalidInput
 from .._core.kube import names
 from .._tenants.clusters import TenantCluster
+from .._tenants.sections import SECTIONS
 from .site import Site
 
 _ANSIBLES_OWN = ("localhost", "all", "ungrouped", "tenants")
+_IN_CLUSTER = {section.key for section in SECTIONS if section.in_cluster}
+_UNTIED = "Only NetBox has this tenant, and does not say its cluster. If it lives in another, remove it from this file."
 _SERVED_OTHERWISE = "Berth serves it for a task or a custom resource, and not for a tenant."
 
 
@@ -26,6 +29,13 @@ class Member:
     protected: bool = False
     cluster: TenantCluster | None = None
     finds: list[Find] = field(default_factory=list)
+
+    @property
+    def comments(self) -> list[str]:
+        """About the tenant itself."""
+        marked = [find for find in self.finds if find.owner and find.owner.tenant]
+        is_untied = all(find.section not in _IN_CLUSTER and find.home is None for find in marked)
+        return [_UNTIED] if marked and is_untied and self.cluster is None else []
 
 
 def left_out(find: Find, doubt: str) -> Find:

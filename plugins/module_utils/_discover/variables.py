@@ -32,7 +32,7 @@ def host_of(context: Context, member: Member, *, shares_namespace: bool) -> Host
     for find in sorted(member.finds, key=lambda find: (find.name, find.namespace, find.title)):
         by_section[find.section].append(find)
     items: _Items = {}
-    comments = []
+    comments = list(member.comments)
     for section in SECTIONS:
         finds = _without_rivals(
             section, member, [_checked(context, section, member, each) for each in by_section[section.key]]
@@ -68,7 +68,11 @@ def _checked(context: Context, section: Section, member: Member, find: Find) -> 
         return left_out(find, "A task made it: a tenant's own outputs have its name and its namespace.")
     options, withheld = credentials.withheld(find.options, context.secrets)
     doubts = [f"Its {path} looks like a credential, and is left out. Add it, or a run removes it." for path in withheld]
-    filled = {**options, "name": find.name or member.name, "namespace": find.namespace or member.namespace}
+    filled = {
+        **options,
+        "name": find.name if section.by_name else find.name or member.name,
+        "namespace": find.namespace or member.namespace,
+    }
     try:
         section.capability.read(context, filled)
     except Exception as error:

@@ -11,7 +11,7 @@ from typing import Any
 
 from .._core.engine.finds import Discoverer, Find, about_controller, cluster_named_by, without_defaults
 from .._core.engine.reader import Reader
-from .._core.errors import BerthError
+from .._core.errors import BerthError, as_failure
 from .._core.kube import merge, ownership
 from .._core.kube.kinds import SECRET, Obj, Ref, dig, is_terminating
 from .._core.kube.ownership import Owner, controller_of
@@ -90,8 +90,8 @@ def set_finds(seen: Seen) -> Iterator[Find]:
         find = Find("memcached", title, namespace, owner.item if owner else "", None, owner, cluster=cluster)
         try:
             options = _set_options(Spec(namespace, owner.item, owner), refs, seen) if owner else _unmarked(refs, seen)
-        except BerthError as error:
-            yield replace(find, doubts=(error.msg,))
+        except Exception as error:  # A compact definition stores anything, and one tenant's object stops no other.
+            yield replace(find, doubts=(as_failure(error).msg,))
             continue
         doubts = dict.fromkeys(doubt for ref in refs for doubt in about_controller(seen.workloads[ref]))
         yield replace(find, options=options, doubts=tuple(doubts))
