@@ -8,8 +8,8 @@ from ansible.parsing.yaml.loader import AnsibleLoader
 from ansible_collections.berth.infra.plugins.module_utils._core.engine.reader import Reader
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Context, Mode
 from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
-from ansible_collections.berth.infra.plugins.module_utils._tenants.sections import CONNECTION_OPTIONS
 from ansible_collections.berth.infra.plugins.module_utils._discover import api
+from ansible_collections.berth.infra.plugins.module_utils._tenants.sections import CONNECTION_OPTIONS
 
 
 def discover(connection, *namespaces):

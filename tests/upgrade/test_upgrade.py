@@ -10,6 +10,7 @@ from tests.support.discovery import discover, hosts_in
 from tests.support.fleet import serve
 from tests.support.netbox import least_token
 from tests.support.proxy import Proxy
+from tests.support.short_plan import plan_of_run
 from tests.upgrade import stored
 from tests.upgrade.site import ACCOUNT, INSTALLATION, NETBOX_ONLY, PRESERVING, PROTECTED, TENANTS, empty_site
 
@@ -195,6 +196,6 @@ def test_what_the_release_made_is_discovered_and_stays_as_it_is(site):
         return set(variables) - {"tenant_protected", "tenant_name_prefix"}  # The release stored no protection.
 
     assert {name: sections(own) for name, own in found.items()} == {name: sections(TENANTS[name]) for name in TENANTS}
-    for result in serve(found, connection, check=True).values():
-        assert not result["failed"] and "unlisted" not in result, result
-        assert not result["plan"]["entries"], result["plan"]
+    plan = plan_of_run(found, connection, check=True)
+    assert [entry for tenant in plan.tenants for entry in tenant.entries] == []
+    assert [trouble for tenant in plan.tenants for trouble in tenant.troubles if trouble.status == "failed"] == []

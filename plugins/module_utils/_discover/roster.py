@@ -27,12 +27,23 @@ class Member:
     namespace: str
     is_berths: bool = False
     protected: bool = False
+    named_after: str | None = None
+    renaming: str | None = None
     cluster: TenantCluster | None = None
     finds: list[Find] = field(default_factory=list)
 
     @property
+    def stem(self) -> str:
+        """What the role names its namespace and its objects after."""
+        return self.named_after or self.name
+
+    @property
     def comments(self) -> list[str]:
         """About the tenant itself."""
+        if self.renaming:
+            return [
+                f"Its rename from {self.renaming} is unfinished. Finish it, and discover again: see docs/renaming.md."
+            ]
         marked = [find for find in self.finds if find.owner and find.owner.tenant]
         is_untied = all(find.section not in _IN_CLUSTER and find.home is None for find in marked)
         return [_UNTIED] if marked and is_untied and self.cluster is None else []
@@ -88,7 +99,8 @@ class Roster:
         return bool(identity and home and home.is_cluster and not identity.is_home(home))
 
     def _add_berths(self, finds: Iterable[Find]) -> None:
-        marked: dict[str, list[Find]] = {name: [] for name in self._site.protected}
+        renamed = {note.tenant: note for note in self._site.renamed}
+        marked: dict[str, list[Find]] = {name: [] for name in (*self._site.protected, *renamed)}
         for find in finds:
             owner = find.owner
             if (
@@ -101,23 +113,27 @@ class Roster:
         by_uid = {uid: name for name, uid in self._site.identity.uids.items()} if self._site.identity else {}
         for name, own in marked.items():
             homes = [by_uid[find.home.namespace] for find in own if find.home and find.home.namespace in by_uid]
-            namespace = self._site.protected.get(name) or next(iter(homes), None) or _likeliest_namespace(name, own)
+            told = [renamed[name]] if name in renamed else [find for find in own if find.named_after]
+            named_after, renaming = (told[0].named_after, told[0].renaming) if told else (None, None)
+            stored = renamed[name].namespace if name in renamed else self._site.protected.get(name)
+            namespace = stored or next(iter(homes), None) or _likeliest_namespace(named_after or name, own)
             if problem := _name_problem(name, namespace):
                 self._comment(namespace, f"Left out: a tenant that Berth's marks name. {problem}")
                 continue
             protected = name in self._site.protected or any(find.protected for find in own)
-            self._members[name] = Member(name, namespace, is_berths=True, protected=protected)
+            self._members[name] = Member(name, namespace, True, protected, named_after, renaming)
             for find in own:
                 if find.kubeconfig:
                     self._by_kubeconfig[find.kubeconfig] = self._members[name]
 
     def _add_clusters(self) -> None:
+        by_place = {(each.namespace, each.stem): each for each in self._members.values()}
+        by_place |= {(each.namespace, each.name): each for each in self._members.values()}
         by_name = defaultdict(list)
         for cluster in self._site.clusters:
             secret = cluster.kubeconfig_secret
-            member = self._members.get(cluster.name)
-            if member is None or member.namespace != cluster.namespace:
-                member = self._by_kubeconfig.get((secret["namespace"], secret["name"]))
+            member = by_place.get((cluster.namespace, cluster.name))
+            member = member or self._by_kubeconfig.get((secret["namespace"], secret["name"]))
             if member:
                 member.cluster = cluster
             elif (cluster.namespace, cluster.name) not in self._foreign and self._is_wanted(cluster.namespace):
@@ -190,7 +206,7 @@ class Roster:
         """The tenant that an unmarked object names or is named after, or else its namespace's only one."""
         members = self._by_namespace.get(namespace, ())
         for member in members:
-            if (cluster or name) in (member.name, member.cluster and member.cluster.name):
+            if (cluster or name) in (member.stem, member.cluster and member.cluster.name):
                 return member
         return members[0] if members and not self.shares_namespace(members[0]) else None
 
@@ -202,7 +218,7 @@ class Roster:
                 uses[member.name] += found
         tenants = []
         for member in self.members:
-            usual = {"namespace": member.namespace, "name": f"{member.name}-kubeconfig", "key": "value"}
+            usual = {"namespace": member.namespace, "name": f"{member.stem}-kubeconfig", "key": "value"}
             secret = member.cluster.kubeconfig_secret if member.cluster else usual
             own = (*uses[member.name], *(use for find in member.finds for use in find.uses))
             tenants.append(KnownTenant(member.name, member.namespace, self.shares_namespace(member), secret, own))

@@ -13,8 +13,9 @@ from .._core.kube import balancers, ownership
 from .._core.kube.kinds import NAMESPACE, SECRET, SERVICE, Obj, dig, is_terminating
 from .._core.kube.ownership import Owner
 from .._ingress.kinds import TENANT_CONTROL_PLANE
-from .._tenants import clusters, protection
+from .._tenants import clusters, mark_secrets
 from .._tenants.clusters import TenantCluster
+from .._tenants.renaming import notes
 
 Place = tuple[str, str | None]
 """A namespace, and a cluster in it. None stands for whichever tenant has the namespace to itself."""
@@ -29,6 +30,7 @@ class Site:
     protected: Mapping[str, str] = field(default_factory=dict)
     """The tenants with a protection mark, and its namespace."""
     uses: Mapping[Place, Sequence[Use]] = field(default_factory=dict)
+    renamed: Sequence[notes.Note] = ()
 
 
 def read(reader: Reader) -> Site:
@@ -47,7 +49,8 @@ def read(reader: Reader) -> Site:
         found = [Use(str(address), purpose) for address in sorted(balancers.addresses_of(service), key=str)]
         uses[namespace, cluster_named_by(service)] += found
     found_clusters = clusters.combine(cluster_objects, planes)
-    return Site(installation, found_clusters, _identity(reader), _protected(reader), uses)
+    renamed = notes.of_secrets(_mark_secrets(reader, mark_secrets.NAME))
+    return Site(installation, found_clusters, _identity(reader), _protected(reader), uses, renamed)
 
 
 def _cluster_uses(obj: Obj) -> Iterator[Use]:
@@ -76,10 +79,16 @@ def _identity(reader: Reader) -> Identity:
     return Identity(kube.transport.endpoint.server, uids)
 
 
+def _mark_secrets(reader: Reader, component: str) -> list[Obj]:
+    selector = ownership.selector(reader.context.installation, component)
+    return [
+        secret for secret in reader.all(SECRET, selector=selector, metadata_only=True) if not is_terminating(secret)
+    ]
+
+
 def _protected(reader: Reader) -> dict[str, str]:
-    selector = ownership.selector(reader.context.installation, protection.COMPONENT)
     found = {}
-    for secret in reader.all(SECRET, selector=selector, metadata_only=True):
-        if (owner := Owner.of(secret)) and owner.tenant and not is_terminating(secret):
+    for secret in _mark_secrets(reader, mark_secrets.PROTECTION):
+        if (owner := Owner.of(secret)) and owner.tenant:
             found[owner.tenant] = secret["metadata"]["namespace"]
     return found

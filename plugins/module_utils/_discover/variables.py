@@ -40,11 +40,13 @@ def host_of(context: Context, member: Member, *, shares_namespace: bool) -> Host
         comments += [comment for find in finds for comment in comments_on(find)]
         if kept := [find for find in finds if find.options is not None]:
             items[section] = kept
-    prefix = NamePrefix(f"{member.name}-")
+    prefix = NamePrefix(f"{member.stem}-")
     if not ((member.is_berths or shares_namespace) and _fits(prefix, items)):
         prefix = NamePrefix()
     variables: dict[str, Any] = {}
-    if member.namespace != member.name:
+    if member.named_after:
+        variables["tenant_named_after"] = member.named_after
+    if member.namespace != member.stem:
         variables["tenant_namespace"] = member.namespace
     if member.protected:
         variables["tenant_protected"] = True
@@ -64,13 +66,13 @@ def _checked(context: Context, section: Section, member: Member, find: Find) -> 
     """The find without credentials, or left out if a run would refuse its options."""
     if find.options is None:
         return find
-    if section is OUTPUTS and (find.name, find.namespace) != (member.name, member.namespace):
+    if section is OUTPUTS and (find.name, find.namespace) != (member.stem, member.namespace):
         return left_out(find, "A task made it: a tenant's own outputs have its name and its namespace.")
     options, withheld = credentials.withheld(find.options, context.secrets)
     doubts = [f"Its {path} looks like a credential, and is left out. Add it, or a run removes it." for path in withheld]
     filled = {
         **options,
-        "name": find.name if section.by_name else find.name or member.name,
+        "name": find.name if section.by_name else find.name or member.stem,
         "namespace": find.namespace or member.namespace,
     }
     try:
@@ -88,7 +90,7 @@ def _without_rivals(section: Section, member: Member, finds: Sequence[Find]) -> 
             rivals[find.name if section.by_name else ""].append(find)
 
     def rank(find: Find) -> tuple[bool, bool, bool]:
-        return find.owner is not None, find.name == member.name, find.namespace == member.namespace
+        return find.owner is not None, find.name == member.stem, find.namespace == member.namespace
 
     def decided(find: Find) -> Find:
         others = [other for other in rivals[find.name if section.by_name else ""] if other is not find]
@@ -132,7 +134,7 @@ def _entry(section: Section, member: Member, find: Find, prefix: NamePrefix, own
     if section.key == "memcached":
         options["instances"] = {name.removeprefix(prefix.text): each for name, each in options["instances"].items()}
     place = {}
-    if not section.by_name and find.name not in ("", member.name):
+    if not section.by_name and find.name not in ("", member.stem):
         place["name"] = find.name
     if find.namespace not in ("", member.namespace):
         place["namespace"] = find.namespace

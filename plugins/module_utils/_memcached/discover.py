@@ -17,7 +17,7 @@ from .._core.kube.kinds import SECRET, Obj, Ref, dig, is_terminating
 from .._core.kube.ownership import Owner, controller_of
 from .._core.libraries import require
 from .._core.reasons import Reason
-from .._core.task.options import Params, validate
+from .._core.task.options import Params, as_dict, validate
 from . import shapes
 from .kinds import CERTIFICATE, COMPONENT, MEMCACHED, STATEFUL_SET, TOPOLOGY
 from .options import INSTANCE_OPTIONS, TLS_OPTIONS, memory_for, parse_tls
@@ -143,7 +143,10 @@ def _instance(settings: dict[str, Any], own: SecretNames, *, plain_port: bool) -
 
 def _without_usual_memory(settings: Params) -> Obj:
     """The requests and limits, without the memory that Berth works out by itself."""
-    stored = {name: dict(dig(settings, "resources", name) or {}) for name in ("requests", "limits")}
+    stored = {
+        name: dict(as_dict(dig(settings, "resources", name) or {}, f"resources.{name}"))
+        for name in ("requests", "limits")
+    }
     usual = {"memory": memory_for(settings["cache_size"], settings["max_connections"])}
     spelt = resources_as_stored(dict.fromkeys(stored, usual), stored)
     if all(stored[name].get("memory") == spelt[name]["memory"] for name in stored):

@@ -22,12 +22,17 @@ TRICKY = {
     "lines": "one\n# two: three\n",
 }
 ESCAPED = {key: text.replace("${", "$${") for key, text in TRICKY.items()}
+GROUPS = [
+    *("apps", "networking.k8s.io", "ipam.cluster.x-k8s.io", "cluster.x-k8s.io", "netbox.dev", "kamaji.clastix.io"),
+    *("core.arlon.io", "cert-manager.io", "traefik.io", "gateway.networking.k8s.io"),
+    *("memcached.openstack.org", "topology.openstack.org"),
+]
 VIEWED = ("ipam.ipaddress", "ipam.prefix", "ipam.iprange", "tenancy.tenant")
 
 
 def elaborate(lab, name, parents):
     """Most options, none at its default."""
-    nodes, first = lab.network(27), lab.network(28).partition("/")[0]
+    nodes, blocks = lab.network(27), lab.network(64, version=6)
     marks = {"labels": {"tier": "gold"}, "annotations": ESCAPED}
     address = {"tenant": name, "description": "API", "comments": ESCAPED["jinja"], "dns_name": "api.example.test"}
     sessions = {"replicas": 2, "verify_mode": "Require", "cache_size": 957, "node_selector": {"disk": "ssd"}}
@@ -42,7 +47,7 @@ def elaborate(lab, name, parents):
         "tenant_netbox_prefixes": {"pods": {"parent_prefix_selector": {"tenant": name}, "prefix_length": 28}},
         "tenant_pools": {
             "nodes": {"addresses": [nodes], "gateway": "last", "reuse_grace_period": 60, **marks},
-            name: {"scope": "cluster", "prefixes": [f"{first}/28"], "allocation_prefix_length": 30},
+            name: {"scope": "cluster", "prefixes": [blocks], "allocation_prefix_length": 68},
         },
         "tenant_pool_claims": {
             "node-0": {"pool": "nodes", **marks},
@@ -92,6 +97,10 @@ def lost(prepared):
         connection = netbox | {"kubeconfig": lab.management.config(), "installation": run}
         results = serve(hosts, {}, tenant_connection=connection)
         assert not any(result["failed"] for result in results.values()), [each["msg"] for each in results.values()]
+        renamed = {f"{run}-green": hosts.pop(f"{run}-blue")}
+        [result] = serve(renamed, connection, tenant_previous_name=f"{run}-blue").values()
+        assert not result["failed"], result["msg"]
+        hosts[f"{run}-green"] = renamed[f"{run}-green"] | {"tenant_named_after": f"{run}-blue"}
         yield hosts, connection
 
 
@@ -99,25 +108,47 @@ def namespaces_of(hosts):
     return sorted({variables.get("tenant_namespace", name) for name, variables in hosts.items()})
 
 
+def reading(lab, name, *, without=()):
+    """A cluster account that may only get and list."""
+    core = [kind for kind in ("namespaces", "secrets", "services", "configmaps") if kind not in without]
+    rules = [
+        {"apiGroups": [""], "resources": core, "verbs": ["get", "list"]},
+        {"apiGroups": GROUPS, "resources": ["*"], "verbs": ["list"]},
+    ]
+    return lab.management.account(name, rules)
+
+
 @pytest.fixture(scope="module")
-def found(lost):
+def out(lost, prepared, tmp_path_factory):
+    """The file that the playbook has written, with accounts that may only read."""
     hosts, connection = lost
-    return discover(connection, *namespaces_of(hosts))
+    installation, path = connection["installation"], tmp_path_factory.mktemp("found") / "found.yml"
+    token = prepared.netbox.account(installation, [{"object_types": list(VIEWED), "actions": ["view"]}])
+    variables = {
+        "discover_out": path,
+        "discover_namespaces": ",".join(namespaces_of(hosts)),
+        "tenant_connection": connection | {"kubeconfig": reading(prepared, installation), "netbox_token": token},
+    }
+    run = run_playbook(prepared, "berth.infra.discover", None, variables)
+    assert run.rc == 0 and f"Wrote {path} with 5 tenants" in run.output, run.output
+    assert "INCOMPLETE" not in path.read_text() and token not in path.read_text()
+    return path
 
 
-def test_the_discovered_inventory_has_an_empty_plan(lost, lab, tmp_path):
+@pytest.fixture
+def found(out):
+    return out.read_text()
+
+
+def test_the_discovered_inventory_has_an_empty_plan(lost, out, lab):
     hosts, connection = lost
-    installation, out = connection["installation"], tmp_path / "found.yml"
-    variables = {"discover_out": out, "discover_namespaces": ",".join(namespaces_of(hosts))}
-
-    run = run_playbook(lab, "berth.infra.discover", None, variables, env={"BERTH_INSTALLATION": installation})
-    assert run.rc == 0 and f"Wrote {out} with 5 tenants" in run.output, run.output
     assert list(hosts_in(out.read_text())) == sorted(hosts)
+    marks = {server: server.mark() for server in (lab.management, lab.netbox)}
 
-    marks = [server.mark() for server in (lab.management, lab.netbox)]
     run = run_playbook(lab, "berth.infra.onboard", out, {"tenant_prune": True}, ["--diff"])
-    assert run.rc == 0 and "5 tenants unchanged" in run.output and "changed=1" not in run.output, run.output
-    assert lab.management.writes(installation, since=marks[0]) + lab.netbox.writes(installation, since=marks[1]) == []
+
+    assert run.rc == 0 and "Plan: no changes;" in run.output and "changed=1" not in run.output, run.output
+    assert [server.writes(connection["installation"], since=mark) for server, mark in marks.items()] == [[], []]
 
 
 def test_it_says_what_the_lost_one_did(lost, found):
@@ -152,32 +183,6 @@ def test_it_holds_no_secret(lost, found, management):
     assert [part for part in (*map(bytes.decode, parts), connection["netbox_token"]) if part in found] == []
 
 
-def reading(lab, name, *, without=()):
-    """A cluster account that may only get and list."""
-    resources = {
-        "": ["namespaces", "secrets", "services", "configmaps"],
-        **dict.fromkeys(
-            ("apps", "networking.k8s.io", "ipam.cluster.x-k8s.io", "cluster.x-k8s.io", "netbox.dev"), ["*"]
-        ),
-        **dict.fromkeys(("kamaji.clastix.io", "core.arlon.io", "cert-manager.io", "traefik.io"), ["*"]),
-        **dict.fromkeys(("memcached.openstack.org", "topology.openstack.org", "gateway.networking.k8s.io"), ["*"]),
-    }
-    rules = [
-        {"apiGroups": [group], "resources": [kind for kind in kinds if kind not in without], "verbs": ["get", "list"]}
-        for group, kinds in resources.items()
-    ]
-    return lab.management.account(name, rules)
-
-
-def test_read_rights_are_enough(lost, found, lab, unique):
-    hosts, connection = lost
-    token = lab.netbox.account(unique, [{"object_types": list(VIEWED), "actions": ["view"]}])
-
-    text = discover(connection | {"kubeconfig": reading(lab, unique), "netbox_token": token}, *namespaces_of(hosts))
-
-    assert hosts_in(text) == hosts_in(found) and "INCOMPLETE" not in text
-
-
 def test_what_a_missing_right_hides_is_left_out_and_named(lost, found, lab, unique):
     hosts, connection = lost
     token = lab.netbox.account(unique, [{"object_types": ["ipam.ipaddress", "ipam.prefix"], "actions": ["view"]}])
@@ -195,15 +200,15 @@ def test_what_a_missing_right_hides_is_left_out_and_named(lost, found, lab, uniq
         assert gap in comments_in(text)
 
 
-def test_five_tenants_take_the_requests_of_one(lost, lab):
+def test_the_same_servers_give_the_same_file_in_a_few_lists(lost, found, lab):
     hosts, connection = lost
+    with Proxy(lab.management) as cluster, Proxy(lab.netbox) as netbox:
+        text = discover(
+            connection | {"kubeconfig": cluster.kubeconfig, "netbox_url": netbox.url}, *namespaces_of(hosts)
+        )
 
-    def requests(*namespaces):
-        with Proxy(lab.management) as cluster, Proxy(lab.netbox) as netbox:
-            discover(connection | {"kubeconfig": cluster.kubeconfig, "netbox_url": netbox.url}, *namespaces)
-        assert cluster.writes == netbox.writes == []
-        return {request.path.partition("?")[0] for request in (*cluster.requests, *netbox.requests)}
-
-    paths = requests(*namespaces_of(hosts))
-    assert paths == requests(namespaces_of(hosts)[0])
-    assert [path for path in paths if connection["installation"] in path] == []
+    assert text == found
+    assert cluster.writes == netbox.writes == []
+    assert [request.path for request in cluster.requests if "/namespaces/" in request.path] == []
+    # Three kinds and the tenants; then addresses by their tenant, their value and their parent.
+    assert len([request for request in netbox.requests if "id__gt" not in request.query]) == 7

@@ -53,7 +53,7 @@ def inventory(clusters, finds, namespaces=()):
         (["n/a", "n/b"], [find("n/a-p")], {"a": [], "b": []}, "nothing says whose"),
         (["n/a", "n/b"], [find("n/p", cluster="b"), find("n/a")], {"a": ["a"], "b": ["p"]}, ""),
         (["n/a"], [find("n/p"), find("n/q", of="b")], {"a": [], "b": ["q"]}, "nothing says whose"),
-        (["a/a"], [find("a/p", cluster="gone")], {"a": []}, "names the cluster gone"),
+        (["n/a", "n/b"], [find("n/p", cluster="gone")], {"a": [], "b": []}, "names the cluster gone"),
         (["m/a", "n/a"], [find("n/p")], {}, "2 clusters have this name"),
         (["m/a", "n/a", "n/b"], [find("n/p")], {"b": []}, "nothing says whose"),
         (["m/a"], [find("n/p", of="a")], {"a": ["p"]}, "Berth has a tenant of this name in namespace n"),

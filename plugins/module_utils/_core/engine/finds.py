@@ -50,6 +50,10 @@ class Find:
     uses: tuple[Use, ...] = ()
     home: Home | None = None
     protected: bool = False
+    named_after: str | None = None
+    """What its tenant's objects are named after, since a rename."""
+    renaming: str | None = None
+    """Its tenant's old name, while that rename is unfinished."""
     kubeconfig: tuple[str, str] | None = None
     """Namespace and name of the Secret through which it reaches the tenant's cluster."""
 

@@ -45,6 +45,7 @@ def claimed_find(section: str, record: Record, parents: claims.Parents) -> Find:
     if mark:
         owner = Owner(mark.installation, section, name, mark.tenant)
         find = replace(find, owner=owner, home=mark.home, protected=mark.protected)
+        find = replace(find, named_after=mark.named_after, renaming=mark.renaming)
     if source := claims.hashed_source(record, label, parents):
         return replace(find, options=claims.options_of(record, source, parents))
     if source := claims.nearest_source(record, parents):

@@ -6,7 +6,8 @@ have is tried, and the hash proves which it was.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from itertools import combinations
 from typing import Any
 
@@ -27,17 +28,24 @@ _MOST_SELECTOR_KEYS = 10
 class Parents:
     """NetBox's prefixes and ranges."""
 
-    def __init__(self, records: Iterable[Record]) -> None:
-        self._index = Index(records, lambda record: record.span)
-        self._of_span: dict[tuple[int, int, int], list[Record]] = {}
+    def __init__(self, records: Collection[Record]) -> None:
+        self._ranges = Index((record for record in records if record.kind is RANGE), lambda record: record.span)
+        # By size and start. An Index would walk through all of a container for each prefix in it.
+        self._prefixes: dict[int, dict[tuple[int, int], list[Record]]] = defaultdict(dict)
+        for record in records:
+            if record.kind is PREFIX:
+                span = record.span
+                self._prefixes[span.size].setdefault((span.version, span.first), []).append(record)
 
     def around(self, record: Record) -> list[Record]:
         """Those of any VRF that a claim could have drawn this record from, the smallest first."""
-        key = record.span.version, record.span.first, record.span.last
-        if key not in self._of_span:
-            containing = [other for other in self._index.overlapping(record.span) if _contains(other, record)]
-            self._of_span[key] = sorted(containing, key=lambda other: (other.span.size, other.id))
-        return [other for other in self._of_span[key] if _may_give(other, record)]
+        span = record.span
+        version, first = span.version, span.first
+        others = self._ranges.overlapping(span) if record.kind is ADDRESS else []
+        for size, prefixes in self._prefixes.items():
+            others += prefixes.get((version, first - first % size), ())
+        found = [other for other in others if _may_give(other, record)]
+        return sorted(found, key=lambda other: (other.span.size, other.id))
 
     def nearest(self, record: Record) -> Record | None:
         """The smallest prefix around it in its own VRF."""
@@ -45,14 +53,9 @@ class Parents:
         return next((other for other in prefixes if other.vrf_id == record.vrf_id), None)
 
 
-def _contains(outer: Record, inner: Record) -> bool:
-    return bool(outer.span.first <= inner.span.first and inner.span.last <= outer.span.last)
-
-
 def _may_give(parent: Record, record: Record) -> bool:
-    if parent.kind is RANGE:
-        return record.kind is ADDRESS
-    return record.kind is not PREFIX or parent.span.size > record.span.size
+    is_as_large = record.kind is PREFIX and parent.span.size == record.span.size
+    return not is_as_large and parent.span.first <= record.span.first and record.span.last <= parent.span.last
 
 
 def hashed_source(record: Record, label: str, parents: Parents) -> Params | None:
