@@ -122,6 +122,7 @@ KEEPING = {
     "the pool has shrunk": ({}, [pool(addresses=[B]), *served(A)], f"ready {A}"),
     "the provider runs": ({}, [POOL, PROVIDER, *served(A)], f"ready {A}"),
     "a new label": ({"labels": {"a": "b"}}, [POOL, *served(A)], f"mark claim web; ready {A}"),
+    "pinned to the address that it has": ({"address": A}, [POOL, *served(A)], f"ready {A}"),
     "another address": ({"address": B}, [POOL, *served(A)], "failed ClaimChanged"),
     "another pool": ({"pool": "other"}, [POOL, *served(A)], "failed ClaimChanged"),
     "another Cluster": ({"cluster_name": "c"}, [POOL, cluster("c"), *served(A)], "failed ClaimChanged"),
