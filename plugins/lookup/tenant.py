@@ -123,6 +123,10 @@ class _Inventory:
     def _of_play(self, name: str) -> Any:
         return plain(self._templar.template(self._variables.get(name)), name)
 
+    def named_after(self, tenant: str) -> Any:
+        """The earlier name of a renamed tenant, which its objects keep."""
+        return self.own(tenant, "tenant_named_after") or self.own(tenant, "tenant_previous_name")
+
     def connection(self, tenant: str) -> Params:
         """The tenant's own, or that of the host that asks. For an unlisted one, at last the first tenant's."""
         name = "tenant_connection"
@@ -158,7 +162,8 @@ def _read(tenants: Sequence[str], options: Params, inventory: _Inventory, secret
         for warning in holdings.warnings:
             Display().warning(warning)
         for tenant in members:
-            prefix = NamePrefix(f"{tenant}-" if _has_prefix(tenant, params, inventory) else "")
+            stem = inventory.named_after(tenant) or holdings.named_after(tenant)
+            prefix = NamePrefix(f"{stem}-" if _has_prefix(tenant, params, inventory) else "")
             results[tenant] = holdings.result(tenant, prefix, allow_missing=params["allow_missing"])
     return [results[tenant] for tenant in tenants]
 

@@ -93,6 +93,7 @@ holders:
     installation: {description: The Berth installation., type: str}
     cluster: {description: The Cluster that its label names., type: str}
     state: {description: "V(live), V(pending), V(restored) or V(terminating).", type: str}
+    previous_name: {description: The holder that it is replacing while a claim is renamed., type: str}
 pools:
   description: The in-cluster pools that list the address, or have it as their gateway.
   returned: success

@@ -18,6 +18,7 @@ from .._core.task.context import Context
 from .._core.task.report import Result
 from .._core.task.sources import CLUSTER, NETBOX, Sources
 from .._netbox.model.kinds import RecordKind
+from .._netbox.model.marks import Mark
 from .._netbox.model.records import Record, RecordFinder
 from .._netbox.stage import KINDS
 from .._outputs.stage import SECTION as OUTPUTS
@@ -85,6 +86,14 @@ class Holdings:
             "msg": self._context.secrets.scrub("\n".join(f"{path}: {outcome.msg}" for path, outcome in troubles)),
         }
 
+    def named_after(self, tenant: str) -> str:
+        """The name that the tenant's objects have, as far as its records say. A rename leaves it as it was."""
+        return next((mark.named_after for mark in self._marks(tenant) if mark.named_after), tenant)
+
+    def _marks(self, tenant: str | None) -> list[Mark]:
+        ours = (record for record in self._records.get(tenant, ()) if record.is_of(self._context.installation))
+        return [record.mark for record in ours if record.mark]
+
     def _items(self, tenant: str) -> _Items:
         ours = [record for record in self._records.get(tenant, ()) if record.is_of(self._context.installation)]
         records = self._of_this_cluster(tenant, homes.live(ours))
@@ -136,6 +145,9 @@ class Holdings:
         return f"{lead} in {' or in '.join(places)}. {self._hint(tenant)}"
 
     def _hint(self, tenant: str) -> str:
+        for other in self._records:
+            if other != tenant and any(tenant in (mark.named_after, mark.renaming) for mark in self._marks(other)):
+                return f"It was renamed to {other}."
         marks = [record.mark for record in self._records.get(tenant, ()) if record.mark]
         if others := sorted({mark.installation for mark in marks} - {self._context.installation}):
             return f"Installation {others[0]} has a tenant of that name; set installation if you mean that one."

@@ -14,7 +14,7 @@ from .._pools import kinds
 from .._pools.cluster.client import IpamClient
 from .._pools.model.addresses import parse_address, parse_entry
 from .._pools.model.occupancy import Occupancy, by_pool
-from .._pools.model.occupant import Occupant
+from .._pools.model.occupant import Occupant, predecessors
 
 with optional():
     from netaddr import IPAddress
@@ -32,9 +32,10 @@ def read(context: Context, address: IPAddress) -> tuple[list[dict[str, Any]], li
     occupants = map(Occupant.of, kube.list(address_kind) if kube.serves(address_kind) else ())
     holders = [occupant for occupant in occupants if occupant.slot and address in occupant.slot]
     holders.sort(key=lambda occupant: occupant.rank)
+    renamed = predecessors(holders)
     around = by_pool({ref: pool for ref, pool in sorted(pools.items()) if _lists(pool, address)}, holders)
     return (
-        [_holder(occupant, pools.get(occupant.pool) if occupant.pool else None) for occupant in holders],
+        [_holder(each, pools.get(each.pool) if each.pool else None, renamed.get(each.key)) for each in holders],
         [_pool(occupancy, address) for occupancy in around.values()],
     )
 
@@ -65,7 +66,7 @@ def _place(ref: Ref) -> str:
     return f"{ref.namespace}/{ref.name}" if ref.namespace else ref.name
 
 
-def _holder(occupant: Occupant, pool: Obj | None) -> dict[str, Any]:
+def _holder(occupant: Occupant, pool: Obj | None, predecessor: Occupant | None) -> dict[str, Any]:
     """An address without marks, such as a Machine's, counts for the tenant of its pool."""
     obj = occupant.obj
     marked = obj if _label(obj, TENANT) else pool
@@ -79,6 +80,7 @@ def _holder(occupant: Occupant, pool: Obj | None) -> dict[str, Any]:
         "installation": _label(marked, INSTALLATION),
         "cluster": _label(obj, kinds.CLUSTER_NAME),
         "state": _holder_state(occupant),
+        "previous_name": predecessor.key[1] if predecessor else None,
     }
 
 

@@ -54,7 +54,8 @@ def _verdict(result: Entry) -> str:
 
 def _doubts(result: Entry) -> Iterator[str]:
     """Two holders are no fault where they are in separate networks, which a pool does not say."""
-    given = [holder for holder in result["holders"] if holder["state"] != pools.PENDING]
+    confirmed = [holder for holder in result["holders"] if holder["state"] != pools.PENDING]
+    given = [holder for holder in confirmed if not holder["previous_name"]]  # A renamed pair is one holder.
     if len(given) > 1:
         yield f"Note: {len(given)} IPAddresses have it. In one network, only one can use it."
 
@@ -76,7 +77,8 @@ def _name(entry: Entry) -> str:
 
 def _holder(holder: Entry, installation: str) -> str:
     cluster = f", for the Cluster {holder['cluster']}" if holder["cluster"] else ""
-    taker = f"{_name(holder)}{_of(holder, installation)}{cluster}{_HOLDER_STATES[holder['state']]}"
+    rename = f", the new name of {holder['previous_name']}" if holder["previous_name"] else ""
+    taker = f"{_name(holder)}{_of(holder, installation)}{cluster}{rename}{_HOLDER_STATES[holder['state']]}"
     return f"Pool {holder['pool']} gave {holder['address']} to {taker}."
 
 

@@ -126,6 +126,18 @@ def test_another_cluster_or_none_is_an_error_unless_only_netbox_is_asked(site, l
     assert found["netbox_prefixes"]["pods"]["parent_prefix"] == site.parents["prefix"]
 
 
+def test_a_renamed_tenant_is_found_by_its_new_name(site):
+    old, new = site.small[0], f"{site.prefix}-renamed"
+    renamed = serve({new: site.hosts[old]}, site.admin, tenant_previous_name=old)[new]
+    options = site.reader | {"sections": "netbox_addresses,pool_claims", "name_prefix": True, "allow_missing": True}
+
+    found, former = lookup(new, old, **options)
+
+    assert as_stored(found["pool_claims"]) == as_stored(renamed["pool_claims"])
+    assert as_stored(found["netbox_addresses"]) == as_stored(renamed["netbox_addresses"])
+    assert found["namespace"] == old and former["msg"].endswith(f"It was renamed to {new}.")
+
+
 def test_an_unconfirmed_value_is_not_reported(site, lab):
     name = site.small[-1]
     [row] = site.rows(name)

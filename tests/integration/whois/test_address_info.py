@@ -114,6 +114,11 @@ def test_a_machines_address_and_another_providers_beside_a_broken_pool(acme, man
     assert {pool["name"]: pool["state"] for pool in found["pools"]} == {"broken": "invalid", "nodes": "given"}
     assert found["lines"][-1].startswith("Note: 2 IPAddresses have it.")
 
+    spec["poolRef"] = {"apiGroup": IPAM, "kind": "InClusterIPPool", "name": "nodes"}
+    add("v1beta2", "IPAddress", "renamed", spec, annotations={"berth.infra/predecessor": "machine"})
+    lines = acme.whois(ip, sources=["cluster"])["lines"]
+    assert lines[-1].startswith("Note: 2 ") and any(line.endswith("the new name of machine.") for line in lines)
+
 
 def test_others_records_in_two_vrfs(acme, netbox):
     ip, ends = acme.parent[200], {"start_address": f"{acme.parent[199]}/24", "end_address": f"{acme.parent[201]}/24"}
