@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.lab.cluster import ACCOUNTS
 from tests.support import site
 from tests.support.discovery import comments_in, discover, hosts_in
 from tests.support.fleet import serve
@@ -212,3 +213,21 @@ def test_the_same_servers_give_the_same_file_in_a_few_lists(lost, found, lab):
     assert [request.path for request in cluster.requests if "/namespaces/" in request.path] == []
     # Three kinds and the tenants; then addresses by their tenant, their value and their parent.
     assert len([request for request in netbox.requests if "id__gt" not in request.query]) == 7
+
+
+def test_an_account_that_is_confined_to_a_namespace_finds_its_tenants(lost, found, lab, unique):
+    _, connection = lost
+    namespace, rbac = f"{connection['installation']}-shared", "rbac.authorization.k8s.io"
+    kubeconfig = lab.management.account(unique, [{"apiGroups": [""], "resources": ["nodes"], "verbs": ["get"]}])
+    head = {"apiVersion": f"{rbac}/v1", "metadata": {"name": unique, "namespace": namespace}}
+    rules = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]
+    lab.management.apply(head | {"kind": "Role", "rules": rules})
+    subjects = [{"kind": "ServiceAccount", "name": unique, "namespace": ACCOUNTS}]
+    role = {"apiGroup": rbac, "kind": "Role", "name": unique}
+    lab.management.apply(head | {"kind": "RoleBinding", "roleRef": role, "subjects": subjects})
+
+    text = discover(connection | {"kubeconfig": kubeconfig}, namespace)
+
+    expected = {name: own for name, own in hosts_in(found).items() if own.get("tenant_namespace") == namespace}
+    assert len(expected) == 2 and hosts_in(text) == expected
+    assert "may list only in some namespaces" in comments_in(text)
