@@ -6,6 +6,7 @@ route. So a kind counts as missing only when a document that the server did send
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,6 +22,7 @@ class Discovery:
         self._transport = transport
         self._resources: dict[str, list[Obj]] = {}
         self._versions: dict[str, list[str]] = {}
+        self._lock = threading.Lock()  # Threads that meet missing kinds at once share one read of the index.
 
     def resources(self, kind: Kind) -> list[Obj]:
         """The resources in the kind's group version, without subresources."""
@@ -70,9 +72,10 @@ class Discovery:
     def _lacks_version(self, kind: Kind) -> bool:
         """Whether the cluster lacks the kind's group version. One that was seen is looked up anew."""
         index = _index(kind)
-        versions = self._versions.get(index)
-        if versions is None or kind.api_version in versions:
-            self._versions[index] = versions = self._read_versions(index)
+        with self._lock:
+            versions = self._versions.get(index)
+            if versions is None or kind.api_version in versions:
+                self._versions[index] = versions = self._read_versions(index)
         return kind.api_version not in versions
 
     def _read_versions(self, index: str) -> list[str]:
