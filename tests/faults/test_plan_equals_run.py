@@ -38,7 +38,7 @@ def random_variables(rng, whole):
 
     labels = {"labels": {"tier": rng.choice(["gold", "tin"])}, "annotations": {"note": rng.choice("xy")}}
     instance = {"replicas": rng.randint(1, 3), "cache_size": rng.choice([64, 128])}
-    pool = {"reuse_grace_period": rng.choice([0, 60]), "record_in_netbox": True, **labels}
+    pool = {"reuse_grace_period": rng.choice([0, 86400]), "record_in_netbox": True, **labels}
     variables = {
         "tenant_netbox_addresses": claims("tenant_netbox_addresses", ["web", "db"], dns_name="a.example.test"),
         "tenant_netbox_prefixes": claims("tenant_netbox_prefixes", ["pods"]),
