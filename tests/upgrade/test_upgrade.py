@@ -197,6 +197,5 @@ def test_what_the_release_made_is_discovered_and_stays_as_it_is(site):
 
     assert {name: sections(own) for name, own in found.items()} == {name: sections(TENANTS[name]) for name in TENANTS}
     plan = plan_of_run(found, connection, check=True)
-    changes = [change for tenant in plan.tenants for entry in tenant.entries for change in entry.changes or [entry]]
-    assert [change for change in changes if NEW_LABELS[0] not in getattr(change, "option", "")] == []
+    assert [entry for tenant in plan.tenants for entry in tenant.entries] == []
     assert [trouble for tenant in plan.tenants for trouble in tenant.troubles if trouble.status == "failed"] == []
