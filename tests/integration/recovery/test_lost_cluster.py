@@ -10,7 +10,7 @@ from tests.support import site
 from tests.support.fleet import COLLECTIONS, IPAM
 from tests.support.installed import install_definitions
 from tests.support.one_line import one_liners
-from tests.support.pools import GROUP, ok
+from tests.support.pools import GROUP
 from tests.support.proxy import Proxy
 from tests.support.reconcile import reconcile
 
@@ -41,23 +41,21 @@ class Story:
         assert {result["status"] for result in results.values()} == {status}, [r["msg"] for r in results.values()]
         return results
 
-    def make_machines(self, cluster, *names):
-        """Make claims as an infrastructure provider does, and serve them."""
+    def make_machines(self, cluster, *names, too_early=False):
+        """Make claims as an infrastructure provider does, and serve them. Too early, the pool may refuse."""
         pool = {"apiGroup": GROUP, "kind": "InClusterIPPool", "name": "nodes"}
         for tenant in self.names:
             for name in names:
                 claim = {"apiVersion": f"{GROUP}/v1beta2", "kind": "IPAddressClaim", "spec": {"poolRef": pool}}
                 cluster.apply(claim | {"metadata": {"name": name, "namespace": tenant}})
-        self.reconcile(cluster)
+        result = self.reconcile(cluster)
+        assert not result.get("failed") or (too_early and "set tenant_move: true" in result["msg"]), result["msg"]
 
     def reconcile(self, cluster):
         connection = {"netbox_url": self.netbox.url, "netbox_token": self.netbox.token, "request_timeout": 120}
         connection |= self.tenants.variables["tenant_connection"]
-        ok(
-            reconcile(
-                cluster.config(), kinds=["IPAddressClaim", "InClusterIPPool"], namespaces=self.names, **connection
-            )
-        )
+        kinds = ["IPAddressClaim", "InClusterIPPool"]
+        return reconcile(cluster.config(), kinds=kinds, namespaces=self.names, **connection)
 
     def objects(self, cluster, plural):
         paths = (f"{IPAM}/v1beta2/namespaces/{tenant}/{plural}" for tenant in self.names)
@@ -187,7 +185,7 @@ def test_a_backup_with_new_uids_and_no_status_changes_no_address(prepared, new_c
 @pytest.mark.soak
 @pytest.mark.parametrize("server", ["cluster", "netbox"])
 def test_a_recovery_that_is_killed_at_each_write_in_turn_is_finished(prepared, new_cluster, server):
-    """Each run gets one write further. Between runs, reconcile serves a new Machine wherever there is a pool."""
+    """Each run gets one write further. Between runs, reconcile meets a new Machine wherever there is a pool."""
     with fleet_of(1, prepared, new_cluster) as story, Proxy(story.new) as cluster, Proxy(story.netbox) as netbox:
         [name], dying = story.names, {"cluster": cluster, "netbox": netbox}[server]
         cluster.before = netbox.before = lambda _: 401 if len(dying.writes) > 1 else None
@@ -198,7 +196,7 @@ def test_a_recovery_that_is_killed_at_each_write_in_turn_is_finished(prepared, n
             assert kills < 60
             dying.clear()
             if story.new.get(f"{IPAM}/v1alpha2/namespaces/{name}/inclusterippools/nodes"):
-                story.make_machines(story.new, f"new-{kills}")
+                story.make_machines(story.new, f"new-{kills}", too_early=True)
         story.make_machines(story.new, *MACHINES)
         assert kills > 2 and story.given.items() <= story.bound(story.new).items()
         assert values(story.onboard(story.new, status="waiting")) == story.told
