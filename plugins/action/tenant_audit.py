@@ -9,7 +9,7 @@ from ..module_utils._audit import api, reports
 from ..module_utils._audit.model import Audit, Finding, Settings
 from ..module_utils._core.task.environment import applied
 from ..module_utils._core.task.report import Result
-from ..module_utils._tenants.selection import GROUP, inventory_problem
+from ..module_utils._tenants.inventory.selection import GROUP, inventory_problem
 from ..plugin_utils._local_action import failure
 from ..plugin_utils._play import Keywords, PlayAction
 

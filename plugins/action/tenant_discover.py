@@ -8,7 +8,7 @@ from ..module_utils._core.task.environment import applied
 from ..module_utils._core.task.report import Result
 from ..module_utils._discover import api
 from ..module_utils._discover.settings import Settings
-from ..module_utils._tenants.selection import GROUP
+from ..module_utils._tenants.inventory.selection import GROUP
 from ..plugin_utils._local_action import failure
 from ..plugin_utils._play import Keywords, PlayAction
 

@@ -12,11 +12,12 @@ from ..module_utils._core.errors import BerthError, InvalidInput
 from ..module_utils._core.task.environment import applied
 from ..module_utils._core.task.options import Params, validate
 from ..module_utils._core.task.report import Result
-from ..module_utils._tenants import selection, spelling, summary
+from ..module_utils._tenants import summary
+from ..module_utils._tenants.inventory import selection, spelling
+from ..module_utils._tenants.inventory.selection import GROUP
 from ..module_utils._tenants.renaming.inventory import PreviousNames
 from ..module_utils._tenants.saved.reasons import changed, some
 from ..module_utils._tenants.sections import TAGS
-from ..module_utils._tenants.selection import GROUP
 from ..module_utils._tenants.tenant_run import TenantRun
 from ..modules.tenant_fleet import OPTIONS
 from ..plugin_utils._colors import paint

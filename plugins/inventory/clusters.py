@@ -68,9 +68,9 @@ from ..module_utils._core.kube import names
 from ..module_utils._core.kube.connection import KUBE_OPTIONS
 from ..module_utils._core.task.context import COMMON_OPTIONS, Context, Mode
 from ..module_utils._core.task.options import Options, Params, validate
-from ..module_utils._tenants import clusters
-from ..module_utils._tenants.clusters import TenantCluster
-from ..module_utils._tenants.selection import GROUP
+from ..module_utils._tenants.inventory import clusters
+from ..module_utils._tenants.inventory.clusters import TenantCluster
+from ..module_utils._tenants.inventory.selection import GROUP
 from ..module_utils._tenants.tenant import CONFLICT
 from ..plugin_utils._local_action import plain, tracer
 from ..plugin_utils._text import as_data

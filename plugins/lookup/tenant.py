@@ -79,9 +79,9 @@ from ..module_utils._core.task.options import Options, Params, as_bool, as_dict,
 from ..module_utils._core.task.redaction import Secrets
 from ..module_utils._core.task.report import Result
 from ..module_utils._lookup.api import Holdings
-from ..module_utils._tenants.name_prefix import NamePrefix
+from ..module_utils._tenants.inventory.name_prefix import NamePrefix
+from ..module_utils._tenants.inventory.selection import GROUP
 from ..module_utils._tenants.sections import CONNECTION_OPTIONS, SECTIONS
-from ..module_utils._tenants.selection import GROUP
 from ..plugin_utils._local_action import plain, tracer
 from ..plugin_utils._text import as_data
 

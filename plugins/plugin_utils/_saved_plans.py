@@ -12,7 +12,8 @@ from ..module_utils._core import clock
 from ..module_utils._core.errors import BerthError, InvalidInput
 from ..module_utils._core.task.context import Mode
 from ..module_utils._core.task.report import Result
-from ..module_utils._tenants import fleet, selection
+from ..module_utils._tenants import fleet
+from ..module_utils._tenants.inventory import selection
 from ..module_utils._tenants.saved import applying, document, reading, saving
 from ..module_utils._tenants.saved.model import SavedPlan
 from ..module_utils._tenants.saved.reasons import refused, some

@@ -17,8 +17,9 @@ from ansible_collections.berth.infra.plugins.module_utils._core.home import Home
 from ansible_collections.berth.infra.plugins.module_utils._core.netbox.client import NetBox
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Context, Mode
 from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
-from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import allocator, use
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import allocator
 from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import decision as plan
+from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.checks import use
 from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.create import Create
 from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.ipam import Ipam
 from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate.job import jobs_for

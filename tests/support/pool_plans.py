@@ -14,7 +14,7 @@ from ansible_collections.berth.infra.plugins.module_utils._core.engine import dr
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import RequestFailed
 from ansible_collections.berth.infra.plugins.module_utils._core.kube import writes
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import LEASE, SERVICE, dig, is_terminating
-from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import Owner
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.marks.ownership import Owner
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Context, Mode
 from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
 from ansible_collections.berth.infra.plugins.module_utils._pools import kinds, obstacles, spec

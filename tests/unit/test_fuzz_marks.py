@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from ansible_collections.berth.infra.plugins.module_utils._argocd.note import Note
 from ansible_collections.berth.infra.plugins.module_utils._core.kube import writes
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SERVICE
-from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import Owner
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.marks.ownership import Owner
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model import marks
 from tests.support.fuzz import Fuzzer, attempt
 

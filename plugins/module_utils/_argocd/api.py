@@ -11,18 +11,19 @@ from .._core.engine.capability import Capability, Owned
 from .._core.engine.outcome import Outcome, Status
 from .._core.errors import BerthError, InvalidInput
 from .._core.http.endpoint import Endpoint
-from .._core.kube import ownership, served_by
 from .._core.kube.kinds import SECRET
+from .._core.kube.marks import ownership, served_by
 from .._core.reasons import Reason
 from .._core.task.context import Context
-from . import job, matching, renew, sources
+from . import job, sources
 from .backends import rest
 from .backends.base import Backend
 from .backends.rest import ARGOCD_OPTIONS, RestBackend
 from .backends.secret import SecretBackend, entry_of
 from .entry import Entry, values_of
-from .register import plan_registration
-from .remove import plan_obstacles, plan_removal
+from .plan import matching, renew
+from .plan.register import plan_registration
+from .plan.remove import plan_obstacles, plan_removal
 from .sources import Admin, server_of
 from .spec import COMPONENT, OPTIONS, Source, Spec, parse
 

@@ -10,7 +10,7 @@ from .._core.engine.outcome import Outcome, Status
 from .._core.errors import BerthError
 from .._core.kube import names, writes
 from .._core.kube.kinds import Kind, Obj, Ref, dig, is_terminating, rule
-from .._core.kube.ownership import Owner
+from .._core.kube.marks.ownership import Owner
 from .._core.kube.settle import amend
 from .._core.reasons import Reason
 from .._core.task.context import Context

@@ -13,7 +13,7 @@ from .._core.engine.outcome import Change
 from .._core.errors import BerthError, Waiting
 from .._core.http.endpoint import Endpoint, server_url
 from .._core.kube.kinds import Obj, dig, is_terminating
-from .._core.kube.ownership import Owner
+from .._core.kube.marks.ownership import Owner
 from .._core.kube.shapes import check_shape
 from .._core.reasons import Reason
 from .._core.task.redaction import HIDDEN

@@ -17,8 +17,8 @@ from .._core.engine.plan import Plan
 from .._core.task.context import Context
 from .backends.base import Backend
 from .entry import Entry
+from .plan.snapshot import Progress, Snapshot
 from .servers import Servers
-from .snapshot import Progress, Snapshot
 from .spec import Spec
 from .target.quota import Quota
 from .target.steps import TargetWrite

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from .._core import clock
 from .._core.engine.explanation import differences
 from .._core.engine.outcome import Change, Outcome, Status
-from .._core.kube import served_by
+from .._core.kube.marks import served_by
 from .._core.reasons import Reason
 from .._tenants.tenant_run import TenantRun
 from .._tenants.unlisted.api import Unread, is_expected

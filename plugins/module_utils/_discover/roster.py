@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from .._core.engine.finds import Find, KnownTenant, Use
 from .._core.errors import InvalidInput
 from .._core.kube import names
-from .._tenants.clusters import TenantCluster
+from .._tenants.inventory.clusters import TenantCluster
 from .._tenants.sections import SECTIONS
 from .site import Site
 

@@ -9,12 +9,14 @@ from dataclasses import dataclass, field
 from .._core.engine.finds import Use, cluster_named_by
 from .._core.engine.reader import Reader
 from .._core.home import Identity
-from .._core.kube import balancers, ownership
+from .._core.kube import balancers
 from .._core.kube.kinds import NAMESPACE, SECRET, SERVICE, Obj, dig, is_terminating
-from .._core.kube.ownership import Owner
+from .._core.kube.marks import ownership
+from .._core.kube.marks.ownership import Owner
 from .._ingress.kinds import TENANT_CONTROL_PLANE
-from .._tenants import clusters, mark_secrets
-from .._tenants.clusters import TenantCluster
+from .._tenants import mark_secrets
+from .._tenants.inventory import clusters
+from .._tenants.inventory.clusters import TenantCluster
 from .._tenants.renaming import notes
 
 Place = tuple[str, str | None]

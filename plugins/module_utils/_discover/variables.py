@@ -12,7 +12,7 @@ from .._core.engine.stage import Section
 from .._core.errors import as_failure
 from .._core.task.context import Context
 from .._outputs.stage import SECTION as OUTPUTS
-from .._tenants.name_prefix import NamePrefix
+from .._tenants.inventory.name_prefix import NamePrefix
 from .._tenants.sections import SECTIONS
 from . import credentials
 from .roster import Member, comments_on, left_out

@@ -13,8 +13,8 @@ from functools import partial
 
 from .._core.engine.capability import Capability, Owned
 from .._core.engine.outcome import Outcome
-from .._core.kube import served_by
-from .._core.kube.ownership import Owner
+from .._core.kube.marks import served_by
+from .._core.kube.marks.ownership import Owner
 from .._core.kube.settle import Live, settle
 from .._core.task.context import Context
 from . import warnings

@@ -8,7 +8,7 @@ from typing import Any
 from .._core.engine.finds import Discoverer, Find, about_controller, cluster_named_by, set_by_berth, without_defaults
 from .._core.engine.reader import Reader
 from .._core.kube.kinds import Kind, Obj, Ref, dig, is_terminating
-from .._core.kube.ownership import Owner
+from .._core.kube.marks.ownership import Owner
 from .._core.task.options import Params
 from .kinds import CLASS_ANNOTATION, INGRESS, INGRESS_ROUTE_TCP, OWNER_UID, ROUTE_KINDS, TENANT_CONTROL_PLANE, TLS_ROUTE
 from .manifests import PASSTHROUGH_ANNOTATIONS, hosts_of

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from .._core.errors import BerthError, InvalidInput, RequestFailed, Waiting
-from .._core.kube import ownership
 from .._core.kube.client import Kube
 from .._core.kube.kinds import Kind, Obj, Ref, dig
+from .._core.kube.marks import ownership
 from .._core.reasons import Reason
 from .._core.task.context import Context
 from .kinds import CLASS_ANNOTATION, COMPONENT, GATEWAY, INGRESS, INGRESS_CLASS, ROUTE_KINDS

@@ -8,7 +8,7 @@ from .._core.engine.capability import ITEM_OPTIONS
 from .._core.errors import InvalidInput
 from .._core.kube import names
 from .._core.kube.kinds import Obj
-from .._core.kube.ownership import Owner
+from .._core.kube.marks.ownership import Owner
 from .._core.task.options import Options, Params
 from .kinds import COMPONENT, GATEWAY, INGRESS, INGRESS_ROUTE_TCP, TLS_ROUTE
 from .spec import Parent, Route, Spec, kamaji_would_delete

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._core.kube import merge, writes
 from .._core.kube.kinds import Obj, dig
-from .._core.kube.ownership import controller_of
+from .._core.kube.marks.ownership import controller_of
 from .._core.kube.settle import Live
 from .._core.kube.writes import KubeWrite
 from .kinds import CLASS_ANNOTATION, INGRESS, INGRESS_ROUTE_TCP, OWNER_UID

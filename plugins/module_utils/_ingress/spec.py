@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .._core.kube.kinds import Kind, Obj, Ref
-from .._core.kube.ownership import Owner
+from .._core.kube.marks.ownership import Owner
 from .kinds import INGRESS, ROUTE_KINDS, TENANT_CONTROL_PLANE
 
 

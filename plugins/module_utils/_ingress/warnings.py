@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from .._core.kube import takeover
 from .._core.kube.kinds import Kind, Obj, dig
+from .._core.kube.marks import takeover
 from .._core.kube.settle import Live
 from .kinds import CLASS_ANNOTATION, COMPONENT, INGRESS, INGRESS_ROUTE_TCP, ROUTE_KINDS
 from .manifests import hosts_of

@@ -10,7 +10,7 @@ from .._core.errors import BerthError
 from .._core.kube import writes
 from .._core.kube.definitions import is_compact
 from .._core.kube.kinds import CRD, Obj, Ref, dig
-from .._core.kube.ownership import INSTALLATION
+from .._core.kube.marks.ownership import INSTALLATION
 from .._core.kube.settle import Live, settle
 from .._core.reasons import Reason
 from .._core.task.context import Context

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from .._core.engine.outcome import Outcome
 from .._core.kube import writes
 from .._core.kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, NAMESPACE, Obj, Ref
-from .._core.kube.ownership import Owner
+from .._core.kube.marks.ownership import Owner
 from .._core.kube.settle import Live, settle
 from .._core.task.context import Context
 

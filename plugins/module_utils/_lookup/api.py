@@ -23,7 +23,7 @@ from .._netbox.model.records import Record, RecordFinder
 from .._netbox.stage import KINDS
 from .._outputs.stage import SECTION as OUTPUTS
 from .._tenants import homes
-from .._tenants.name_prefix import NamePrefix
+from .._tenants.inventory.name_prefix import NamePrefix
 from .._tenants.sections import SECTIONS
 from . import netbox
 from .cluster import Cluster

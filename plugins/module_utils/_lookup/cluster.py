@@ -18,9 +18,10 @@ from .._core.engine.outcome import Outcome, Status
 from .._core.engine.stage import Section
 from .._core.errors import BerthError
 from .._core.home import Identity
-from .._core.kube import ownership, writes
+from .._core.kube import writes
 from .._core.kube.kinds import NAMESPACE, SECRET, Kind, Obj, Ref, dig, is_terminating
-from .._core.kube.ownership import Owner
+from .._core.kube.marks import ownership
+from .._core.kube.marks.ownership import Owner
 from .._core.kube.shapes import Required, check_shape
 from .._core.reasons import Reason
 from .._core.task.context import Context

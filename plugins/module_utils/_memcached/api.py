@@ -9,8 +9,8 @@ from typing import Any
 
 from .._core.engine.capability import Capability, Owned
 from .._core.engine.outcome import Outcome
-from .._core.kube import ownership, served_by
-from .._core.kube.ownership import Owner
+from .._core.kube.marks import ownership, served_by
+from .._core.kube.marks.ownership import Owner
 from .._core.task.context import Context
 from .job import RENEWALS_ONLY, SetJob
 from .kinds import COMPONENT

@@ -12,9 +12,10 @@ from typing import Any
 from .._core.engine.finds import Discoverer, Find, about_controller, cluster_named_by, without_defaults
 from .._core.engine.reader import Reader
 from .._core.errors import BerthError, as_failure
-from .._core.kube import merge, ownership
+from .._core.kube import merge
 from .._core.kube.kinds import SECRET, Obj, Ref, dig, is_terminating
-from .._core.kube.ownership import Owner, controller_of
+from .._core.kube.marks import ownership
+from .._core.kube.marks.ownership import Owner, controller_of
 from .._core.libraries import require
 from .._core.reasons import Reason
 from .._core.task.options import Params, as_dict, validate
@@ -22,9 +23,9 @@ from . import shapes
 from .kinds import CERTIFICATE, COMPONENT, MEMCACHED, STATEFUL_SET, TOPOLOGY
 from .options import INSTANCE_OPTIONS, TLS_OPTIONS, memory_for, parse_tls
 from .spec import Access, SecretNames, Spec, Tls, certificate_refs
-from .stored_access import stored_access
 from .tls import pki, timings
 from .workloads import native, operator
+from .workloads.stored_access import stored_access
 from .workloads.units import resources_as_stored
 
 _TIMINGS = ("duration", "renew_before", "ca_duration", "ca_overlap")

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 
 from .._core.engine.outcome import Status
 from .._core.errors import BerthError
-from .._core.kube import names, ownership
+from .._core.kube import names
 from .._core.kube.client import Kube
 from .._core.kube.kinds import SECRET, SERVICE, Obj, Ref, dig
-from .._core.kube.ownership import Owner
+from .._core.kube.marks import ownership
+from .._core.kube.marks.ownership import Owner
 from .._core.task.context import Context
 from .._core.task.options import Options
 from .._core.task.report import Result
@@ -19,9 +20,9 @@ from .kinds import COMPONENT, INSTANCE, MEMCACHED, STATEFUL_SET, WHOLE_SET
 from .observe import kinds_in
 from .reasons import MemcachedReason
 from .spec import Access
-from .stored_access import stored_access
 from .tls import trust
 from .workloads.health import Health, health, image_of
+from .workloads.stored_access import stored_access
 
 OPTIONS: Options = {"name": {"type": "str"}, "namespace": {"type": "str"}, "part_of": {"type": "str"}}
 _UNFINISHED = Health(Status.WAITING, MemcachedReason.NO_WORKLOAD, "it has no workload yet. Run memcached_set again.")

@@ -11,8 +11,8 @@ from .._core.engine.driver import drive
 from .._core.engine.job import Budget, Job
 from .._core.engine.plan import Plan
 from .._core.errors import BerthError
-from .._core.kube import takeover
 from .._core.kube.client import Kube
+from .._core.kube.marks import takeover
 from .._core.kube.writes import KubeWrite
 from .._core.task.context import Context
 from .draft import Draft

@@ -8,14 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from .._core.errors import BerthError
-from .._core.kube import ownership
 from .._core.kube.client import Kube
 from .._core.kube.kinds import SECRET, Kind, Obj, Ref, dig, is_terminating
-from .._core.kube.ownership import Owner, controller_of
+from .._core.kube.marks import ownership
+from .._core.kube.marks.ownership import Owner, controller_of
 from .._core.reasons import Reason
 from .kinds import CERTIFICATE, COMPONENT, INSTANCE, MEMCACHED, NATIVE_KINDS, STATEFUL_SET, TOPOLOGY, WHOLE_SET
 from .spec import Spec, certificate_refs
-from .stored_access import stored_access
+from .workloads.stored_access import stored_access
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from .._core.engine.capability import ITEM_OPTIONS
 from .._core.errors import InvalidInput
 from .._core.kube import names
 from .._core.kube.kinds import Obj
-from .._core.kube.ownership import Owner
+from .._core.kube.marks.ownership import Owner
 from .._core.task.options import Options, Params, as_dict, is_unset, validate
 from .kinds import CLUSTER_ISSUER, COMPONENT, ISSUER
 from .reasons import MemcachedReason

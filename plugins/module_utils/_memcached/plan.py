@@ -11,7 +11,6 @@ from .._core.kube.kinds import SECRET, Kind
 from .._core.kube.writes import KubeWrite
 from .._core.reasons import Reason
 from . import shapes
-from .access import access_of, check_secrets
 from .draft import Draft, InstanceWrite
 from .kinds import CERTIFICATE, MEMCACHED, NATIVE_KINDS, TOPOLOGY, WHOLE_SET
 from .observe import Snapshot
@@ -19,6 +18,7 @@ from .report import report
 from .spec import Instance, Tls
 from .tls import authority, issuer, trust
 from .workloads import native, operator
+from .workloads.access import access_of, check_secrets
 from .workloads.health import has_rolled
 
 

@@ -22,11 +22,11 @@ from .kinds import CERTIFICATE, ROTATION, ROTATION_SINCE, STATEFUL_SET, TLS_DIGE
 from .observe import Snapshot
 from .reasons import MemcachedReason
 from .spec import Access, Instance, Leaf, SecretNames, Tls, certificate_refs
-from .stored_access import stored_access
 from .tls import authority, issuer, timings, trust
 from .tls.pki import Pair
 from .workloads import native
 from .workloads.health import has_rolled, image_of
+from .workloads.stored_access import stored_access
 
 _ANNOTATIONS = (TLS_DIGEST, ROTATION, ROTATION_SINCE)
 _CA_KEYS = ("tls.crt", "tls.key", "next.crt", "next.key")

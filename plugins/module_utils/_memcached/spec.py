@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .._core.errors import BerthError
 from .._core.kube import merge
 from .._core.kube.kinds import SECRET, Obj, Ref
-from .._core.kube.ownership import Owner
+from .._core.kube.marks.ownership import Owner
 from .._core.reasons import Reason
 from .kinds import ACCESS, CERTIFICATE, MEMCACHED, NATIVE_KINDS, STATEFUL_SET
 

@@ -15,7 +15,7 @@ from .._core.home import Home
 from .._core.netbox.client import NetBox
 from .._core.reasons import Reason
 from .._core.task.context import Context
-from .allocate import use
+from .allocate.checks import use
 from .allocate.job import ClaimJob, jobs_for
 from .allocate.progress import Progress
 from .allocate.steps import Now, ReadAgain

@@ -8,7 +8,7 @@ from functools import partial
 from .._core.engine.capability import Capability, Owned
 from .._core.engine.outcome import Outcome
 from .._core.errors import InvalidInput, RequestFailed
-from .._core.kube import ownership, served_by
+from .._core.kube.marks import ownership, served_by
 from .._core.kube.settle import settle
 from .._core.task.context import Context
 from .plan import RETURNS, plan, report

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from .._core.engine.finds import Discoverer, Find, set_by_berth
 from .._core.engine.reader import Reader
-from .._core.kube import ownership
 from .._core.kube.kinds import is_terminating
-from .._core.kube.ownership import Owner
+from .._core.kube.marks import ownership
+from .._core.kube.marks.ownership import Owner
 from .spec import COMPONENT, CONFIG_MAP
 
 

@@ -11,7 +11,7 @@ from .._core.engine.capability import ITEM_OPTIONS
 from .._core.errors import InvalidInput
 from .._core.kube import names
 from .._core.kube.kinds import Kind, Ref
-from .._core.kube.ownership import Owner
+from .._core.kube.marks.ownership import Owner
 from .._core.task.options import Options, Params
 from .values import as_texts, checked_name
 

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from .._core.engine.plan import Write
 from .._core.errors import BerthError
-from .._core.kube import served_by
 from .._core.kube.kinds import Kind, is_terminating
-from .._core.kube.ownership import Owner
+from .._core.kube.marks import served_by
+from .._core.kube.marks.ownership import Owner
 from .._core.kube.writes import KubeWrite
 from .._core.libraries import optional
 from .._pools import kinds

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from .._core.engine.capability import Capability, Owned
 from .._core.engine.outcome import Outcome
-from .._core.kube import ownership, served_by
 from .._core.kube.kinds import Kind, Obj
-from .._core.kube.ownership import Owner
+from .._core.kube.marks import ownership, served_by
+from .._core.kube.marks.ownership import Owner
 from .._core.task.context import Context
 from . import kinds, obstacles
 from .cluster.client import IpamClient

@@ -19,7 +19,7 @@ from .._core.engine.finds import (
 from .._core.engine.reader import Reader
 from .._core.errors import BerthError
 from .._core.kube.kinds import Obj, Ref, dig, is_terminating
-from .._core.kube.ownership import Owner, controller_of
+from .._core.kube.marks.ownership import Owner, controller_of
 from .._core.task.options import Params
 from . import kinds
 from .model import addresses, layout

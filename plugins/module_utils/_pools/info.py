@@ -7,7 +7,7 @@ from typing import Any
 from .._core.errors import BerthError
 from .._core.kube import names
 from .._core.kube.kinds import Obj, Ref, dig, is_terminating
-from .._core.kube.ownership import TENANT
+from .._core.kube.marks.ownership import TENANT
 from .._core.task.context import Context
 from .._core.task.options import Options
 from .._core.task.report import Result

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from .._core.engine.outcome import Outcome, Status
 from .._core.errors import BerthError
 from .._core.kube.kinds import Obj, Ref
-from .._core.kube.ownership import Owner, controller_of
+from .._core.kube.marks.ownership import Owner, controller_of
 from .._core.task.context import Context
 from . import kinds
 from .cluster import observe

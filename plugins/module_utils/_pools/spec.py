@@ -10,7 +10,7 @@ from .._core.engine.capability import ITEM_OPTIONS
 from .._core.errors import InvalidInput
 from .._core.kube import names
 from .._core.kube.kinds import Obj, Ref
-from .._core.kube.ownership import Owner
+from .._core.kube.marks.ownership import Owner
 from .._core.libraries import optional
 from .._core.task.options import Options, Params, as_prefix_length
 from . import shorthands

@@ -15,7 +15,7 @@ from .._core.errors import BerthError, RequestFailed, as_failure
 from .._core.http.retry import back_off
 from .._core.kube.client import Kube
 from .._core.kube.kinds import Kind, Obj, Ref
-from .._core.kube.ownership import INSTALLATION
+from .._core.kube.marks.ownership import INSTALLATION
 
 ADDED, MODIFIED, DELETED, _BOOKMARK = "ADDED", "MODIFIED", "DELETED", "BOOKMARK"
 _WATCH_SECONDS = 60  # A connection that died without a word is noticed after this, plus the request timeout.

@@ -12,8 +12,8 @@ from .._core.engine.capability import Owned
 from .._core.engine.stage import Section
 from .._core.errors import BerthError, as_failure
 from .._core.kube.kinds import SECRET
+from .._core.kube.marks.ownership import INSTALLATION, TENANT
 from .._core.kube.merge import compact
-from .._core.kube.ownership import INSTALLATION, TENANT
 from .._core.netbox.connection import NETBOX_OPTIONS
 from .._core.reasons import Reason
 from .._core.task.context import Context

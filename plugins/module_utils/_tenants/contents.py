@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from .._core.kube.kinds import Kind, Obj, Ref, dig, is_terminating
-from .._core.kube.ownership import Owner, controller_of
+from .._core.kube.marks.ownership import Owner, controller_of
 from .._core.task.context import Context
 
 # What Kubernetes, OpenShift or a service mesh puts into every namespace.

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from .._core.errors import BerthError, RequestFailed, as_failure
 from .._core.kube.kinds import SECRET, Obj, Ref
-from .._core.kube.ownership import COMPONENT, INSTALLATION, Owner
+from .._core.kube.marks.ownership import COMPONENT, INSTALLATION, Owner
 from .._core.task.context import Context
 
 PROTECTION, NAME = "protection", "name"

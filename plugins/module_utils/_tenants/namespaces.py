@@ -9,9 +9,10 @@ from functools import partial
 
 from .._core.engine.outcome import Outcome
 from .._core.errors import RequestFailed, Waiting
-from .._core.kube import ownership, writes
+from .._core.kube import writes
 from .._core.kube.kinds import NAMESPACE, Obj, Ref, dig, is_terminating, rule
-from .._core.kube.ownership import Owner
+from .._core.kube.marks import ownership
+from .._core.kube.marks.ownership import Owner
 from .._core.kube.settle import Live, settle
 from .._core.reasons import Reason
 from .._core.task.context import Context

@@ -11,7 +11,7 @@ from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError
 from .._core.kube import writes
 from .._core.kube.kinds import SECRET, Obj, Ref
-from .._core.kube.ownership import Owner
+from .._core.kube.marks.ownership import Owner
 from .._core.kube.settle import Live, settle
 from .._core.reasons import Reason
 from .._core.task.context import Context

@@ -15,8 +15,8 @@ from .._core.kube.kinds import dig
 from .._core.task.options import Options, Params, as_dict, is_unset, validate
 from .._netbox.options import hold_time
 from .._outputs.stage import SECTION as OUTPUTS
-from . import netbox_defaults, spelling
-from .name_prefix import NamePrefix
+from .inventory import netbox_defaults, spelling
+from .inventory.name_prefix import NamePrefix
 from .sections import CONNECTION_OPTIONS, SECTIONS, STAGE_OF
 
 SETTINGS: Options = {

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._core.errors import BerthError
 from .._core.kube.kinds import Obj, Ref, dig, is_terminating
-from .._core.kube.ownership import INSTALLATION, TENANT
+from .._core.kube.marks.ownership import INSTALLATION, TENANT
 from .._core.libraries import optional
 from .._core.task.context import Context
 from .._pools import kinds

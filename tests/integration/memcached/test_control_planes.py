@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET
-from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import reference_to
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.marks.ownership import reference_to
 from ansible_collections.berth.infra.plugins.module_utils._memcached.control_plane.status import CONDITION
 from ansible_collections.berth.infra.plugins.module_utils._memcached.controllers import CONTROLLERS
 from ansible_collections.berth.infra.plugins.module_utils._memcached.kinds import (

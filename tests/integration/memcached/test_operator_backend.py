@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core import clock
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET, SERVICE
-from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import reference_to
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.marks.ownership import reference_to
 from ansible_collections.berth.infra.plugins.module_utils._memcached.definitions import RULES
 from ansible_collections.berth.infra.plugins.module_utils._memcached.kinds import (
     CERTIFICATE,

@@ -1,11 +1,11 @@
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._argocd import matching
 from ansible_collections.berth.infra.plugins.module_utils._argocd.api import CLUSTERS
 from ansible_collections.berth.infra.plugins.module_utils._argocd.backends.rest import url_of
 from ansible_collections.berth.infra.plugins.module_utils._argocd.backends.secret import secret_name
 from ansible_collections.berth.infra.plugins.module_utils._argocd.entry import Entry, change, config_for
 from ansible_collections.berth.infra.plugins.module_utils._argocd.note import Note
+from ansible_collections.berth.infra.plugins.module_utils._argocd.plan import matching
 from ansible_collections.berth.infra.plugins.module_utils._argocd.target import tokens
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError, InvalidInput
 from ansible_collections.berth.infra.plugins.module_utils._core.http.endpoint import Endpoint

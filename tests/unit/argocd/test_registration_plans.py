@@ -112,7 +112,7 @@ ADOPTION = {
     "the Secret and the token are kept": Row(
         given=[foreign_manager, foreign_entry(project="theirs")],
         task=ADOPT,
-        writes=[*ADOPTED, "update entry"],
+        writes=[*ADOPTED, "annotate entry"],
         then={"secret": "by-hand", "token from": TOKEN, "entry": ACME | {"project": "theirs"}},
     ),
     "adopt is needed once": Row(given=[foreign_manager, foreign_entry(), ran(**ADOPT)]),
@@ -126,7 +126,7 @@ ADOPTION = {
     "a narrowed role is reset": Row(
         given=[foreign_manager, edited(ROLE, NARROW), foreign_entry()],
         task=ADOPT,
-        writes=[*ADOPTED, "update entry"],
+        writes=[*ADOPTED, "annotate entry"],
         warns=["replaces its own rules"],
         then={f"{ROLE}: rules": ALL_RIGHTS},
     ),

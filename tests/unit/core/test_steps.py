@@ -6,7 +6,7 @@ import pytest
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError
 from ansible_collections.berth.infra.plugins.module_utils._core.kube import merge, writes
 from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds import SECRET, SERVICE
-from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import Owner
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.marks.ownership import Owner
 
 REF = SERVICE.ref("acme", "api")
 OWNER = Owner("default", "ingress", "api", "acme")

@@ -7,7 +7,7 @@ from ansible_collections.berth.infra.plugins.module_utils._argocd.entry import E
 from ansible_collections.berth.infra.plugins.module_utils._argocd.spec import SecretKey
 from ansible_collections.berth.infra.plugins.module_utils._core.engine.finds import Find, KnownTenant, Use
 from ansible_collections.berth.infra.plugins.module_utils._core.home import Home, Identity
-from ansible_collections.berth.infra.plugins.module_utils._core.kube.ownership import Owner
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.marks.ownership import Owner
 from ansible_collections.berth.infra.plugins.module_utils._discover.roster import Roster
 from ansible_collections.berth.infra.plugins.module_utils._discover.site import Site
 from ansible_collections.berth.infra.plugins.module_utils._discover.variables import host_of
@@ -17,7 +17,7 @@ from ansible_collections.berth.infra.plugins.module_utils._netbox.discover.hand_
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.kinds import ADDRESS, IP_KINDS, PREFIX, RANGE
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.records import Record
 from ansible_collections.berth.infra.plugins.module_utils._netbox.spec import restoration_hash
-from ansible_collections.berth.infra.plugins.module_utils._tenants.clusters import TenantCluster
+from ansible_collections.berth.infra.plugins.module_utils._tenants.inventory.clusters import TenantCluster
 from tests.support.discovery import offline
 
 POOL = {"addresses": ["10.0.0.0/24"]}

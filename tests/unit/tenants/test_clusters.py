@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._tenants.clusters import combine
+from ansible_collections.berth.infra.plugins.module_utils._tenants.inventory.clusters import combine
 
 
 def made(place, body=None, **metadata):

@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.engine.capability import Owned
 from ansible_collections.berth.infra.plugins.module_utils._core.engine.outcome import Outcome
-from ansible_collections.berth.infra.plugins.module_utils._core.kube import served_by
+from ansible_collections.berth.infra.plugins.module_utils._core.kube.marks import served_by
 from ansible_collections.berth.infra.plugins.module_utils._core.task.context import Mode
 from ansible_collections.berth.infra.plugins.module_utils._tenants import fleet
 from ansible_collections.berth.infra.plugins.module_utils._tenants.sections import SECTIONS

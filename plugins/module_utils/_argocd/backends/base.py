@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from ..._core.errors import BerthError
-from ..applications import Action, Application, Usage
 from ..entry import Entry
+from ..plan.applications import Action, Application, Usage
 from ..spec import Spec
 
 

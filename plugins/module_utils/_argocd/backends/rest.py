@@ -17,8 +17,8 @@ from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..._core.task.options import Options, Params, from_environment
 from ..._core.text_files import read_file
-from ..applications import Application
 from ..entry import Entry, pruned, stored_config
+from ..plan.applications import Application
 from ..reasons import ArgoCDReason
 from .base import Backend
 

@@ -12,12 +12,13 @@ from functools import cached_property
 from urllib.parse import urlsplit
 
 from ..._core.errors import InvalidInput, RequestFailed
-from ..._core.kube import merge, ownership
+from ..._core.kube import merge
 from ..._core.kube.client import Kube
 from ..._core.kube.kinds import NAMESPACE, SECRET, Kind, Obj, dig
+from ..._core.kube.marks import ownership
 from ..._core.limits import check_value
-from ..applications import Application
 from ..entry import Entry, pruned, stored_config
+from ..plan.applications import Application
 from ..spec import COMPONENT, LAST_APPLIED, MANAGED_BY, TYPE_LABEL
 from .base import Backend
 

@@ -8,8 +8,8 @@ from ..._core.engine.outcome import Change
 from ..._core.engine.plan import Read, Steps, Warn
 from ..._core.errors import BerthError
 from ..._core.reasons import Reason
-from ..applications import Action, Usage, in_use, left_to_their_sets
 from ..entry import Entry, change
+from ..plan.applications import Action, Usage, in_use, left_to_their_sets
 from ..servers import Servers
 from ..spec import Spec
 

@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..._core.errors import BerthError
-from ..._core.kube import merge, ownership
+from ..._core.kube import merge
 from ..._core.kube.kinds import CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING, SERVICE_ACCOUNT, Obj, Ref, dig
+from ..._core.kube.marks import ownership
 from ..._core.kube.settle import Live
 from ..._core.kube.writes import KubeWrite
 from ..._core.reasons import Reason

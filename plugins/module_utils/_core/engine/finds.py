@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..home import Home
 from ..kube.kinds import Obj, dig
-from ..kube.ownership import Owner, controller_of
+from ..kube.marks.ownership import Owner, controller_of
 from ..kube.writes import FIELDS
 from ..task.options import Options, Params
 from .reader import Reader

@@ -16,8 +16,8 @@ from ..http.transport import JSON, Transport
 from ..reasons import Reason
 from .discovery import Discovery
 from .kinds import EVENT, LEASE, Kind, Obj, Ref, dig
+from .marks.ownership import ITEM
 from .merge import merged
-from .ownership import ITEM
 from .sightings import Sightings
 
 PAGE = 500

@@ -9,7 +9,7 @@ from ..engine.explanation import Adopted, Difference, Path, Said, changed_field,
 from ..engine.outcome import Change
 from ..task.options import Params
 from .kinds import Obj, dig
-from .ownership import Owner
+from .marks.ownership import Owner
 
 METADATA: tuple[Path, ...] = (("metadata", "labels"), ("metadata", "annotations"))
 # A patch replaces a list whole and so seems to drop these, but the server fills them in again.

@@ -15,7 +15,7 @@ from ..errors import RequestFailed
 from .client import Kube
 from .kinds import LEASE, NAMESPACE, SERVICE, Kind, Obj, Ref, rule
 from .lease import holder_of, is_plausible
-from .ownership import TENANT
+from .marks.ownership import TENANT
 
 RULE = rule(LEASE, "list")
 _STOCK_NAMESPACES = (

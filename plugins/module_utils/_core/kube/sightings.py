@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from .kinds import Kind, Obj, Ref, dig
-from .ownership import TENANT
+from .marks.ownership import TENANT
 
 
 class _Listing(NamedTuple):

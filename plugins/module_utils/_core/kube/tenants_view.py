@@ -8,7 +8,7 @@ from itertools import chain
 from ..errors import RequestFailed
 from .client import Kube
 from .kinds import Kind, Obj
-from .ownership import TENANT
+from .marks.ownership import TENANT
 from .sightings import Sightings
 
 _MOST_NAMED = 20  # Up to this many tenants are named in a selector. For more, the server's whole list is read.

@@ -10,10 +10,11 @@ from ..engine.outcome import Change
 from ..errors import BerthError, Waiting
 from ..reasons import Reason
 from ..task.redaction import HIDDEN
-from . import merge, served_by
+from . import merge
 from .client import Kube
 from .kinds import SECRET, Obj, Ref, dig, is_terminating
-from .ownership import MOVING, Owner, controller_of, left_to_controller, not_owned
+from .marks import served_by
+from .marks.ownership import MOVING, Owner, controller_of, left_to_controller, not_owned
 
 FIELDS = "berth.infra/fields"
 _NOT_SHOWN = (FIELDS, "kubectl.kubernetes.io/last-applied-configuration")  # The second repeats a Secret's data.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..._core.errors import BerthError
 from ..._core.kube import writes
 from ..._core.kube.kinds import Obj, Ref, dig, is_terminating
-from ..._core.kube.ownership import Owner, controller_of
+from ..._core.kube.marks.ownership import Owner, controller_of
 from ..._core.kube.settle import Live
 from ..._core.kube.writes import KubeWrite
 from ..._core.reasons import Reason

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..._core.errors import InvalidInput, Waiting
 from ..._core.kube import names
 from ..._core.kube.kinds import Obj, Ref, dig, is_terminating
-from ..._core.kube.ownership import Owner, reference_to
+from ..._core.kube.marks.ownership import Owner, reference_to
 from ..._core.task.options import as_dict, as_int, as_text
 from ..options import split_hostname
 from ..reasons import IngressReason

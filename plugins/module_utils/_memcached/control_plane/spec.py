@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..._core.errors import BerthError, InvalidInput, Waiting
 from ..._core.kube.kinds import SECRET, Obj, dig
-from ..._core.kube.ownership import Owner, reference_to
+from ..._core.kube.marks.ownership import Owner, reference_to
 from ..._core.task.options import validate
 from .. import shapes
 from ..kinds import COMPONENT, CONTROL_PLANE, IMAGE_KEY, VERSION

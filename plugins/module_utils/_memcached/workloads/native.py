@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from ..._core.errors import BerthError, Waiting
 from ..._core.kube.kinds import SECRET, SERVICE, Obj, Ref, dig
-from ..._core.kube.ownership import controller_of
+from ..._core.kube.marks.ownership import controller_of
 from ..._core.kube.writes import KubeWrite
 from ..._core.reasons import Reason
 from ..draft import Draft

@@ -14,7 +14,7 @@ from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..model.parents import ParentMissing
 from ..spec import Claim, Lock
-from . import overlap
+from .checks import overlap
 from .confirm import plan_withdrawal
 from .decision import decide
 from .ipam import Ipam, Snapshot

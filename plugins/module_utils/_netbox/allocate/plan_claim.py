@@ -19,9 +19,9 @@ from ..._core.reasons import Reason
 from ..model import content, dormant
 from ..model.records import Record
 from ..spec import Claim
+from .checks.duplicates import is_sole_value
 from .confirm import confirm
 from .decision import Action, Decision, decide
-from .duplicates import is_sole_value
 from .ipam import Snapshot
 from .plan_new import create_or_adopt
 from .progress import Progress

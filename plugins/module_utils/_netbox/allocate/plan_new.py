@@ -15,9 +15,9 @@ from ..model.kinds import ADDRESS
 from ..model.records import Record
 from ..spec import Claim
 from . import numbers
+from .checks.hidden import refuse_hidden
 from .create import Create, LeaseNeeded, ListRefused, PlaceTaken, place_fields
 from .decision import Decision
-from .hidden import refuse_hidden
 from .ipam import Ipam, Snapshot
 from .placement import Answer, NoRoom, Placement, fixed_location, is_fixed
 from .progress import Progress

@@ -16,7 +16,7 @@ from ..model import marks
 from ..model.records import Record
 from ..reasons import NetBoxReason
 from ..spec import Claim
-from . import use
+from .checks import use
 from .ipam import Ipam, Snapshot
 from .progress import Progress
 

@@ -9,7 +9,7 @@ from functools import partial
 from ..._core.engine.finds import Discoverer, Find, KnownTenant, cluster_named_by
 from ..._core.engine.reader import Reader
 from ..._core.kube.kinds import Obj, dig
-from ..._core.kube.ownership import Owner
+from ..._core.kube.marks.ownership import Owner
 from ..model.kinds import RecordKind
 from ..model.records import Record, losers
 from ..operator.kinds import FAMILIES

@@ -10,8 +10,8 @@ from dataclasses import replace
 from typing import Any
 
 from ..._core import addresses
-from ..._core.kube import served_by
 from ..._core.kube.kinds import dig
+from ..._core.kube.marks import served_by
 from ..._core.netbox.client import Row
 from ..spec import Claim, Content, Interface
 from . import dormant, marks

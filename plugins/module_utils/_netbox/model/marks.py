@@ -45,7 +45,7 @@ class Mark:
     status: str | None = None
     """The status from before a hold, unless it was active."""
     served_by: str | None = None
-    """The role's mark: see ``_core/kube/served_by.py``."""
+    """The role's mark: see ``_core/kube/marks/served_by.py``."""
     named_after: str | None = None
     """What the tenant's objects are named after, if the inventory has said so."""
     renaming: str | None = None

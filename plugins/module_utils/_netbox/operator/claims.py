@@ -10,7 +10,7 @@ from ..._core.engine.outcome import Outcome
 from ..._core.errors import BerthError, Waiting
 from ..._core.kube import merge
 from ..._core.kube.kinds import Obj, dig, is_terminating
-from ..._core.kube.ownership import controller_of, reference_to
+from ..._core.kube.marks.ownership import controller_of, reference_to
 from ..._core.kube.writes import KubeWrite
 from ..._core.reasons import Reason
 from ..._core.task.context import Context

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 from ..._core.addresses import Index
 from ..._core.home import Home
-from ..._core.kube import served_by
 from ..._core.kube.kinds import Obj, Ref, is_terminating
-from ..._core.kube.ownership import Owner
+from ..._core.kube.marks import served_by
+from ..._core.kube.marks.ownership import Owner
 from ..._core.libraries import optional
 from ..._pools import kinds
 from ..._pools.kinds import Key

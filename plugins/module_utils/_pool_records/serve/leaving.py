@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ..._core.engine.outcome import Outcome
 from ..._core.kube.kinds import Ref
-from ..._core.kube.ownership import Owner
+from ..._core.kube.marks.ownership import Owner
 from ..._core.task.context import Context
 from ..._pools import kinds
 from ..inventory import inventory_of

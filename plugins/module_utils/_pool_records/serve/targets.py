@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..._core.engine.outcome import Outcome, Status
 from ..._core.errors import BerthError, NotConfigured
 from ..._core.kube.kinds import Obj, Ref
-from ..._core.kube.ownership import Owner
+from ..._core.kube.marks.ownership import Owner
 from ..._core.netbox import connection
 from ..._core.task.context import Context
 from ..._pools.model import layout

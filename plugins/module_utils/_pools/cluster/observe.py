@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ..._core.kube.kinds import Obj, Ref, dig, is_terminating
-from ..._core.kube.ownership import TENANT
+from ..._core.kube.marks.ownership import TENANT
 from .. import kinds
 from ..kinds import Key
 from ..model import occupancy

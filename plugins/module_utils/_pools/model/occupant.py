@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ..._core.kube.kinds import Obj, Ref, dig, is_terminating
-from ..._core.kube.ownership import controller_of
+from ..._core.kube.marks.ownership import controller_of
 from ..._core.libraries import optional
 from .. import kinds
 from ..kinds import Key

@@ -9,7 +9,7 @@ from datetime import datetime
 from ..._core.errors import BerthError
 from ..._core.kube.kinds import Kind, Obj, Ref
 from ..._core.kube.leaders import HeldLease
-from ..._core.kube.ownership import Owner
+from ..._core.kube.marks.ownership import Owner
 from .. import kinds
 from ..kinds import Key
 from ..spec import ClaimSpec

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ..._core.errors import BerthError
 from ..._core.kube import merge
 from ..._core.kube.kinds import Obj, Ref, dig
-from ..._core.kube.ownership import Owner
+from ..._core.kube.marks.ownership import Owner
 from .. import kinds
 from ..model.layout import DEFAULT_LENGTH
 from ..model.occupant import Occupant

@@ -8,7 +8,7 @@ from ..._core.engine.outcome import Outcome
 from ..._core.engine.plan import PLAN_AGAIN, Ending, Plan, Warn
 from ..._core.kube import balancers
 from ..._core.kube.kinds import is_terminating
-from ..._core.kube.ownership import not_owned
+from ..._core.kube.marks.ownership import not_owned
 from .. import kinds
 from ..model.occupancy import Occupancy
 from ..model.snapshot import Snapshot

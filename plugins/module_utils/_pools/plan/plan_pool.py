@@ -9,7 +9,7 @@ from ..._core.engine.plan import PLAN_AGAIN, Plan, Steps, Warn
 from ..._core.errors import BerthError, Waiting
 from ..._core.kube import balancers
 from ..._core.kube.kinds import Obj, dig, is_terminating
-from ..._core.kube.ownership import Owner
+from ..._core.kube.marks.ownership import Owner
 from ..._core.kube.writes import KubeWrite, ensure, set_finalizer
 from ..._core.reasons import Reason
 from .. import kinds

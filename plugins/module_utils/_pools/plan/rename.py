@@ -14,7 +14,7 @@ from dataclasses import replace
 from ..._core.engine.plan import PLAN_AGAIN, Plan, Warn
 from ..._core.errors import BerthError, InvalidInput, Waiting
 from ..._core.kube.kinds import Obj, is_terminating
-from ..._core.kube.ownership import Owner, controller_of, not_owned
+from ..._core.kube.marks.ownership import Owner, controller_of, not_owned
 from ..._core.reasons import Reason
 from .. import kinds
 from ..kinds import Key

@@ -8,9 +8,10 @@ from ..._core.engine.bulk import AfterOthers
 from ..._core.engine.controller import with_condition
 from ..._core.engine.plan import Steps
 from ..._core.errors import BerthError
-from ..._core.kube import merge, served_by
+from ..._core.kube import merge
 from ..._core.kube.kinds import Obj, Ref, dig, is_terminating
-from ..._core.kube.ownership import COMPONENT, INSTALLATION, TENANT, Owner, reference_to
+from ..._core.kube.marks import served_by
+from ..._core.kube.marks.ownership import COMPONENT, INSTALLATION, TENANT, Owner, reference_to
 from ..._core.kube.writes import KubeWrite, set_finalizer
 from ..._core.libraries import optional
 from .. import kinds

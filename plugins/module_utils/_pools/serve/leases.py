@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from ..._core.errors import BerthError
 from ..._core.kube import lease
 from ..._core.kube.kinds import LEASE, Obj, Ref
-from ..._core.kube.ownership import reference_to
+from ..._core.kube.marks.ownership import reference_to
 from ..._core.task.context import Context
 from ..model.occupancy import Occupancy
 

@@ -16,7 +16,8 @@ from ..._core.kube.kinds import SECRET, Kind, Ref, rule
 from ..._core.task.context import Context
 from ..._ingress.kinds import TENANT_CONTROL_PLANE
 from ..._netbox import tenancy
-from ..._netbox.allocate import decision, use
+from ..._netbox.allocate import decision
+from ..._netbox.allocate.checks import use
 from ..._netbox.model import marks
 from ..._netbox.model.records import Record
 from ..._pools.kinds import CLUSTER_VERSIONS

@@ -16,7 +16,7 @@ from ..._core import addresses
 from ..._core.errors import NotConfigured, RequestFailed, Waiting
 from ..._core.kube import leaders
 from ..._core.kube.kinds import Kind, Obj, Ref, dig, rule
-from ..._core.kube.ownership import MOVING
+from ..._core.kube.marks.ownership import MOVING
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..._netbox.model.kinds import PREFIX

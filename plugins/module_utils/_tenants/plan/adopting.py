@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._core.engine.explanation import Action, Adopted
-from ..._core.kube.ownership import MOVING
+from ..._core.kube.marks.ownership import MOVING
 from .model import Entry
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from ..._core.engine.outcome import Outcome
 from ..._core.errors import BerthError, InvalidInput
 from ..._core.task.options import is_unset
+from ..inventory.selection import GROUP
 from ..reasons import TenantReason
-from ..selection import GROUP
 from ..tenant_run import TenantRun
 
 VARIABLE = "tenant_previous_name"

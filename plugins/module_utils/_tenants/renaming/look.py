@@ -14,8 +14,8 @@ from ..._argocd.stage import ARGOCD
 from ..._core.errors import BerthError, NotConfigured, Waiting, as_failure
 from ..._core.home import Identity
 from ..._core.kube.kinds import NAMESPACE, SECRET, Obj, Ref, is_terminating
+from ..._core.kube.marks.ownership import TENANT
 from ..._core.kube.names import possible_namespaces
-from ..._core.kube.ownership import TENANT
 from ..._core.kube.sightings import Sightings
 from ..._core.kube.tenants_view import TenantsView
 from ..._core.reasons import Reason

@@ -12,7 +12,7 @@ from ..._core.engine.outcome import Outcome
 from ..._core.errors import BerthError
 from ..._core.kube import writes
 from ..._core.kube.kinds import SECRET, Obj, dig
-from ..._core.kube.ownership import Owner
+from ..._core.kube.marks.ownership import Owner
 from ..._core.kube.settle import Live, settle
 from ..._core.task.context import Context
 from ..._netbox.model.records import Record

@@ -19,7 +19,7 @@ from ..._core.engine.job import Job
 from ..._core.engine.outcome import Change, Outcome, Status
 from ..._core.engine.plan import Plan, Write
 from ..._core.kube.kinds import Obj, Ref, dig
-from ..._core.kube.ownership import COMPONENT, ITEM, TENANT
+from ..._core.kube.marks.ownership import COMPONENT, ITEM, TENANT
 from ..._core.kube.settle import amend
 from ..._core.kube.writes import KubeWrite
 from ..._core.task.context import Context

@@ -17,7 +17,7 @@ from ..._core.engine.outcome import Status
 from ..._core.engine.stage import Section
 from ..._core.errors import BerthError, as_failure
 from ..._core.home import Identity
-from ..._core.kube import served_by
+from ..._core.kube.marks import served_by
 from ..._core.task.context import Context
 from ..._netbox import tenancy
 from ..._netbox.model.records import Record

@@ -17,7 +17,7 @@ from ..._core.addresses import Index
 from ..._core.engine.stage import Section
 from ..._core.errors import BerthError, RequestFailed
 from ..._core.kube.kinds import Obj, Ref, dig
-from ..._core.kube.ownership import TENANT
+from ..._core.kube.marks.ownership import TENANT
 from ..._core.libraries import optional
 from ..._core.reasons import Reason
 from ..._core.task.context import Context

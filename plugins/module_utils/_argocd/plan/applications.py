@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from .._core.errors import BerthError
-from .._core.kube.kinds import Obj, dig
-from .._core.kube.ownership import controller_of
-from .._core.reasons import Reason
-from .entry import Entry
+from ..._core.errors import BerthError
+from ..._core.kube.kinds import Obj, dig
+from ..._core.kube.marks.ownership import controller_of
+from ..._core.reasons import Reason
+from ..entry import Entry
 
 _NAMED = 5
 

@@ -7,16 +7,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from .._core.errors import BerthError
-from .._core.kube import ownership, served_by
-from .._core.kube.kinds import Obj
-from .._core.kube.merge import compact
-from .._core.reasons import Reason
+from ..._core.errors import BerthError
+from ..._core.kube.kinds import Obj
+from ..._core.kube.marks import ownership, served_by
+from ..._core.kube.merge import compact
+from ..._core.reasons import Reason
+from ..entry import Entry
+from ..note import NOTE, Note
+from ..reasons import ArgoCDReason
+from ..spec import Spec
 from . import adoption
-from .entry import Entry
-from .note import NOTE, Note
-from .reasons import ArgoCDReason
-from .spec import Spec
 
 
 class Match(NamedTuple):

@@ -4,25 +4,25 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .._core import clock
-from .._core.engine.outcome import Outcome
-from .._core.engine.plan import Plan, Steps, Warn
-from .._core.http.endpoint import Endpoint
-from .._core.kube.kinds import SECRET, Obj, dig
+from ..._core import clock
+from ..._core.engine.outcome import Outcome
+from ..._core.engine.plan import Plan, Steps, Warn
+from ..._core.http.endpoint import Endpoint
+from ..._core.kube.kinds import SECRET, Obj, dig
+from ..backends.steps import EntryWrite, ExpectNamespace, refuse_if_in_use
+from ..entry import Entry, values_of
+from ..note import NOTE, Note
+from ..spec import EVERYWHERE, Spec, scopes_of
+from ..target import rights, tokens
+from ..target.account import Manager, grant_refs
+from ..target.steps import ConfirmReplaced, ExpectNamespaces
+from ..target.tokens import TokenSecret
 from . import adoption, matching
 from .applications import Action
-from .backends.steps import EntryWrite, ExpectNamespace, refuse_if_in_use
 from .credentials import Credentials, Health
-from .entry import Entry, values_of
 from .matching import is_ours
-from .note import NOTE, Note
 from .remove import clean_with_own_token
 from .snapshot import Progress, Snapshot
-from .spec import EVERYWHERE, Spec, scopes_of
-from .target import rights, tokens
-from .target.account import Manager, grant_refs
-from .target.steps import ConfirmReplaced, ExpectNamespaces
-from .target.tokens import TokenSecret
 
 
 def plan_registration(spec: Spec, admin: Endpoint, snapshot: Snapshot, progress: Progress) -> Plan:

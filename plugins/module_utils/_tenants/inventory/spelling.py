@@ -6,7 +6,7 @@ import difflib
 from collections.abc import Collection, Iterable
 from functools import cache
 
-from .._core.errors import InvalidInput
+from ..._core.errors import InvalidInput
 
 _PREFIX = "tenant_"
 

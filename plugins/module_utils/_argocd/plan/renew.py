@@ -6,23 +6,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from .._core.engine.outcome import Outcome
-from .._core.engine.plan import Plan, Stale, Steps
-from .._core.errors import BerthError
-from .._core.http.endpoint import Endpoint
-from .._core.kube.kinds import dig
-from .backends.steps import EntryWrite
-from .entry import Entry, ca_digest, values_of, with_token
+from ..._core.engine.outcome import Outcome
+from ..._core.engine.plan import Plan, Stale, Steps
+from ..._core.errors import BerthError
+from ..._core.http.endpoint import Endpoint
+from ..._core.kube.kinds import dig
+from ..backends.steps import EntryWrite
+from ..entry import Entry, ca_digest, values_of, with_token
+from ..note import NOTE, Note
+from ..reasons import ArgoCDReason
+from ..sources import Admin, server_of
+from ..spec import Source, Spec
+from ..target import tokens
+from ..target.account import Manager
+from ..target.steps import ConfirmReplaced, GetToken
+from ..target.tokens import Token, TokenSecret
 from .matching import is_ours
-from .note import NOTE, Note
-from .reasons import ArgoCDReason
 from .snapshot import Progress, Snapshot
-from .sources import Admin, server_of
-from .spec import Source, Spec
-from .target import tokens
-from .target.account import Manager
-from .target.steps import ConfirmReplaced, GetToken
-from .target.tokens import Token, TokenSecret
 
 
 def registered(spec: Spec, entries: Sequence[Entry]) -> Entry | None:

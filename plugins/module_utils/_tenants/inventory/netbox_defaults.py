@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from .._core.engine.stage import Section
-from .._core.errors import InvalidInput
-from .._core.task.options import Options, Params, given, validate
-from .._netbox.stage import NETBOX
+from ..._core.engine.stage import Section
+from ..._core.errors import InvalidInput
+from ..._core.task.options import Options, Params, given, validate
+from ..._netbox.stage import NETBOX
 
 VARIABLE = "tenant_netbox_defaults"
 _OPTIONS: Options = {name: option for section in NETBOX.sections for name, option in section.capability.options.items()}

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._core.errors import BerthError
-from .._core.kube import takeover
-from .._core.kube.kinds import Obj
-from .._core.kube.ownership import controller_of, left_to_controller
-from .._core.reasons import Reason
-from .entry import Entry
-from .reasons import ArgoCDReason
-from .spec import Spec
+from ..._core.errors import BerthError
+from ..._core.kube.kinds import Obj
+from ..._core.kube.marks import takeover
+from ..._core.kube.marks.ownership import controller_of, left_to_controller
+from ..._core.reasons import Reason
+from ..entry import Entry
+from ..reasons import ArgoCDReason
+from ..spec import Spec
 
 
 def leave_if_controlled(spec: Spec, entry: Entry) -> None:

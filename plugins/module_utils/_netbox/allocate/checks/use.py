@@ -6,22 +6,22 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..._core import addresses
-from ..._core.addresses import Index
-from ..._core.errors import BerthError, NotConfigured
-from ..._core.home import Home, Identity
-from ..._core.kube import balancers
-from ..._core.kube.names import possible_namespaces
-from ..._core.libraries import optional
-from ..._core.netbox.client import NetBox
-from ..._core.reasons import Reason
-from ..._core.task.context import Context
-from ..model import marks
-from ..model.kinds import IP_KINDS, PREFIX
-from ..model.records import Record, RecordFinder, losers
-from ..reasons import NetBoxReason
-from ..spec import Claim
-from .decision import whose
+from ...._core import addresses
+from ...._core.addresses import Index
+from ...._core.errors import BerthError, NotConfigured
+from ...._core.home import Home, Identity
+from ...._core.kube import balancers
+from ...._core.kube.names import possible_namespaces
+from ...._core.libraries import optional
+from ...._core.netbox.client import NetBox
+from ...._core.reasons import Reason
+from ...._core.task.context import Context
+from ...model import marks
+from ...model.kinds import IP_KINDS, PREFIX
+from ...model.records import Record, RecordFinder, losers
+from ...reasons import NetBoxReason
+from ...spec import Claim
+from ..decision import whose
 
 with optional():
     from netaddr import IPRange

@@ -7,16 +7,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..._core.addresses import Index
-from ..._core.errors import BerthError
-from ..._core.task.context import Context
-from ..model.forecast import forecast_of
-from ..model.kinds import ADDRESS, PREFIX, RANGE
-from ..model.parents import network_of, vrf_filter
-from ..model.records import Record, RecordFinder
-from ..model.utilized import is_marked
-from .job import ClaimJob
-from .progress import Progress
+from ...._core.addresses import Index
+from ...._core.errors import BerthError
+from ...._core.task.context import Context
+from ...model.forecast import forecast_of
+from ...model.kinds import ADDRESS, PREFIX, RANGE
+from ...model.parents import network_of, vrf_filter
+from ...model.records import Record, RecordFinder
+from ...model.utilized import is_marked
+from ..job import ClaimJob
+from ..progress import Progress
 
 
 class _New(NamedTuple):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..errors import BerthError, Waiting
-from ..reasons import Reason
-from ..task.options import Params
-from . import names, served_by
-from .kinds import Kind, Obj, Ref, dig
+from ...errors import BerthError, Waiting
+from ...reasons import Reason
+from ...task.options import Params
+from .. import names
+from ..kinds import Kind, Obj, Ref, dig
+from . import served_by
 
 INSTALLATION = "berth.infra/installation"
 TENANT = "berth.infra/tenant"

@@ -13,21 +13,21 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Self
 
-from ..._core import addresses
-from ..._core.addresses import Index
-from ..._core.engine.bulk import BulkRead
-from ..._core.engine.plan import Stale, Steps, Warn
-from ..._core.errors import BerthError
-from ..._core.kube.kinds import dig
-from ..model.kinds import PREFIX
-from ..model.parents import network_of, vrf_filter
-from ..model.records import Record, RecordFinder
-from ..reasons import NetBoxReason
-from ..spec import restoration_hash
-from .ipam import Ipam
-from .progress import Progress
-from .steps import Rank
-from .writes import delete
+from ...._core import addresses
+from ...._core.addresses import Index
+from ...._core.engine.bulk import BulkRead
+from ...._core.engine.plan import Stale, Steps, Warn
+from ...._core.errors import BerthError
+from ...._core.kube.kinds import dig
+from ...model.kinds import PREFIX
+from ...model.parents import network_of, vrf_filter
+from ...model.records import Record, RecordFinder
+from ...reasons import NetBoxReason
+from ...spec import restoration_hash
+from ..ipam import Ipam
+from ..progress import Progress
+from ..steps import Rank
+from ..writes import delete
 
 _LONGEST_REQUEST = timedelta(minutes=15)  # A prefix that is older than this was there when NetBox picked.
 _MOST_DUPLICATES = 5

@@ -5,20 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from .._core.engine.plan import Stale, Steps
-from .._core.errors import BerthError, RequestFailed
-from .._core.http.endpoint import Endpoint
-from .._core.kube.kinds import Obj, dig
-from .entry import Entry, ca_digest, config_for
-from .note import Note
-from .reasons import ArgoCDReason
+from ..._core.engine.plan import Stale, Steps
+from ..._core.errors import BerthError, RequestFailed
+from ..._core.http.endpoint import Endpoint
+from ..._core.kube.kinds import Obj, dig
+from ..entry import Entry, ca_digest, config_for
+from ..note import Note
+from ..reasons import ArgoCDReason
+from ..spec import EVERYWHERE, Spec
+from ..target import tokens
+from ..target.account import ACCOUNT, Manager, is_marked, role_ref, rules
+from ..target.snapshot import Target
+from ..target.steps import GetToken, TryStoredToken, TryToken
+from ..target.tokens import Token, TokenSecret
 from .snapshot import Progress, Snapshot
-from .spec import EVERYWHERE, Spec
-from .target import tokens
-from .target.account import ACCOUNT, Manager, is_marked, role_ref, rules
-from .target.snapshot import Target
-from .target.steps import GetToken, TryStoredToken, TryToken
-from .target.tokens import Token, TokenSecret
 
 
 class Health(Enum):

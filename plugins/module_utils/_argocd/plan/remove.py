@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from .._core.engine.outcome import Outcome
-from .._core.engine.plan import Plan, Steps, Warn
-from .._core.errors import BerthError, Bug, RequestFailed
-from .._core.http.endpoint import Endpoint
+from ..._core.engine.outcome import Outcome
+from ..._core.engine.plan import Plan, Steps, Warn
+from ..._core.errors import BerthError, Bug, RequestFailed
+from ..._core.http.endpoint import Endpoint
+from ..backends.steps import EntryWrite, IsNamespaceMissing, refuse_if_in_use
+from ..entry import Entry
+from ..reasons import ArgoCDReason
+from ..sources import Admin, server_of
+from ..spec import Spec, scopes_of
+from ..target import rights
+from ..target.account import Manager
 from . import matching
 from .applications import Action
-from .backends.steps import EntryWrite, IsNamespaceMissing, refuse_if_in_use
-from .entry import Entry
 from .matching import is_ours
-from .reasons import ArgoCDReason
 from .snapshot import Progress, Snapshot
-from .sources import Admin, server_of
-from .spec import Spec, scopes_of
-from .target import rights
-from .target.account import Manager
 
 
 def plan_removal(spec: Spec, admin: Admin, snapshot: Snapshot, progress: Progress) -> Plan:

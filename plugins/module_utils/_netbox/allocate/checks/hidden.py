@@ -11,20 +11,20 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Self
 
-from ..._core.engine.bulk import BulkRead
-from ..._core.engine.plan import Steps
-from ..._core.errors import BerthError, RequestFailed
-from ..._core.libraries import optional
-from ..._core.netbox.client import PAGE
-from ..model import room
-from ..model.occupants import Location, occupants
-from ..model.records import Record
-from ..reasons import NetBoxReason
-from . import numbers
-from .ipam import Ipam
-from .progress import Progress
-from .steps import Rank
-from .writes import TakeBack
+from ...._core.engine.bulk import BulkRead
+from ...._core.engine.plan import Steps
+from ...._core.errors import BerthError, RequestFailed
+from ...._core.libraries import optional
+from ...._core.netbox.client import PAGE
+from ...model import room
+from ...model.occupants import Location, occupants
+from ...model.records import Record
+from ...reasons import NetBoxReason
+from .. import numbers
+from ..ipam import Ipam
+from ..progress import Progress
+from ..steps import Rank
+from ..writes import TakeBack
 
 with optional():
     from netaddr import IPRange

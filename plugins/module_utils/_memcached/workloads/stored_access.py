@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import re
 
-from .._core.errors import BerthError
-from .._core.kube.kinds import Obj, Ref, dig
-from .._core.kube.shapes import Required, check_shape
-from .._core.reasons import Reason
-from . import shapes
-from .kinds import ACCESS
-from .reasons import MemcachedReason
-from .spec import Access
+from ..._core.errors import BerthError
+from ..._core.kube.kinds import Obj, Ref, dig
+from ..._core.kube.shapes import Required, check_shape
+from ..._core.reasons import Reason
+from .. import shapes
+from ..kinds import ACCESS
+from ..reasons import MemcachedReason
+from ..spec import Access
 
 _LISTED_REPLICAS = 1000
 _SECRET_NAME = re.compile("[-.a-z0-9]{1,253}")

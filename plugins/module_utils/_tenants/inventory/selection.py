@@ -5,12 +5,12 @@ from __future__ import annotations
 import difflib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from .._core.engine.outcome import Outcome, Status
-from .._core.errors import InvalidInput, Waiting
-from .._core.kube.names import label_value
-from .reasons import TenantReason
-from .sections import TAGS
-from .tenant_run import TenantRun
+from ..._core.engine.outcome import Outcome, Status
+from ..._core.errors import InvalidInput, Waiting
+from ..._core.kube.names import label_value
+from ..reasons import TenantReason
+from ..sections import TAGS
+from ..tenant_run import TenantRun
 
 GROUP = "tenants"
 _KNOWN_TAGS = sorted({tag for tags in TAGS.values() for tag in tags})

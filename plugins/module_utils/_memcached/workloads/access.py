@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from .._core.errors import BerthError, Waiting
-from .._core.kube.kinds import SECRET
-from .._core.reasons import Reason
-from .draft import Draft
-from .kinds import BUNDLE_KEY, PLAIN_PORT, TLS_PORT
-from .reasons import MemcachedReason
-from .spec import Access, Instance, SecretNames
-from .tls import pki
+from ..._core.errors import BerthError, Waiting
+from ..._core.kube.kinds import SECRET
+from ..._core.reasons import Reason
+from ..draft import Draft
+from ..kinds import BUNDLE_KEY, PLAIN_PORT, TLS_PORT
+from ..reasons import MemcachedReason
+from ..spec import Access, Instance, SecretNames
+from ..tls import pki
 
 _PAIR = [("tls.crt",), ("tls.key",)]
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from .._core.errors import BerthError, InvalidInput
-from .._core.kube.client import Kube
-from .._core.kube.kinds import Kind, Obj, dig, is_terminating
-from .._core.reasons import Reason
-from .._ingress.kinds import TENANT_CONTROL_PLANE
-from .._pools.kinds import CLUSTER_VERSIONS
+from ..._core.errors import BerthError, InvalidInput
+from ..._core.kube.client import Kube
+from ..._core.kube.kinds import Kind, Obj, dig, is_terminating
+from ..._core.reasons import Reason
+from ..._ingress.kinds import TENANT_CONTROL_PLANE
+from ..._pools.kinds import CLUSTER_VERSIONS
 
 CLUSTER = CLUSTER_VERSIONS[0].name
 KINDS = {CLUSTER: CLUSTER_VERSIONS, TENANT_CONTROL_PLANE.name: (TENANT_CONTROL_PLANE,)}

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from .kinds import Obj, dig
+from ..kinds import Obj, dig
 
 LABEL = "berth.infra/served-by"
 ROLE = "role"

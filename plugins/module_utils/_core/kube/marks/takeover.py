@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from .names import PREFIX
+from ..names import PREFIX
+from ..writes import KubeWrite
 from .ownership import Owner
-from .writes import KubeWrite
 
 _MOST_NAMED = 12
 

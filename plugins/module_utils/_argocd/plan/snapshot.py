@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from .._core.engine.job import Sent
-from .._core.errors import BerthError
-from .._core.http.endpoint import Endpoint
-from .entry import Entry
-from .target.snapshot import Target
+from ..._core.engine.job import Sent
+from ..._core.errors import BerthError
+from ..._core.http.endpoint import Endpoint
+from ..entry import Entry
+from ..target.snapshot import Target
 
 
 @dataclass

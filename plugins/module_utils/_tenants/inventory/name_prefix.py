@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._core.engine.outcome import Outcome
-from .._core.engine.stage import Section
-from .._core.task.options import Params, as_dict
+from ..._core.engine.outcome import Outcome
+from ..._core.engine.stage import Section
+from ..._core.task.options import Params, as_dict
 
 
 @dataclass(frozen=True)
