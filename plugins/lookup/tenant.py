@@ -38,13 +38,16 @@ options:
 """
 
 EXAMPLES = r"""
+- name: Claim an address for acme, as the tenant role would
+  berth.infra.netbox_ip_claim: {name: api, namespace: acme, part_of: acme, parent_prefix: 10.20.0.0/22}
+
 - name: Show acme's API address
   ansible.builtin.debug:
     msg: "{{ lookup('berth.infra.tenant', 'acme').netbox_addresses.api.ip }}"
 
 - name: Read all tenants' outputs at once
   ansible.builtin.set_fact:
-    held: "{{ query('berth.infra.tenant', groups.tenants, sections='outputs') }}"
+    held: "{{ query('berth.infra.tenant', groups.tenants, sections='outputs', allow_missing=true) }}"
 """
 
 RETURN = r"""

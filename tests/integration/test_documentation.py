@@ -14,15 +14,19 @@ from tests.support.playbook import run_playbook
 
 # These set a machine up. `make test` is this run, and the demo, the lab and each way to install have their own tests.
 ELSEWHERE = re.compile(r"make |pip |ansible-galaxy |python3? -m |\.venv/|\. |eval |export ")
+# How the blocks begin that the tests of AWX, of pull requests and of the inventory plugin run, and a sample result.
+NOT_HERE = ("awx jobs get", "rm -f plan.json", "# inventory/", "name: acme\nstatus:")
 
 
 def runnable(page):
     for language, text in examples(page):
+        if text.startswith(NOT_HERE):
+            continue
         if language == "sh":
             lines = text.replace("\\\n", "").splitlines()
             yield from (("sh", line) for line in lines if line.strip() and not ELSEWHERE.match(line))
-        elif language == "yaml" and not text.startswith("# inventory/"):  # The inventory plugin's test has those.
-            yield language, text
+        elif language == "yaml":
+            yield "variables" if text.startswith("tenant_") else language, text
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +62,10 @@ def test_the_examples_run(page, tenant, cluster, lab, tmp_path):
             settings = {"cwd": tmp_path, "env": lab.environment() | env, "stdin": subprocess.DEVNULL}
             done = subprocess.run(["bash", "-c", text], capture_output=True, text=True, check=False, **settings)
             code, output = done.returncode, done.stdout + done.stderr
+        elif language == "variables":  # Previewed for one more tenant of the page's inventory.
+            group = yaml.safe_load(inventory.read_text())["tenants"] | {"hosts": {f"{tenant}-c": yaml.safe_load(text)}}
+            run = run_playbook(lab, "berth.infra.onboard", {"tenants": group}, args=["--check"], env=env)
+            code, output = run.rc, run.output
         else:
             playbook = "berth.infra.onboard" if text in inventories else yaml.safe_load(text)
             run = run_playbook(lab, playbook, inventory, env=env)

@@ -147,8 +147,8 @@ def test_broken_claims_hold_up_no_other_and_are_retried_without_a_write(desk):
     desk.create(FAMILY["prefix"].claim, "empty", None)
     failed = {name: entry for name, entry in by_name(desk.run()).items() if entry["status"] == "failed"}
     assert {name: entry["reason"] for name, entry in failed.items()} == {
-        **dict.fromkeys(("0-ahead", "c"), "Exhausted"),
-        "tenant": "TenantNotFound",
+        "c": "Exhausted",
+        **dict.fromkeys(("0-ahead", "tenant"), "TenantNotFound"),
         "parent": "ParentNotFound",
         **dict.fromkeys(("text", "field", "size", "empty"), "InvalidInput"),
     }
