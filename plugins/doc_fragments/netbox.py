@@ -15,8 +15,19 @@ options:
     type: bool
     default: true
   netbox_ca_cert:
-    description: File with the CA of NetBox's certificate. The default is E(NETBOX_CA_CERT).
+    description: File with the CA of NetBox's certificate. Falls back to E(NETBOX_CA_CERT), then to the system's CAs.
     type: path
+  netbox_client_cert:
+    description: File with a client certificate for mutual TLS. Falls back to E(NETBOX_CLIENT_CERT).
+    type: path
+  netbox_client_key:
+    description: File with that certificate's key, unless both are in one file. Falls back to E(NETBOX_CLIENT_KEY).
+    type: path
+  netbox_headers:
+    description:
+      - Headers for a sign-on proxy in front of NetBox, sent with every request. Their values are treated as secrets.
+      - Falls back to E(NETBOX_HEADERS), as JSON or YAML.
+    type: dict
   hash_field:
     description: The custom field that holds each claim's restoration hash. The C(setup) playbook creates it.
     type: str

@@ -14,7 +14,7 @@ from tests.lab.common import write_private
 HOST_NAMES = ("localhost", "*.k8s.example.test")
 
 
-def write_pki(folder: Path, addresses: list[str]) -> None:
+def write_pki(folder: Path, addresses: list[str], *, key_usage: bool = True) -> None:
     """Write ca.crt, server.crt, admin.crt, their keys, and the key that signs service-account tokens."""
     ca_key = _key(folder / "ca.key")
     ca_name = f"CN=berth-lab-{folder.name}"
@@ -43,7 +43,7 @@ def write_pki(folder: Path, addresses: list[str]) -> None:
     signs_certificates = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
     names = [*map(x509.DNSName, HOST_NAMES), *(x509.IPAddress(ip_address(address)) for address in addresses)]
     serves = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
-    issue("ca", ca_name, signs_certificates)
+    issue("ca", ca_name, *([signs_certificates] if key_usage else []))
     issue("server", "CN=kube-apiserver", x509.SubjectAlternativeName(names), serves)
     issue("admin", "CN=admin-certificate,O=system:masters", x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]))
     _key(folder / "service-account.key")

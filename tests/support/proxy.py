@@ -56,9 +56,9 @@ class _Fault:
 
 
 class Proxy:
-    """Serves plain HTTP for a Cluster or a NetBox. The client's own credentials are passed on."""
+    """Serves a Cluster or a NetBox, with TLS if `serve_with` is a context. The client's credentials are passed on."""
 
-    def __init__(self, upstream, before=None, after=None):
+    def __init__(self, upstream, before=None, after=None, serve_with=None):
         self.upstream = upstream
         self.before, self.after = before, after
         self.requests = []
@@ -69,7 +69,9 @@ class Proxy:
         self._tls = ssl.create_default_context(cadata=upstream.ca_pem) if isinstance(upstream, Cluster) else None
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.proxy = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if serve_with:
+            self._server.socket = serve_with.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if serve_with else 'http'}://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
 
     def __enter__(self):

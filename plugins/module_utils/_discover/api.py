@@ -74,7 +74,7 @@ def _context(connection: Any, mode: Mode) -> Context:
     given = {} if is_unset(connection) else as_dict(connection, "tenant_connection")
     params = validate(CONNECTION_OPTIONS, given, "tenant_connection.")
     context = Context(params, mode)
-    context.secrets.add(*(params[name] for name, option in CONNECTION_OPTIONS.items() if option.get("no_log")))
+    context.secrets.add_options(CONNECTION_OPTIONS, params)
     return context
 
 

@@ -24,8 +24,6 @@ from .sections import CONNECTION_OPTIONS
 from .tenant import Tenant, parse
 from .tenant_run import TenantRun
 
-_SECRET_OPTIONS = [name for name, option in CONNECTION_OPTIONS.items() if option.get("no_log")]
-
 
 def gather(hosts: Iterable[tuple[str, Mapping[str, Any]]], mode: Mode) -> list[TenantRun]:
     """A run for each host. Tenants with equal connections share a context; a bad host's run has failed already."""
@@ -36,7 +34,7 @@ def gather(hosts: Iterable[tuple[str, Mapping[str, Any]]], mode: Mode) -> list[T
         key = compact(connection)
         if key not in contexts:
             contexts[key] = Context(connection, mode)
-            contexts[key].secrets.add(*(connection[name] for name in _SECRET_OPTIONS))
+            contexts[key].secrets.add_options(CONNECTION_OPTIONS, connection)
         return contexts[key]
 
     runs = []

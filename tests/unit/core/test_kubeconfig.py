@@ -2,15 +2,15 @@ import base64
 import codecs
 import copy
 import json
-import sys
 
 import pytest
 import yaml
 
 from ansible_collections.berth.infra.plugins.module_utils._core.errors import BerthError
-from ansible_collections.berth.infra.plugins.module_utils._core.http import login
 from ansible_collections.berth.infra.plugins.module_utils._core.http.endpoint import Endpoint
 from ansible_collections.berth.infra.plugins.module_utils._core.kube import connection, kubeconfig
+from ansible_collections.berth.infra.plugins.module_utils._core.logins.logins import Logins
+from ansible_collections.berth.infra.plugins.module_utils._core.task.redaction import Secrets
 from ansible_collections.berth.infra.plugins.module_utils._core.text_files import MAX_BYTES
 
 CA = base64.b64encode(b"CA").decode()
@@ -90,19 +90,6 @@ def test_credentials_as_awx_injects_them_are_used_unless_the_task_has_a_kubeconf
     assert connection.resolve({"kubeconfig": CONFIG}) == EXPECTED
 
 
-def test_an_auth_provider_gives_its_token():
-    token = "e30.e30.signature"  # It has no expiry, so no issuer is asked.
-    config = edited("user", token=None, auth_provider={"name": "oidc", "config": {"id-token": token}})
-    assert login.refreshed(kubeconfig.load(config, "kubeconfig")).token == token
-
-
-def test_a_failing_login_plugin_fails_the_task_without_its_output():
-    plugin = {"apiVersion": "v1", "command": sys.executable, "args": ["-c", "raise SystemExit('MARKER')"]}
-    with pytest.raises(BerthError) as error:
-        login.refreshed(kubeconfig.load(edited("user", token=None, exec=plugin), "kubeconfig"))
-    assert error.value.reason == "LoginFailed" and "MARKER" not in error.value.msg
-
-
 def test_a_pod_logs_in_with_its_service_account(monkeypatch, tmp_path):
     (tmp_path / "token").write_text("T\n")
     (tmp_path / "ca.crt").write_text("CA")
@@ -111,5 +98,5 @@ def test_a_pod_logs_in_with_its_service_account(monkeypatch, tmp_path):
     monkeypatch.delenv("KUBECONFIG", raising=False)
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "::1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", "6443")
-    endpoint = login.refreshed(connection.resolve({}))
+    endpoint = Logins(Secrets(), 30, print).current(connection.resolve({}))
     assert (endpoint.server, endpoint.ca, endpoint.token) == ("https://[::1]:6443", "CA", "T")

@@ -20,6 +20,24 @@ class LoginPlugin:
 
     user: Mapping[str, Any]
     cluster: Mapping[str, Any]
+    name: str = ""
+    path: str | None = None
+    """The file that has the user of that name, if the kubeconfig came from one."""
+
+    @property
+    def identity(self) -> str:
+        """Equal for plugins that give the same credential. It holds secrets."""
+        program = self.user.get("exec")
+        sees_cluster = isinstance(program, Mapping) and program.get("provideClusterInfo")
+        return repr((self.user, self.path, self.cluster if sees_cluster else None))
+
+
+@dataclass(frozen=True)
+class Impersonation:
+    user: str
+    uid: str | None = None
+    groups: tuple[str, ...] = ()
+    extra: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -33,6 +51,7 @@ class Endpoint:
     disable_compression: bool = False
     proxy: str | None = field(default=None, repr=False)
     no_proxy: str | None = None
+    """The hosts that are exempt. ``NO_PROXY`` stands in for it only with the environment's own proxy."""
     cert: str | None = field(default=None, repr=False)
     key: str | None = field(default=None, repr=False)
     token: str | None = field(default=None, repr=False)
@@ -40,7 +59,7 @@ class Endpoint:
     username: str | None = None
     password: str | None = field(default=None, repr=False)
     plugin: LoginPlugin | None = field(default=None, repr=False)
-    impersonate: tuple[str, tuple[str, ...]] | None = None
+    impersonate: Impersonation | None = None
     of_tenant: bool = field(default=False, compare=False)
     """Whether a tenant may control the server. Its replies then have the lower limits."""
 

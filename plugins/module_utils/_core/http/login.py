@@ -1,64 +1,14 @@
-"""Turn an endpoint's credentials into a TLS context and request headers.
-
-The ``kubernetes`` package runs the login plugins. It is slow to import, so that is done only when there is one.
-"""
+"""Turn an endpoint's credentials into a TLS context and request headers."""
 
 from __future__ import annotations
 
 import base64
 import ssl
 import tempfile
-from dataclasses import replace
+from urllib.parse import quote
 
-from ..errors import BerthError, InvalidInput
-from ..reasons import Reason
-from ..text_files import read_file
-from .endpoint import Endpoint, LoginPlugin
-
-
-def refreshed(endpoint: Endpoint) -> Endpoint:
-    """The endpoint with the credentials that its token file or login plugin gives now."""
-    if endpoint.token_file:
-        return replace(endpoint, token=read_file(endpoint.token_file, "tokenFile").strip())
-    if not endpoint.plugin or endpoint.token:
-        return endpoint
-    try:
-        if "exec" in endpoint.plugin.user:
-            return _from_program(endpoint, endpoint.plugin)
-        return _from_provider(endpoint, endpoint.plugin)
-    except Exception as error:  # A plugin can fail in any way, and what it printed may be a credential.
-        advice = "Run kubectl with the same kubeconfig to see its output."
-        raise BerthError(Reason.LOGIN_FAILED, f"The login plugin failed ({type(error).__name__}). {advice}") from None
-
-
-def _from_program(endpoint: Endpoint, plugin: LoginPlugin) -> Endpoint:
-    """Run an ``exec`` plugin. The loader around ``ExecProvider`` would log a failure and go on without a login."""
-    from kubernetes.config.exec_provider import ExecProvider
-    from kubernetes.config.kube_config import ConfigNode
-
-    program, cluster = ConfigNode("exec", plugin.user["exec"]), ConfigNode("cluster", plugin.cluster)
-    given = ExecProvider(program, plugin.user["folder"], cluster).run()
-    return replace(
-        endpoint,
-        token=given.get("token"),
-        cert=given.get("clientCertificateData", endpoint.cert),
-        key=given.get("clientKeyData", endpoint.key),
-    )
-
-
-def _from_provider(endpoint: Endpoint, plugin: LoginPlugin) -> Endpoint:
-    """Ask an ``auth-provider``. The loader gets nothing else of the kubeconfig, so it has no key to put in a file."""
-    from kubernetes.client import Configuration
-    from kubernetes.config import load_kube_config_from_dict
-
-    document = {
-        "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
-        "clusters": [{"name": "only", "cluster": {"server": endpoint.server}}],
-        "users": [{"name": "only", "user": {"auth-provider": plugin.user["auth-provider"]}}],
-    }
-    configuration = Configuration()
-    load_kube_config_from_dict(document, "only", configuration)
-    return replace(endpoint, token=configuration.api_key["BearerToken"].removeprefix("Bearer "))
+from ..errors import InvalidInput
+from .endpoint import Endpoint, Impersonation
 
 
 def headers(endpoint: Endpoint) -> list[tuple[str, str]]:
@@ -71,9 +21,16 @@ def headers(endpoint: Endpoint) -> list[tuple[str, str]]:
         pair = base64.b64encode(f"{endpoint.username}:{endpoint.password}".encode()).decode()
         result.append(("Authorization", f"Basic {pair}"))
     if endpoint.impersonate:
-        user, groups = endpoint.impersonate
-        result.append(("Impersonate-User", _utf8(user)))
-        result += [("Impersonate-Group", _utf8(group)) for group in groups]
+        result += [(name, _utf8(value)) for name, value in _impersonating(endpoint.impersonate)]
+    return result
+
+
+def _impersonating(whom: Impersonation) -> list[tuple[str, str]]:
+    result = [("Impersonate-User", whom.user)]
+    if whom.uid:
+        result.append(("Impersonate-Uid", whom.uid))
+    result += [("Impersonate-Group", group) for group in whom.groups]
+    result += [(f"Impersonate-Extra-{quote(key, safe='')}", value) for key, value in whom.extra]
     return result
 
 
@@ -83,18 +40,29 @@ def _utf8(text: str) -> str:
 
 
 def tls_context(endpoint: Endpoint) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    """A context that trusts the endpoint's CA, or else the system's."""
+    context = trustless_context(endpoint)
+    if endpoint.insecure:
+        return context
     try:
-        if endpoint.insecure:
-            context.check_hostname = False
-            context.verify_mode = ssl.CERT_NONE
-        elif endpoint.ca:
-            context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # As in Go, an intermediate CA may be the anchor.
-            context.load_verify_locations(cadata=endpoint.ca)
+        if endpoint.ca:
+            context.load_verify_locations(
+                cadata=endpoint.ca.encode("ascii", "ignore").decode()
+            )  # Comments may be UTF-8.
         else:
             context.load_default_certs()
     except (ssl.SSLError, TypeError, ValueError):
         raise InvalidInput(f"The CA for {endpoint.server} is not a PEM certificate.") from None
+    return context
+
+
+def trustless_context(endpoint: Endpoint) -> ssl.SSLContext:
+    """A context with the client's certificate and no CA yet. Python's default one refuses a CA without keyUsage."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # As in Go, an intermediate CA may be the anchor.
+    if endpoint.insecure:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
     if endpoint.cert or endpoint.key:
         _load_client_pair(context, endpoint)
     return context

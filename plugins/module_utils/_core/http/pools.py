@@ -32,11 +32,12 @@ def allow_insecure() -> None:
 
 def manager_for(endpoint: Endpoint, secrets: Secrets) -> Any:
     scheme = urlsplit(endpoint.server).scheme
-    proxy = endpoint.proxy
+    proxy, no_proxy = endpoint.proxy, endpoint.no_proxy
     if not proxy and not is_loopback(endpoint.server):
-        proxy = from_environment(f"{scheme.upper()}_PROXY", f"{scheme}_proxy")
+        proxy = _environments_proxy(scheme)
+        no_proxy = no_proxy or environments_no_proxy()
     secrets.add_url(proxy)
-    manager = _proxy_manager(endpoint, proxy) if proxy else urllib3.PoolManager()
+    manager = _proxy_manager(endpoint.server, proxy, no_proxy) if proxy else urllib3.PoolManager()
     deadline.enforce_in(manager)
     manager.connection_pool_kw["maxsize"] = _KEPT_CONNECTIONS
     if scheme == "https":
@@ -55,13 +56,23 @@ def close(manager: Any) -> None:
     manager.clear()
 
 
-def _proxy_manager(endpoint: Endpoint, proxy: str) -> Any:
+def environments_no_proxy() -> str | None:
+    return from_environment("NO_PROXY", "no_proxy")
+
+
+def _environments_proxy(scheme: str) -> str | None:
+    """As in kubectl, ``proxy.example.com:3128`` is an HTTP proxy."""
+    proxy = from_environment(f"{scheme.upper()}_PROXY", f"{scheme}_proxy")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+def _proxy_manager(server: str, proxy: str, no_proxy: str | None) -> Any:
     """The Kubernetes client knows the rules for SOCKS and ``no_proxy``. It is slow to import, so only this pays."""
     from kubernetes.client import Configuration, rest
 
-    configuration = Configuration(host=endpoint.server)
-    configuration.proxy = proxy
-    configuration.no_proxy = endpoint.no_proxy or from_environment("NO_PROXY", "no_proxy")
+    configuration = Configuration(host=server)
+    configuration.proxy = proxy.replace("socks5://", "socks5h://", 1)  # As in kubectl, the proxy resolves the name.
+    configuration.no_proxy = no_proxy
     try:
         parts = urlsplit(proxy)
         if parts.username and parts.scheme in ("http", "https"):

@@ -14,6 +14,7 @@ from ..clock import ServerClock
 from ..engine import write_log
 from ..errors import RequestFailed
 from ..libraries import optional, require
+from ..logins.logins import Logins
 from ..task.redaction import Secrets
 from . import login, pools, replies
 from .deadline import TIMEOUTS_PER_REQUEST, Deadline
@@ -30,7 +31,14 @@ JSON = "application/json"
 
 class Transport:
     def __init__(
-        self, endpoint: Endpoint, secrets: Secrets, *, timeout: float, read_only: bool, trace: Trace | None = None
+        self,
+        endpoint: Endpoint,
+        secrets: Secrets,
+        logins: Logins,
+        *,
+        timeout: float,
+        read_only: bool,
+        trace: Trace | None = None,
     ) -> None:
         require("kubernetes")
         self.endpoint = endpoint
@@ -38,6 +46,7 @@ class Transport:
         self.read_only = read_only
         self.clock = ServerClock()
         self._secrets = secrets
+        self._logins = logins
         url, _, self._own_query = endpoint.server.partition("?")  # That query may be a credential, so it is not shown.
         self._server = Server(url, secrets, trace)
         self._visit = Allowance.of_tenant(timeout) if endpoint.of_tenant else None
@@ -95,11 +104,12 @@ class Transport:
     def too_large(self, request: str, excess: str) -> RequestFailed:
         return self._server.too_large(request, excess)
 
-    def _log_in(self) -> None:
-        current = login.refreshed(self.endpoint)
+    def _log_in(self, refused: Endpoint | None = None) -> None:
+        current = self._logins.current(self.endpoint, refused)
         self._secrets.add(current.token, current.password, current.key)
         self._headers = login.headers(current)
         self._manager = pools.manager_for(current, self._secrets)
+        self._logged_in = current
 
     def _allowance(self) -> Allowance:
         return self._visit or Allowance(replies.MAX_SIZE)
@@ -118,12 +128,13 @@ class Transport:
 
     def _persist(self, one_try: Callable[[], Any], *, is_read: bool) -> Any:
         """Retry, and log in again after a 401: a long run can outlive a short-lived token."""
+        used = self._logged_in
         try:
             return retrying(one_try, is_read=is_read, timeout=self.timeout)
         except RequestFailed as error:
             if error.status != 401 or not (self.endpoint.token_file or self.endpoint.plugin):
                 raise
-        self._log_in()
+        self._log_in(refused=used)
         return retrying(one_try, is_read=is_read, timeout=self.timeout)
 
     def _try(self, request: Request, send: Callable[[], Any], deadline: Deadline) -> Any:

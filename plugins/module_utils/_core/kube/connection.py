@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import NotConfigured
 from ..http.endpoint import Endpoint, server_url
+from ..http.pools import environments_no_proxy
 from ..task.options import Options, Params, as_bool, from_environment
 from ..text_files import read_file
 from . import kubeconfig
@@ -80,6 +81,8 @@ def _own_pod() -> Endpoint:
 def _overrides(settings: Params) -> dict[str, Any]:
     """The endpoint's fields that single options set."""
     fields: dict[str, Any] = {name: settings[name] for name in ("proxy", "no_proxy") if settings[name]}
+    if settings["proxy"] and not settings["no_proxy"]:
+        fields["no_proxy"] = environments_no_proxy()
     if settings["host"]:
         fields["server"] = server_url(settings["host"], "host")
     if settings["api_key"]:

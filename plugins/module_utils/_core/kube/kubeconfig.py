@@ -1,7 +1,7 @@
 """Read a kubeconfig into an ``Endpoint``, in memory and by kubectl's rules.
 
-The ``kubernetes`` package's loader serves login plugins only. It differs from kubectl in whom it logs in as, leaves
-keys in temporary files, and cannot be told that a kubeconfig is someone else's input.
+The ``kubernetes`` package's loader differs from kubectl in whom it logs in as, leaves keys in temporary files,
+and cannot be told that a kubeconfig is someone else's input.
 """
 
 from __future__ import annotations
@@ -10,10 +10,11 @@ import base64
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..errors import BerthError, InvalidInput
-from ..http.endpoint import Endpoint, LoginPlugin, is_host, is_url, server_url
+from ..http.endpoint import Endpoint, Impersonation, LoginPlugin, is_host, is_url, server_url
 from ..limits import check_value
 from ..reasons import Reason
 from ..safe_yaml import parse_yaml
@@ -25,7 +26,7 @@ _SECTIONS = {"clusters": "cluster", "users": "user", "contexts": "context"}
 _FILES = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _PLUGINS = ("exec", "auth-provider")
 _LONGEST_LINE = 65536
-_MOST_GROUPS = 100
+_MOST_NAMES = 100
 _NAMES_SHOWN = 20
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")  # What Go refuses in a header.
 
@@ -39,8 +40,12 @@ class Empty(InvalidInput):
 
 class _Document(NamedTuple):
     content: Any
-    folder: str = ""
-    """What the paths in it are relative to."""
+    path: str | None = None
+
+    @property
+    def folder(self) -> str:
+        """What the paths in it are relative to."""
+        return os.path.dirname(self.path or "")
 
 
 def load(source: Any, name: str, context: str | None = None) -> Endpoint:
@@ -51,7 +56,12 @@ def load(source: Any, name: str, context: str | None = None) -> Endpoint:
 
 def load_foreign(data: bytes, name: str, context: str | None = None, *, trusted: bool = False) -> Endpoint:
     """A kubeconfig that someone else wrote. Unless ``trusted``, it may run no program and read no file."""
-    return _select([_Document(parse_yaml(decode(data, name), name))], name, context, trusted=trusted)
+    return _select([_Document(parse(decode(data, name), name))], name, context, trusted=trusted)
+
+
+def parse(text: str, name: str) -> Any:
+    """Templates often leave a ``---`` at the end, which kubectl passes over."""
+    return parse_yaml(text.rstrip().removesuffix("\n---"), name)
 
 
 def _is_paths(source: Any) -> bool:
@@ -62,7 +72,7 @@ def _from_files(joined: str, name: str) -> list[_Document]:
     """As in kubectl, a missing file is passed over. If all are missing, the first is reported."""
     paths = [as_path(path, name) for path in joined.strip().split(os.pathsep) if path]
     present = [path for path in paths if os.path.exists(path)]
-    return [_Document(parse_yaml(read_file(path, name), name), os.path.dirname(path)) for path in present or paths[:1]]
+    return [_Document(parse(read_file(path, name), name), path) for path in present or paths[:1]]
 
 
 def _from_content(source: Any, name: str) -> _Document:
@@ -70,7 +80,7 @@ def _from_content(source: Any, name: str) -> _Document:
     is_text = isinstance(source, str)
     text = source if is_text else repr(source)
     decode(text.encode(errors="replace"), name)  # For its limit on size.
-    return _Document(parse_yaml(source, name) if is_text else source)
+    return _Document(parse(source, name) if is_text else source)
 
 
 class _Merged:
@@ -80,9 +90,10 @@ class _Merged:
         self._name = name
         self._sections: dict[str, dict[str, Entry]] = {section: {} for section in _SECTIONS.values()}
         self._current_context = None
+        self.user_paths: dict[str, str | None] = {}
         try:
             for document in documents:
-                self._add(document.content or {}, document.folder)
+                self._add(document)
         except (AttributeError, KeyError, TypeError):
             raise InvalidInput(f"{name} is not a kubeconfig: it needs lists of named clusters and contexts.") from None
 
@@ -106,12 +117,15 @@ class _Merged:
         problem = f"has no {section} {quoted(wanted)}" if wanted else f"selects no {section}"
         raise InvalidInput(f"{self._name} {problem}. Its {section}s are: {', '.join(known) or 'none'}.")
 
-    def _add(self, content: Any, folder: str) -> None:
+    def _add(self, document: _Document) -> None:
+        content = document.content or {}
         self._current_context = self._current_context or content.get("current-context")
         for plural, section in _SECTIONS.items():
             for listed in content.get(plural) or ():
-                entry = _settings(listed.get(section) or {}, folder)
+                entry = _settings(listed.get(section) or {}, document.folder)
                 self._sections[section].setdefault(self._entry_name(section, listed["name"]), entry)
+        for name in self._sections["user"]:
+            self.user_paths.setdefault(name, document.path)
 
     def _entry_name(self, section: str, value: object) -> str:
         """The name as text. A list or a mapping is refused, as a message would quote whatever credential it holds."""
@@ -141,7 +155,26 @@ def _select(documents: Sequence[_Document], name: str, context: str | None, *, t
         raise BerthError(
             Reason.UNSAFE_KUBECONFIG, f"{name} uses {', '.join(unsafe)}, which would run or read local files."
         )
-    return _endpoint(cluster, user, name)
+    endpoint = _endpoint(cluster, user, name)
+    if not _uses_plugin(user, endpoint):
+        return endpoint
+    user_name = str(chosen["user"])
+    return replace(
+        endpoint, plugin=LoginPlugin(user, _with_ca(cluster, endpoint), user_name, merged.user_paths[user_name])
+    )
+
+
+def _uses_plugin(user: Entry, endpoint: Endpoint) -> bool:
+    """As in kubectl, a certificate or a password in the kubeconfig itself takes the place of a program."""
+    has_own_login = (endpoint.cert and endpoint.key) or endpoint.username
+    return "auth-provider" in user or ("exec" in user and not has_own_login)
+
+
+def _with_ca(cluster: Entry, endpoint: Endpoint) -> Entry:
+    """A program is given the CA itself, also where the kubeconfig names its file."""
+    if not endpoint.ca:
+        return cluster
+    return cluster | {"certificate-authority-data": base64.b64encode(endpoint.ca.encode()).decode()}
 
 
 def _pem(entry: Mapping[str, Any], key: str, name: str) -> str | None:
@@ -149,7 +182,7 @@ def _pem(entry: Mapping[str, Any], key: str, name: str) -> str | None:
     if f"{key}-data" not in entry:
         return read_file(entry[key], f"{name}: {key}") if key in entry else None
     try:
-        return base64.b64decode("".join(str(entry[f"{key}-data"]).split()), validate=True).decode("ascii")
+        return base64.b64decode("".join(str(entry[f"{key}-data"]).split()), validate=True).decode()
     except ValueError:
         raise InvalidInput(f"{name}: {key}-data must be PEM text in base64.") from None
 
@@ -162,13 +195,27 @@ def _line(value: object, field: str) -> str:
     return text
 
 
-def _impersonation(user: Mapping[str, Any], name: str) -> tuple[str, tuple[str, ...]] | None:
+def _impersonation(user: Mapping[str, Any], name: str) -> Impersonation | None:
     if "as" not in user:
+        if stray := [key for key in ("as-uid", "as-groups", "as-user-extra") if user.get(key)]:
+            raise InvalidInput(f"{name} has {stray[0]} without as. Name the user to act as, or remove it.")
         return None
-    groups = user.get("as-groups", [])
-    if not isinstance(groups, list) or len(groups) > _MOST_GROUPS:
-        raise InvalidInput(f"{name}: as-groups must be a list of at most {_MOST_GROUPS} names.")
-    return _line(user["as"], f"{name}: as"), tuple(_line(group, f"{name}: as-groups") for group in groups)
+    extra = user.get("as-user-extra", {})
+    if not isinstance(extra, Mapping) or len(extra) > _MOST_NAMES:
+        raise InvalidInput(f"{name}: as-user-extra must be a mapping of at most {_MOST_NAMES} lists.")
+    field = f"{name}: as-user-extra"
+    return Impersonation(
+        user=_line(user["as"], f"{name}: as"),
+        uid=_line(user["as-uid"], f"{name}: as-uid") if "as-uid" in user else None,
+        groups=_lines(user.get("as-groups", []), f"{name}: as-groups"),
+        extra=tuple((_line(key, field), value) for key, values in extra.items() for value in _lines(values, field)),
+    )
+
+
+def _lines(values: object, field: str) -> tuple[str, ...]:
+    if not isinstance(values, list) or len(values) > _MOST_NAMES:
+        raise InvalidInput(f"{field} must be a list of at most {_MOST_NAMES} names.")
+    return tuple(_line(value, field) for value in values)
 
 
 def _endpoint(cluster: Mapping[str, Any], user: Mapping[str, Any], name: str) -> Endpoint:
@@ -197,7 +244,6 @@ def _endpoint(cluster: Mapping[str, Any], user: Mapping[str, Any], name: str) ->
         token_file=text(user, "tokenFile"),
         username=text(user, "username"),
         password=text(user, "password"),
-        plugin=LoginPlugin(user, cluster) if any(key in user for key in _PLUGINS) else None,
         impersonate=_impersonation(user, name),
         of_tenant=True,
     )

@@ -69,6 +69,8 @@ class Adapter:
         self._verify = connection.verification(context.params)
         if not self._verify:
             pools.allow_insecure()
+        self._headers = connection.headers(context.params)
+        context.secrets.add(*self._headers.values())
         self._connections = context.lasting(_connections)
         self._slots = threading.Semaphore(_AT_ONCE)
         for name in ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"):
@@ -79,6 +81,7 @@ class Adapter:
         session.mount("https://", self)
         session.headers.update({"User-Agent": "berth", "Accept": "application/json", "Accept-Language": "en"})
         session.headers["Content-Type"] = "application/json"  # NetBox before 4.3.6 sends API-Version only with this.
+        session.headers.update(self._headers)
         session.auth = lambda request: request  # Or an entry in ~/.netrc would replace the token.
         session.trust_env = not pools.is_loopback(self.server.url)
 
@@ -126,7 +129,15 @@ class Adapter:
 
 def _connections(context: Context) -> Any:
     """One pool for a whole watch: a new connection costs a handshake, and may reach a worker that is still cold."""
-    adapter = requests.adapters.HTTPAdapter()
+    is_tls = urlsplit(connection.url(context.params)).scheme == "https"
+    tls = {"ssl_context": connection.tls_context(context.params)} if is_tls else {}
+
+    class WithOwnTls(requests.adapters.HTTPAdapter):
+        def build_connection_pool_key_attributes(self, *args: Any, **kwargs: Any) -> Any:
+            host, settings = super().build_connection_pool_key_attributes(*args, **kwargs)
+            return host, {**settings, **tls}
+
+    adapter = WithOwnTls()
     deadline.enforce_in(adapter.poolmanager)
     return adapter
 

@@ -46,7 +46,8 @@ class NetBoxServer(Server):
             raise self.refusal(request, reply)
         msg = (
             f"{self.url} did not answer {request} as NetBox's API does (status {reply.status}). Check netbox_url, "
-            "also for http or https, and that a proxy passes on NetBox's answers with their API-Version header."
+            "also for http or https, and that a proxy passes on NetBox's answers with their API-Version header. "
+            "A sign-on proxy may want netbox_headers or netbox_client_cert."
         )
         raise RequestFailed(502, msg, reason=Reason.WRONG_SERVER)  # As for 502, the request may have been passed on.
 
@@ -57,6 +58,8 @@ class NetBoxServer(Server):
         msg = f"{self.url} answered {status} to {request}: {self.quoted(said, _LONGEST_QUOTE)}"
         if status == 403 and _BAD_TOKEN.search(said):
             reason, msg = Reason.UNAUTHORIZED, f"{msg.rstrip('.')}. Check netbox_token."
+        elif status in (401, 403) and VERSION_HEADER not in reply.headers:
+            msg = f"{msg.rstrip('.')}. A proxy in front of NetBox said so. Check netbox_headers and netbox_client_cert."
         elif status == 403:
             action = _ACTIONS[request.method]
             msg += f" The token needs the permission to {action} these objects, with no constraint that excludes them."

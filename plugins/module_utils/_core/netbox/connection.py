@@ -4,22 +4,31 @@ from __future__ import annotations
 
 import os
 import re
+import ssl
 from urllib.parse import urlsplit
 
 from ..errors import InvalidInput, NotConfigured
-from ..task.options import Options, Params, from_environment
+from ..http import login
+from ..http.endpoint import Endpoint
+from ..task.options import Options, Params, as_dict, as_text, from_environment
+from ..text_files import read_file
 
 NETBOX_OPTIONS: Options = {
     "netbox_url": {"type": "str"},
     "netbox_token": {"type": "str", "no_log": True},
     "netbox_validate_certs": {"type": "bool", "default": True},
     "netbox_ca_cert": {"type": "path"},
+    "netbox_client_cert": {"type": "path"},
+    "netbox_client_key": {"type": "path"},
+    "netbox_headers": {"type": "dict", "no_log": True},
     "hash_field": {"type": "str", "default": "netboxOperatorRestorationHash"},
 }
 # For modules with no other connection, where the short names cannot be mistaken.
 NETBOX_ONLY_OPTIONS: Options = NETBOX_OPTIONS | {
     f"netbox_{name}": NETBOX_OPTIONS[f"netbox_{name}"] | {"aliases": [name]} for name in ("validate_certs", "ca_cert")
 }
+_HEADER_NAME = re.compile(r"[A-Za-z0-9_-]{1,100}")
+_OWN_HEADERS = re.compile(r"authorization|accept(-.*)?|content-.*|if-.*|transfer-encoding", re.IGNORECASE)
 
 
 def url(params: Params) -> str:
@@ -56,6 +65,40 @@ def verification(params: Params) -> bool | str:
     if path and not os.path.exists(path):
         raise InvalidInput(f"netbox_ca_cert names {path}, which does not exist.")
     return path or True
+
+
+def tls_context(params: Params) -> ssl.SSLContext:
+    """The client's certificate, and the system's CAs unless a CA is given. requests adds those of ``verification``."""
+    verify = verification(params)
+    cert, key = _pem(params, "netbox_client_cert"), _pem(params, "netbox_client_key")
+    if key and not cert:
+        raise InvalidInput("netbox_client_key is given without its certificate. Set netbox_client_cert.")
+    context = login.trustless_context(Endpoint(url(params), insecure=not verify, cert=cert, key=key))
+    if verify is True:
+        context.load_default_certs()
+    return context
+
+
+def _pem(params: Params, option: str) -> str | None:
+    path = params[option] or from_environment(option.upper())
+    return read_file(path, option) if path else None
+
+
+def headers(params: Params) -> dict[str, str]:
+    """What a proxy in front of NetBox wants. No message quotes a name, into which a value may have run."""
+    given = params["netbox_headers"]
+    if given is None:
+        given = as_dict(from_environment("NETBOX_HEADERS") or {}, "NETBOX_HEADERS")
+    checked = {}
+    for name, value in given.items():
+        if not _HEADER_NAME.fullmatch(name) or value is None:
+            raise InvalidInput("netbox_headers has a malformed entry. Write NAME: VALUE, with a colon and a space.")
+        if _OWN_HEADERS.fullmatch(name):
+            raise InvalidInput(f"netbox_headers cannot set {name}, which NetBox needs from Berth. Remove it.")
+        checked[name] = as_text(value, f"netbox_headers.{name}").strip()
+        if not re.fullmatch(r"[ -~]*", checked[name]):
+            raise InvalidInput(f"netbox_headers.{name} has a line break or a non-ASCII character. Copy it again.")
+    return checked
 
 
 def hash_field(params: Params) -> str:

@@ -18,6 +18,7 @@ from ..http.endpoint import Endpoint
 from ..http.transport import Transport
 from ..kube import connection, names
 from ..kube.client import Kube
+from ..logins.logins import Logins
 from .options import Options, Params, from_environment
 from .redaction import Secrets
 
@@ -64,6 +65,7 @@ class Context:
             raise InvalidInput("request_timeout must be at least 1 (second).")
         if not 1 <= self.concurrency <= 256:
             raise InvalidInput("concurrency must be from 1 to 256.")
+        self._logins = Logins(self.secrets, self.timeout, mode.say)
         self._shared: dict[object, Any] = {}
         self._origin: Context | None = None
         self._lock = threading.RLock()
@@ -92,12 +94,12 @@ class Context:
     def fresh(self) -> Context:
         """A context that shares this one's connections and remembers nothing else, for a long run's passes."""
         other = Context(self.params, self.mode, self.secrets)
-        other._origin = self
+        other._origin, other._logins = self, self._logins
         return other
 
     def transport(self, endpoint: Endpoint) -> Transport:
         trace = self.trace if self.mode.trace else None
-        return Transport(endpoint, self.secrets, timeout=self.timeout, read_only=self.check, trace=trace)
+        return Transport(endpoint, self.secrets, self._logins, timeout=self.timeout, read_only=self.check, trace=trace)
 
     def connect(self, endpoint: Endpoint) -> Kube:
         return Kube(self.transport(endpoint))

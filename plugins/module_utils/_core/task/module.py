@@ -53,7 +53,7 @@ class Module:
             try:
                 options = self.options
                 found = given(options, args)
-                secrets.add(*(str(value) for name, value in found.items() if options[name].get("no_log")))
+                secrets.add_options(options, found)
                 require(*self.needs)
                 return self.run(Context(validate(options, found), mode, secrets))
             except Exception as error:

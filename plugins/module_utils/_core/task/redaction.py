@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import base64
 import re
+from collections.abc import Mapping
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 HIDDEN = "********"
@@ -35,6 +37,12 @@ class Secrets:
         for value in values:
             if value and len(value.strip()) >= _SHORTEST:
                 self._known.update((value.strip(), base64.b64encode(value.encode(errors="replace")).decode()))
+
+    def add_options(self, options: Mapping[str, Mapping[str, Any]], given: Mapping[str, Any]) -> None:
+        """Remember what was given for the options that are marked ``no_log``."""
+        for name, value in given.items():
+            if value is not None and options[name].get("no_log"):
+                self.add(*map(str, value.values() if isinstance(value, Mapping) else [value]))
 
     def add_url(self, url: str | None) -> None:
         """Remember the password in a URL, if it has one."""
