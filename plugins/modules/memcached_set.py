@@ -50,7 +50,8 @@ options:
       - C(server_secret) names a Secret of your own with C(tls.crt) and C(tls.key), which turns TLS on and replaces the
         set's certificates for this instance. With it, C(ca_secret) names the CAs (key C(tls-ca-bundle.pem), or for the
         native backend C(ca.crt)) and C(client_secret) a client certificate.
-      - C(image), C(node_selector) and C(topology) replace the set's. An empty C(node_selector) means none.
+      - C(image), C(node_selector), C(topology), C(tolerations), C(run_as_user), C(run_as_group) and C(fs_group) replace
+        the set's. An empty C(node_selector) or C(tolerations) means none.
     type: dict
   allow_empty:
     description: Accept an empty O(instances), which removes every instance.
@@ -67,6 +68,21 @@ options:
   topology:
     description: Name of an OpenStack Topology in the namespace, whose placement replaces the default anti-affinity.
     type: str
+  tolerations:
+    description: The pods' tolerations, written as in a pod's manifest. For the native backend only.
+    type: list
+    elements: raw
+  run_as_user:
+    description:
+      - The pods' user id. The default is 11211, except on OpenShift, which gives one from the namespace's range.
+      - For the native backend only.
+    type: int
+  run_as_group:
+    description: The pods' group id, with the same default as O(run_as_user).
+    type: int
+  fs_group:
+    description: The group that may read the mounted certificates, with the same default as O(run_as_user).
+    type: int
   tls:
     description: Certificates for the instances. Without this option they speak plain text.
     type: dict
@@ -79,10 +95,19 @@ options:
         description: Name of a cert-manager issuer. Without it, the set has a CA of its own.
         type: str
       issuer_kind:
-        description: The issuer's kind.
+        description: V(Issuer) or V(ClusterIssuer), or any kind of another O(tls.issuer_group).
         type: str
-        choices: [Issuer, ClusterIssuer]
         default: Issuer
+      issuer_group:
+        description: The API group of an external issuer, such as V(awspca.cert-manager.io).
+        type: str
+        default: cert-manager.io
+      with_common_name:
+        description:
+          - Whether the issuer's certificates have a common name.
+          - By default those of a Vault, Venafi or external issuer get one, unless they were issued without. One that a
+            Certificate has is kept.
+        type: bool
       duration:
         description: Lifetime of a certificate, such as V(90d) or V(2160h). At least an hour.
         type: str

@@ -98,7 +98,7 @@ class MemoryCluster:
 
     def __init__(self, home, log):
         self.home, self.log = home, log
-        self.objects, self.forbidden, self.missing_kinds = {}, set(), set()
+        self.objects, self.forbidden, self.missing_kinds = {}, set(), {"SecurityContextConstraints"}
         self.transport = SimpleNamespace(read_only=False, close=lambda: None)
         self._serial = count(1)
 

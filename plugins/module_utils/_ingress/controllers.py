@@ -1,4 +1,4 @@
-"""The ingress section of Kamaji's TenantControlPlane, served by the planner of the direct module."""
+"""The ingress and gateway sections of Kamaji's TenantControlPlane, served by the planner of the direct module."""
 
 from __future__ import annotations
 
@@ -7,39 +7,66 @@ from functools import partial
 
 from .._core.engine.controller import Controller
 from .._core.engine.outcome import Outcome
-from .._core.kube.kinds import Kind, Obj, dig, rule
+from .._core.errors import BerthError, RequestFailed
+from .._core.kube.kinds import Kind, Obj, Ref, dig, rule
 from .._core.kube.settle import Live, settle
 from .._core.task.context import Context
 from . import warnings
 from .control_plane.plan import plan_control_plane
-from .control_plane.spec import CLASS_FIELD, spec_of
-from .kinds import INGRESS, TENANT_CONTROL_PLANE
-from .observe import Forecast
+from .control_plane.spec import CLASS_FIELD, SECTIONS, spec_of
+from .kinds import GATEWAY, INGRESS, TENANT_CONTROL_PLANE, TLS_ROUTE
+from .observe import Forecast, Snapshot
 from .report import report
 
 
 def serve(context: Context, kind: Kind, planes: Sequence[Obj]) -> list[Outcome]:
-    """Read all the Ingresses at once, then serve the control planes side by side."""
-    ingresses = context.kube.find(map(INGRESS.ref_of, planes))
-    return context.each(partial(_serve_one, context, kind, ingresses), planes)
+    """Read all the routes at once, then serve the control planes side by side."""
+    snapshot = _observe(context, kind, planes)
+    return context.each(partial(_serve_one, context, kind, snapshot), planes)
 
 
-def _serve_one(context: Context, kind: Kind, ingresses: Live, plane: Obj) -> Outcome:
-    ref, ingress_ref = kind.ref_of(plane), INGRESS.ref_of(plane)
-    before = {ref: plane, ingress_ref: ingresses.get(ingress_ref)}
+def _observe(context: Context, kind: Kind, planes: Sequence[Obj]) -> Snapshot:
+    """A role from before Berth served gateways may not read them. That fails only the control planes that use one."""
+    live = context.kube.find(map(INGRESS.ref_of, planes))
+    gateways = {ref for plane in planes for ref in _gateways(kind.ref_of(plane), plane, context.installation)}
+    try:
+        live |= context.kube.find([*map(TLS_ROUTE.ref_of, planes), *gateways])
+    except RequestFailed as error:
+        if error.status != 403:
+            raise
+        return Snapshot(live, {TLS_ROUTE: error}, {})
+    return Snapshot(live, {}, {})
+
+
+def _gateways(ref: Ref, plane: Obj, installation: str) -> list[Ref]:
+    try:
+        spec = spec_of(ref, plane, installation)
+    except BerthError:  # The planner reports it.
+        return []
+    parents = spec.route.parents if spec and spec.route else ()
+    return [parent.gateway for parent in parents if parent.gateway.kind == GATEWAY]
+
+
+def _serve_one(context: Context, kind: Kind, snapshot: Snapshot, plane: Obj) -> Outcome:
+    for route_kind, section in SECTIONS.items():
+        if section.spec_in(plane) is not None or section.status_in(plane) is not None:
+            snapshot.check_readable(route_kind)
+    ref = kind.ref_of(plane)
+    seen = [*(each.ref_of(plane) for each in SECTIONS), *_gateways(ref, plane, context.installation)]
+    before = {ref: plane} | {each: snapshot.live.get(each) for each in seen}
 
     def report_with_warnings(live: Live) -> Outcome:
         spec = spec_of(ref, live.get(ref), context.installation)
         if spec is None or spec.route is None:
             return Outcome.absent()
         outcome = report(spec, live)
-        ingress = live.get(ingress_ref)
-        if ingress == before[ingress_ref]:
+        route = live.get(spec.ref)
+        if route == before[spec.ref]:
             return outcome  # A pass with nothing to do stays small, however many resources there are.
-        outcome = outcome.warn(*warnings.about_write(spec, ingresses))
-        if not dig(ingress, "metadata", "uid"):
+        outcome = outcome.warn(*warnings.about_write(spec, before))
+        if not dig(route, "metadata", "uid"):
             return outcome  # One that is only predicted has yet to get the default class.
-        return outcome.warn(*warnings.about_class(spec, ingress, CLASS_FIELD, Forecast()))
+        return outcome.warn(*warnings.about_class(spec, route, CLASS_FIELD, Forecast()))
 
     plan = partial(plan_control_plane, ref, context.installation)
     return settle(context, str(ref), before, plan, report_with_warnings)
@@ -54,12 +81,13 @@ CONTROLLERS: tuple[Controller, ...] = (
             rule(TENANT_CONTROL_PLANE, "patch", subresource="status"),
             # Clusters that enforce owner references, such as OpenShift, want this for blockOwnerDeletion.
             rule(TENANT_CONTROL_PLANE, "update", subresource="finalizers"),
-            rule(INGRESS, "get", "list", "create", "patch", "delete"),
+            *(rule(kind, "get", "list", "create", "patch", "delete") for kind in SECTIONS),
+            rule(GATEWAY, "get", "list"),
         ),
         original="Kamaji",
         leader_leases=("kamaji.clastix.io",),
         retry_after=10,
-        wakes_on=(INGRESS,),
+        wakes_on=tuple(SECTIONS),
         opt_in=True,
         independent=True,
     ),

@@ -50,7 +50,7 @@ def _tls_route(route: Route) -> Obj:
         for each in route.parents
     ]
     rule = {"backendRefs": [{"name": route.service, "port": route.service_port}]}
-    return {"parentRefs": parents, "hostnames": [route.host], "rules": [rule]}
+    return {"parentRefs": list(route.parent_refs) or parents, "hostnames": [route.host], "rules": [rule]}
 
 
 _BODIES = {INGRESS: _ingress, INGRESS_ROUTE_TCP: _ingress_route_tcp, TLS_ROUTE: _tls_route}

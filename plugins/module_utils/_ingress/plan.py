@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from .._core.kube import merge, writes
+from dataclasses import replace
+from functools import partial
+
+from .._core.kube import admission, merge, writes
 from .._core.kube.kinds import Obj, dig
 from .._core.kube.marks.ownership import controller_of
 from .._core.kube.settle import Live
@@ -18,7 +21,7 @@ def plan(spec: Spec, live: Live) -> list[KubeWrite]:
     if spec.route is None:
         planned = writes.remove(spec.ref, existing, spec.owner)
     elif existing is None:
-        planned = writes.ensure(spec.ref, manifest(spec, spec.route), None, spec.owner)
+        planned = _ensure(spec, spec.route, None)
     else:
         planned = _update(spec, spec.route, existing)
     for ref in spec.other_refs:
@@ -32,25 +35,40 @@ def _update(spec: Spec, route: Route, existing: Obj) -> list[KubeWrite]:
     A merge patch replaces a list whole, and two lists are shared with others: an Ingress's paths and the owner
     references. So the comparison is made without the entries that need care, and the patch is amended afterwards.
     """
-    compared = existing
-    further_paths: list[Obj] = []
-    if spec.kind == INGRESS:
-        compared, further_paths = _split_off_further_paths(existing)
-    elif spec.kind == INGRESS_ROUTE_TCP:
-        compared = _with_class_field(existing, route)
+    compared, further_paths = _comparable(spec, route, existing)
     references = _references(spec, existing)
     references_change = references != (dig(existing, "metadata", "ownerReferences") or [])
     if references_change:
         compared = merge.merged(compared, {"metadata": {"ownerReferences": references}})
 
-    patch: Obj = {}
-    for write in writes.ensure(spec.ref, manifest(spec, route), compared, spec.owner, adopt=spec.adopt):
-        patch |= write.body or {}
+    (write,) = _ensure(spec, route, compared) or [KubeWrite("patch", spec.ref)]
+    patch = dict(write.body or {})
     if references_change:
         patch["metadata"] = {"ownerReferences": references or None} | patch.get("metadata", {})
     if further_paths and (rules := dig(patch, "spec", "rules")):
         rules[0]["http"]["paths"] += further_paths
-    return [KubeWrite("patch", spec.ref, existing, patch)] if patch else []
+    return [replace(write, seen=existing, body=patch)] if patch else []
+
+
+def _ensure(spec: Spec, route: Route, compared: Obj | None) -> list[KubeWrite]:
+    """The write that the route needs, if any. The server's answer to it is compared as a stored route is."""
+    wanted, alterable = manifest(spec, route), admission.SPEC_AND_METADATA
+    planned = writes.ensure(spec.ref, wanted, compared, spec.owner, adopt=spec.adopt, alterable=alterable)
+    return [replace(write, alterations=partial(_alterations, spec, route, write)) for write in planned]
+
+
+def _alterations(spec: Spec, route: Route, write: KubeWrite, stored: Obj) -> admission.Notes:
+    compared, _ = _comparable(spec, route, stored)
+    return write.alterations(compared) if write.alterations else {}
+
+
+def _comparable(spec: Spec, route: Route, stored: Obj) -> tuple[Obj, list[Obj]]:
+    """The route as it is compared, and the paths that were taken out for that."""
+    if spec.kind == INGRESS:
+        return _split_off_further_paths(stored)
+    if spec.kind == INGRESS_ROUTE_TCP:
+        return _with_class_field(stored, route), []
+    return stored, []
 
 
 def _split_off_further_paths(ingress: Obj) -> tuple[Obj, list[Obj]]:

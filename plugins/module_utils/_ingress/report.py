@@ -16,7 +16,7 @@ from .spec import Parent, Route, Spec
 
 RETURNS = ("namespace", "kind", "host", "endpoint", "addresses", "load_balancer")
 _GATEWAY = {"status": {"addresses": [{"value": Required(str)}]}}
-_TLS_ROUTE = {"status": {"parents": [{"parentRef": Required({"name": Required(str)}), "conditions": CONDITIONS}]}}
+TLS_ROUTE_SHAPE = {"status": {"parents": [{"parentRef": Required({"name": Required(str)}), "conditions": CONDITIONS}]}}
 _PROXY_ERRORS = (IngressReason.LOAD_BALANCER_ERROR, IngressReason.ROUTE_REFUSED)
 
 
@@ -98,9 +98,9 @@ def _ingress_waits(spec: Spec, ingress: Obj) -> Iterator[Waiting]:
 
 
 def _tls_route_waits(spec: Spec, route: Route, tls_route: Obj) -> Iterator[Waiting]:
-    check_shape(tls_route, _TLS_ROUTE, spec.ref)
+    check_shape(tls_route, TLS_ROUTE_SHAPE, spec.ref)
     for parent in route.parents:
-        conditions = _conditions(tls_route, spec.namespace, parent)
+        conditions = conditions_of(tls_route, spec.namespace, parent)
         for name in ("Accepted", "ResolvedRefs"):
             condition = conditions.get(name, {})
             if condition.get("status") == "False":
@@ -110,7 +110,7 @@ def _tls_route_waits(spec: Spec, route: Route, tls_route: Obj) -> Iterator[Waiti
             yield Waiting(IngressReason.NOT_ACCEPTED, f"{parent.gateway} has not accepted {spec.ref} yet.")
 
 
-def _conditions(tls_route: Obj, namespace: str, parent: Parent) -> dict[str, Obj]:
+def conditions_of(tls_route: Obj, namespace: str, parent: Parent) -> dict[str, Obj]:
     """What one parent says of the route's present generation, by type."""
     generation = dig(tls_route, "metadata", "generation")
     wanted = (parent.gateway.namespace, parent.gateway.name, parent.section)

@@ -33,6 +33,8 @@ class Route:
     passthrough: str | None = None
     entry_points: tuple[str, ...] = ()
     parents: tuple[Parent, ...] = ()
+    parent_refs: tuple[Obj, ...] = ()
+    """The parents as a control plane spells them. They are written so, or Kamaji would change them back."""
 
     @property
     def endpoint(self) -> str:

@@ -25,6 +25,7 @@ from .options import INSTANCE_OPTIONS, TLS_OPTIONS, memory_for, parse_tls
 from .spec import Access, SecretNames, Spec, Tls, certificate_refs
 from .tls import pki, timings
 from .workloads import native, operator
+from .workloads.pods import server_of
 from .workloads.stored_access import stored_access
 from .workloads.units import resources_as_stored
 
@@ -173,7 +174,7 @@ def _of_resource(memcached: Obj) -> dict[str, Any]:
 
 def _of_stateful_set(ref: Ref, stateful_set: Obj, access: Access, seen: Seen) -> dict[str, Any]:
     pod = stateful_set["spec"]["template"]["spec"]
-    container = pod["containers"][0]
+    container = server_of(stateful_set)
     arguments = container.get("args") or []
     follows = dict(pairwise(arguments))
     return {
@@ -185,6 +186,8 @@ def _of_stateful_set(ref: Ref, stateful_set: Obj, access: Access, seen: Seen) ->
         "node_selector": pod.get("nodeSelector"),
         "topology": _topology(ref, pod, seen),
         "resources": container.get("resources"),
+        "tolerations": pod.get("tolerations"),
+        **{option: None if value == native.USER else value for option, value in native.ids_of(pod)._asdict().items()},
     }
 
 
@@ -235,6 +238,7 @@ def _of_certificate(certificate: Obj, namespace: str, usual: Tls) -> dict[str, A
     return {
         "issuer": dig(certificate, "issuerRef", "name"),
         "issuer_kind": dig(certificate, "issuerRef", "kind"),
+        "issuer_group": dig(certificate, "issuerRef", "group"),
         "duration": None if asked.duration == usual.duration else _span(asked.duration),
         "renew_before": _span(asked.renew_before),
     }

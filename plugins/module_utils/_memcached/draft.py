@@ -12,9 +12,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from .._core.errors import BerthError
-from .._core.kube import writes
+from .._core.kube import admission, writes
 from .._core.kube.kinds import SECRET, Obj, Ref, dig, is_terminating
-from .._core.kube.writes import KubeWrite
+from .._core.kube.writes import Fit, KubeWrite
 from .kinds import INSTANCE, WHOLE_SET
 from .observe import Snapshot
 from .spec import Access
@@ -31,6 +31,7 @@ class Draft:
         self.spec = snapshot.spec
         self.live = snapshot.live
         self.owned = snapshot.owned
+        self.assigns_ids = snapshot.assigns_ids
         self.now = now
         self.as_of = as_of
         """The time of a saved plan, if one is being made or applied."""
@@ -58,12 +59,12 @@ class Draft:
     def changes_spec(self, ref: Ref) -> bool:
         return ref in self._ensured and "spec" in (self._ensured[ref].body or {})
 
-    def ensure(self, ref: Ref, body: Obj, instance: str = WHOLE_SET) -> None:
+    def ensure(self, ref: Ref, body: Obj, instance: str = WHOLE_SET, fit: Fit = writes.as_given) -> None:
         """Want this object, and list the write that it needs, if any."""
         if ref.kind == SECRET:  # A Secret's type cannot change.
             body = body | {"type": dig(self.live.get(ref), "type") or body.get("type", "Opaque")}
         self.wanted.add(ref)
-        for write in self._writes_for(ref, body, instance):
+        for write in self._writes_for(ref, body, instance, fit):
             self.add(write, instance)
 
     def add(self, write: KubeWrite, instance: str) -> None:
@@ -75,16 +76,23 @@ class Draft:
         if ref not in self.live:
             return
         if ref not in self.owned or is_terminating(self.live[ref]):
-            self._writes_for(ref, {}, WHOLE_SET)
+            self._writes_for(ref, {}, WHOLE_SET, writes.as_given)
 
-    def _writes_for(self, ref: Ref, body: Obj, instance: str) -> list[KubeWrite]:
+    def _writes_for(self, ref: Ref, body: Obj, instance: str, fit: Fit) -> list[KubeWrite]:
         metadata = dict(body.get("metadata", {}))
         if instance != WHOLE_SET:
             metadata["labels"] = metadata.get("labels", {}) | {INSTANCE: instance}
         if self.spec.controller:
             metadata["ownerReferences"] = [self.spec.controller]
-        adopt = self.spec.adopt or ref in self.owned
-        return writes.ensure(ref, body | {"metadata": metadata}, self.live.get(ref), self.spec.owner, adopt=adopt)
+        return writes.ensure(
+            ref,
+            body | {"metadata": metadata},
+            self.live.get(ref),
+            self.spec.owner,
+            adopt=self.spec.adopt or ref in self.owned,
+            fit=fit,
+            alterable=admission.SPEC_AND_METADATA,
+        )
 
     def removal(self, ref: Ref) -> list[InstanceWrite]:
         """The write that deletes one of the set's objects, unless it is on its way out already."""

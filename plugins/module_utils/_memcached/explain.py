@@ -16,6 +16,8 @@ from .._core.kube.kinds import SECRET, SERVICE, Obj, dig
 from .._core.task.options import Params
 from .._core.task.redaction import HIDDEN
 from .kinds import ACCESS, BUDGET, CERTIFICATE, INSTANCE, MEMCACHED, STATEFUL_SET, TIMINGS, WHOLE_SET
+from .workloads.native import ids_of
+from .workloads.pods import server_of
 
 _PODS_ROLL = "pods roll, the cache empties"
 _BACKENDS = {STATEFUL_SET.name: "native", MEMCACHED.name: "operator"}
@@ -26,6 +28,8 @@ _COVERED = {
     STATEFUL_SET.name: (
         ("spec", "replicas"),
         *((*_POD, field) for field in ("nodeSelector", "volumes", "affinity", "topologySpreadConstraints")),
+        (*_POD, "tolerations"),
+        *((*_POD, "securityContext", field) for field in ("runAsUser", "runAsGroup", "fsGroup")),
         *((*_POD, "containers", "0", field) for field in _CONTAINER_FIELDS),
     ),
     MEMCACHED.name: (("spec",),),
@@ -188,7 +192,7 @@ def _options(change: Change, given: Params, workload: Obj) -> Params:
 
 def _native(spec: Obj, given: Params) -> Obj:
     pod = dig(spec, "template", "spec") or {}
-    container = (pod.get("containers") or [{}])[0]
+    container = server_of({"spec": spec})
     arguments = dict(pairwise(container.get("args") or ()))
     sizes = {"cache_size": arguments.get("-m"), "max_connections": arguments.get("-c")}
     return {
@@ -197,6 +201,8 @@ def _native(spec: Obj, given: Params) -> Obj:
         "resources": container.get("resources"),
         "node_selector": pod.get("nodeSelector"),
         "topology": _topology(pod, given),
+        "tolerations": pod.get("tolerations"),
+        **ids_of(pod)._asdict(),
     }
 
 
@@ -232,6 +238,7 @@ def _certificate(change: Change, instance: str) -> Said:
         tls = {
             "issuer": dig(spec, "issuerRef", "name"),
             "issuer_kind": dig(spec, "issuerRef", "kind"),
+            "issuer_group": dig(spec, "issuerRef", "group"),
             "duration": _short_duration(dig(spec, "duration")),
             "renew_before": _short_duration(dig(spec, "renewBefore")),
         }

@@ -13,6 +13,9 @@ ISSUER = Kind("cert-manager.io", "v1", "issuers", "Issuer")
 CLUSTER_ISSUER = Kind("cert-manager.io", "v1", "clusterissuers", "ClusterIssuer", namespaced=False)
 CONTROL_PLANE = Kind("core.openstack.org", "v1beta1", "openstackcontrolplanes", "OpenStackControlPlane")
 VERSION = Kind("core.openstack.org", "v1beta1", "openstackversions", "OpenStackVersion")
+CONSTRAINTS = Kind(
+    "security.openshift.io", "v1", "securitycontextconstraints", "SecurityContextConstraints", namespaced=False
+)
 
 NATIVE_KINDS = (STATEFUL_SET, BUDGET, SERVICE)
 

@@ -13,7 +13,17 @@ from .._core.kube.kinds import SECRET, Kind, Obj, Ref, dig, is_terminating
 from .._core.kube.marks import ownership
 from .._core.kube.marks.ownership import Owner, controller_of
 from .._core.reasons import Reason
-from .kinds import CERTIFICATE, COMPONENT, INSTANCE, MEMCACHED, NATIVE_KINDS, STATEFUL_SET, TOPOLOGY, WHOLE_SET
+from .kinds import (
+    CERTIFICATE,
+    COMPONENT,
+    CONSTRAINTS,
+    INSTANCE,
+    MEMCACHED,
+    NATIVE_KINDS,
+    STATEFUL_SET,
+    TOPOLOGY,
+    WHOLE_SET,
+)
 from .spec import Spec, certificate_refs
 from .workloads.stored_access import stored_access
 
@@ -27,6 +37,8 @@ class Snapshot:
     live: Mapping[Ref, Obj]
     owned: Mapping[Ref, str]
     """What the set owns, each with its instance's name; ``WHOLE_SET`` for what the instances share."""
+    assigns_ids: bool = False
+    """Whether the cluster gives pods their user and group, as OpenShift does."""
 
     @property
     def workloads(self) -> list[Ref]:
@@ -57,10 +69,12 @@ def observe(kube: Kube, specs: Sequence[Spec]) -> list[Snapshot]:
     may_exist = [ref for ref in unseen if ref.kind != MEMCACHED and (ref.kind in kinds or kube.serves(ref.kind))]
     found |= kube.find(may_exist, likely=selector)
 
+    has_native_pods = any(spec.instances and not spec.uses_operator for spec, _, _ in sets)
+    assigns_ids = has_native_pods and kube.serves(CONSTRAINTS)
     snapshots = []
     for spec, members, needed in sets:
         others = {ref: found[ref] for ref in needed if ref in found}
-        snapshots.append(_snapshot(spec, members | others))
+        snapshots.append(replace(_snapshot(spec, members | others), assigns_ids=assigns_ids))
     return snapshots
 
 
@@ -148,7 +162,8 @@ def _needed(spec: Spec, members: Collection[Ref]) -> Iterator[Ref]:
             yield TOPOLOGY.ref(spec.namespace, instance.topology)
     if spec.tls and any(map(spec.issues_for, spec.instances)):
         yield spec.bundle
-        yield spec.issuer or spec.authority
+        if not spec.tls.has_external_issuer:
+            yield spec.issuer or spec.authority
         if spec.tls.issuer_optional:
             yield spec.authority
     if spec.shared_bundle:

@@ -10,20 +10,33 @@ from .._core.durations import duration
 from .._core.engine.capability import ITEM_OPTIONS
 from .._core.errors import InvalidInput
 from .._core.kube import names
-from .._core.kube.kinds import Obj
+from .._core.kube.kinds import Kind, Obj, Ref
 from .._core.kube.marks.ownership import Owner
 from .._core.task.options import Options, Params, as_dict, is_unset, validate
 from .kinds import CLUSTER_ISSUER, COMPONENT, ISSUER
 from .reasons import MemcachedReason
-from .spec import Instance, SecretNames, Spec, Tls
+from .spec import Ids, Instance, SecretNames, Spec, Tls
+from .workloads import tolerations
 from .workloads.units import MIB, quantity
 
 _LONGEST_NAME = 52  # A pod's controller-revision-hash label adds 11 characters, and a label holds 63.
-_INHERITED: Options = {"image": {"type": "str"}, "node_selector": {"type": "dict"}, "topology": {"type": "str"}}
+_INHERITED: Options = {
+    "image": {"type": "str"},
+    "node_selector": {"type": "dict"},
+    "topology": {"type": "str"},
+    "tolerations": {"type": "list", "elements": "raw"},
+    "run_as_user": {"type": "int"},
+    "run_as_group": {"type": "int"},
+    "fs_group": {"type": "int"},
+}
+_LARGEST_ID = 2**31 - 1
+_ISSUERS = {kind.name: kind for kind in (ISSUER, CLUSTER_ISSUER)}
 TLS_OPTIONS: Options = {
     "enabled": {"type": "bool", "default": True},
     "issuer": {"type": "str"},
-    "issuer_kind": {"type": "str", "choices": ["Issuer", "ClusterIssuer"], "default": "Issuer"},
+    "issuer_kind": {"type": "str", "default": "Issuer"},
+    "issuer_group": {"type": "str", "default": ISSUER.group},
+    "with_common_name": {"type": "bool"},
     "duration": {"type": "str", "default": "8760h"},
     "renew_before": {"type": "str"},
     "ca_duration": {"type": "str", "default": "87600h"},
@@ -60,15 +73,40 @@ def parse_tls(params: Params, namespace: str) -> Tls:
     renew_before = duration(params["renew_before"], "tls.renew_before", "5m") if params["renew_before"] else None
     if renew_before and renew_before >= lifetime:
         raise InvalidInput(f"tls.renew_before must be shorter than tls.duration ({params['duration']}).")
-    kind = ISSUER if params["issuer_kind"] == "Issuer" else CLUSTER_ISSUER
+    issuer = _issuer(params, namespace)
+    if params["with_common_name"] and not issuer:
+        raise InvalidInput("tls.with_common_name is for a cert-manager issuer. Name one in tls.issuer.")
     return Tls(
-        issuer=kind.ref(namespace, names.dns_name(params["issuer"], "tls.issuer")) if params["issuer"] else None,
+        issuer=issuer,
+        with_common_name=params["with_common_name"],
         duration=lifetime,
         renew_before=renew_before,
         ca_duration=duration(params["ca_duration"], "tls.ca_duration", "1h"),
         ca_overlap=duration(params["ca_overlap"], "tls.ca_overlap"),
         cluster_domain=names.dns_name(params["cluster_domain"].lower().strip(". "), "tls.cluster_domain"),
     )
+
+
+def _issuer(params: Params, namespace: str) -> Ref | None:
+    group, kind_name = names.dns_name(params["issuer_group"], "tls.issuer_group"), params["issuer_kind"].strip()
+    kind = Kind(group, "", "", kind_name, namespaced=False)
+    if group == ISSUER.group:
+        if kind_name not in _ISSUERS:
+            raise InvalidInput(
+                "tls.issuer_kind must be one of: Issuer, ClusterIssuer. For any other, set tls.issuer_group too."
+            )
+        kind = _ISSUERS[kind_name]
+    elif not params["issuer"]:
+        raise InvalidInput("tls.issuer_group is set, but no issuer. Name one in tls.issuer.")
+    elif not (kind_name.isascii() and kind_name.isalnum()):
+        raise InvalidInput("tls.issuer_kind must be the name of a kind, such as AWSPCAClusterIssuer.")
+    return kind.ref(namespace, names.dns_name(params["issuer"], "tls.issuer")) if params["issuer"] else None
+
+
+def _ids(params: Params, field: str) -> Ids:
+    least = {"run_as_user": 1, "run_as_group": 0, "fs_group": 0}  # The pods never run as root.
+    given = [name for name in Ids._fields if params[name] is not None]
+    return Ids(**{name: _within(params, name, field, least[name], _LARGEST_ID) for name in given})
 
 
 def _within(params: Params, name: str, field: str, least: int, most: int) -> int:
@@ -122,7 +160,7 @@ def parse_instance(name: str, raw: Any, inherited: Params, *, set_has_tls: bool)
         raise InvalidInput(f"The instance name {name!r} also names a Service, so it must start with a letter.")
     field = f"instances.{name}"
     params = validate(INSTANCE_OPTIONS, {} if is_unset(raw) else as_dict(raw, field), f"{field}.")
-    params |= {key: inherited[key] for key in _INHERITED if params[key] is None}
+    params |= {key: inherited.get(key) for key in _INHERITED if params[key] is None}
     instance = Instance(
         name=name,
         replicas=_within(params, "replicas", field, 1, 32),
@@ -139,6 +177,8 @@ def parse_instance(name: str, raw: Any, inherited: Params, *, set_has_tls: bool)
             client=_optional_name(params, "client_secret", field),
             ca=_optional_name(params, "ca_secret", field),
         ),
+        ids=_ids(params, field),
+        tolerations=tolerations.parse(params["tolerations"] or (), f"{field}.tolerations"),
     )
     _check_security(instance, field, set_has_tls=set_has_tls)
     return instance

@@ -8,6 +8,7 @@ from datetime import datetime
 from .._core.engine.plan import Plan
 from .._core.errors import BerthError
 from .._core.kube.kinds import SECRET, Kind
+from .._core.kube.settle import made
 from .._core.kube.writes import KubeWrite
 from .._core.reasons import Reason
 from . import shapes
@@ -29,7 +30,7 @@ def plan(draft: Draft) -> Plan:
         if _is_stopped(instance, write, refusals):
             continue
         try:
-            draft.answers[write.ref] = yield write
+            draft.answers[write.ref] = yield from made(write)
         except BerthError as refusal:
             refusals[instance] = refusal
     draft.problems |= refusals

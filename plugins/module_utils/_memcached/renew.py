@@ -15,7 +15,7 @@ from .._core import clock
 from .._core.errors import BerthError
 from .._core.kube import merge
 from .._core.kube.kinds import Obj, Ref, dig, is_terminating
-from .._core.kube.writes import FIELDS, KubeWrite
+from .._core.kube.writes import FIELDS, Fit, KubeWrite
 from .._core.reasons import Reason
 from .draft import Draft
 from .kinds import CERTIFICATE, ROTATION, ROTATION_SINCE, STATEFUL_SET, TLS_DIGEST, WHOLE_SET
@@ -36,7 +36,7 @@ _USAGES = {"svc": "server auth", "mtls": "client auth"}
 class _Renewal(Draft):
     """A draft that makes no object, and changes only the keys, certificates and their annotations in a Secret."""
 
-    def _writes_for(self, ref: Ref, body: Obj, instance: str) -> list[KubeWrite]:
+    def _writes_for(self, ref: Ref, body: Obj, instance: str, fit: Fit) -> list[KubeWrite]:
         if not self.holds(ref):
             return []
         live = self.live[ref]

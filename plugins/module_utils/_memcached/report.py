@@ -9,6 +9,7 @@ from typing import Any
 
 from .._core import clock
 from .._core.engine.outcome import Outcome, Status
+from .._core.kube import admission
 from .._core.kube.kinds import SECRET, Obj, Ref, dig, is_terminating
 from .._core.reasons import Reason
 from .draft import Draft
@@ -19,6 +20,7 @@ from .workloads import native, operator
 from .workloads.health import Health, health, image_of
 
 RETURNS = ("namespace", "backend", "instances", "image_match", "certificates_expire_at", "ca_rotation")
+_IMAGE_FIELDS = frozenset({"spec.template.spec.containers", "spec.containerImage"})
 
 
 def report(draft: Draft) -> Outcome:
@@ -68,7 +70,9 @@ def _images_match(draft: Draft) -> bool:
     default = operator.IMAGE if draft.spec.uses_operator else native.IMAGE
     for instance in draft.spec.instances:
         ref = draft.spec.workload(instance)
-        if image_of(ref.kind, draft.latest(ref) or {}) != (instance.image or default):
+        workload = draft.latest(ref) or {}
+        is_rewritten = not _IMAGE_FIELDS.isdisjoint(admission.notes_on(workload))
+        if image_of(ref.kind, workload) != (instance.image or default) and not is_rewritten:
             return False
     return True
 

@@ -22,6 +22,14 @@ class SecretNames(NamedTuple):
     ca: str | None = None
 
 
+class Ids(NamedTuple):
+    """Whom the pods run as, under the options' names. None leaves the choice to Berth, or to the cluster."""
+
+    run_as_user: int | None = None
+    run_as_group: int | None = None
+    fs_group: int | None = None
+
+
 class Access(NamedTuple):
     """What a client must know of an instance. It is reported, and stored on the workload, under these names."""
 
@@ -51,6 +59,8 @@ class Instance:
     resources: Obj
     own: SecretNames
     """Secrets that the user keeps. With a server Secret, the set issues nothing for this instance."""
+    ids: Ids = Ids()  # noqa: RUF009  # A tuple.
+    tolerations: tuple[Obj, ...] = ()
 
     @property
     def verifies(self) -> bool:
@@ -68,6 +78,13 @@ class Tls:
     cluster_domain: str
     issuer_optional: bool = False
     """Whether the built-in CA stands in where the issuer was never set up."""
+    with_common_name: bool | None = None
+    """None leaves it to the issuer's type, and to what a Certificate has."""
+
+    @property
+    def has_external_issuer(self) -> bool:
+        """Only cert-manager's own issuers can be looked at: Berth has no rights to the kinds of others."""
+        return self.issuer is not None and self.issuer.kind.group != CERTIFICATE.group
 
 
 class Leaf(NamedTuple):

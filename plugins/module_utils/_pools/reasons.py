@@ -16,6 +16,7 @@ class PoolReason(StrEnum):
     CLUSTER_NOT_FOUND = "ClusterNotFound"
     CLUSTER_PAUSED = "ClusterPaused"
     DUPLICATE_ADDRESS = "DuplicateAddress"
+    FIELD_NOT_KEPT = "FieldNotKept"
     GRACE_PERIOD = "GracePeriod"
     IGNORED = "Ignored"
     POOL_CHANGED = "PoolChanged"

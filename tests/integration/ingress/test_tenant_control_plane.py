@@ -1,11 +1,13 @@
-"""The ingress section of a TenantControlPlane, under a definition that keeps everything and under Kamaji's own."""
+"""A TenantControlPlane's ingress and gateway, under a definition that keeps everything and under Kamaji's own."""
 
 from functools import partial
 
 import pytest
 
-from ansible_collections.berth.infra.plugins.module_utils._ingress.kinds import TENANT_CONTROL_PLANE
+from ansible_collections.berth.infra.plugins.module_utils._ingress.kinds import GATEWAY, TENANT_CONTROL_PLANE, TLS_ROUTE
+from ansible_collections.berth.infra.plugins.module_utils._reconcile import controllers as registry
 from tests.support.ingress import (
+    HOST,
     ITEM,
     control_plane,
     define,
@@ -165,3 +167,59 @@ def test_a_conflict_on_the_status_is_retried_from_a_fresh_read(cluster, namespac
         assert [request.status for request in proxy.writes] == [201, 409, 200, 200]
     assert statuses(cluster, namespace).keys() >= {"service", "ingress"}
     assert statuses(cluster, namespace)["service"]["port"] == 7443
+
+
+def expose_through(cluster, namespace, **sections):
+    cluster.patch(plane_path(namespace), {"spec": {"controlPlane": {"ingress": None, "gateway": None} | sections}})
+
+
+def test_the_gateway_section_gets_a_tls_route_and_its_access_points(run, cluster, namespace):
+    define(cluster, TLS_ROUTE, GATEWAY)
+    listeners = [{"name": "api", "port": 6443, "protocol": "TLS"}, {"name": "web", "port": 80, "protocol": "HTTP"}]
+    edge = {"apiVersion": GATEWAY.api_version, "kind": GATEWAY.name, "metadata": {"name": "edge"}}
+    cluster.post(GATEWAY.path(namespace), edge | {"spec": {"listeners": listeners}})
+    plane = control_plane(cluster, namespace)
+    run()
+    expose_through(cluster, namespace, gateway={"hostname": HOST, "parentRefs": [{"name": "edge"}]})
+    assert run()["changed"] and not run()["changed"]
+    route_path = path(namespace, kind=TLS_ROUTE)
+    route = cluster.get(route_path)
+    assert route["spec"]["hostnames"] == [HOST] and "namespace" not in route["spec"]["parentRefs"][0]
+    assert route["metadata"]["labels"]["kamaji.clastix.io/component"] == "gateway_routes"
+    assert route["metadata"]["ownerReferences"][0]["uid"] == plane["metadata"]["uid"]
+    assert cluster.get(path(namespace)) is None and "ingress" not in statuses(cluster, namespace)
+    assert statuses(cluster, namespace)["gateway"] == {"parents": [], "routeRef": {"name": "acme"}}
+
+    true = {"status": "True", "reason": "Fine", "message": "", "lastTransitionTime": "2030-01-01T00:00:00Z"}
+    parent = {"parentRef": {"name": "edge"}, "controllerName": "example.test/edge"}
+    cluster.patch(
+        f"{route_path}/status", {"status": {"parents": [parent | {"conditions": [true | {"type": "Accepted"}]}]}}
+    )
+    run()
+    assert "accessPoints" not in statuses(cluster, namespace)["gateway"]
+    cluster.patch(
+        f"{path(namespace, 'edge', GATEWAY)}/status", {"status": {"conditions": [true | {"type": "Programmed"}]}}
+    )
+    assert run()["changed"] and not run()["changed"]
+    point = {"type": "Hostname", "value": f"https://{HOST}:6443", "port": 6443}
+    assert statuses(cluster, namespace)["gateway"]["accessPoints"] == [point]
+
+    expose_through(cluster, namespace)
+    assert run()["changed"] and not run()["changed"]
+    assert cluster.get(route_path) is None and "gateway" not in statuses(cluster, namespace)
+
+
+def test_a_gateway_section_without_a_parent_is_refused(run, cluster, namespace):
+    control_plane(cluster, namespace, section=False)
+    expose_through(cluster, namespace, gateway={"hostname": HOST})
+    assert "gateway.parentRefs must list a Gateway" in by_name(run())["acme"]["msg"]
+    assert cluster.get(path(namespace, kind=TLS_ROUTE)) is None
+
+
+def test_a_role_without_rights_to_tls_routes_fails_only_those_that_need_one(cluster, namespace):
+    older = [rule for rule in registry.rules([KIND]) if rule["apiGroups"] != [TLS_ROUTE.group]]
+    control_plane(cluster, namespace, "plain")
+    control_plane(cluster, namespace, section=False)
+    expose_through(cluster, namespace, gateway={"hostname": HOST, "parentRefs": [{"name": "edge"}]})
+    served = by_name(reconcile(cluster.account("before-gateways", older), kinds=[KIND], namespaces=[namespace]))
+    assert (served["plain"]["status"], served["acme"]["reason"]) == ("ready", "Forbidden")

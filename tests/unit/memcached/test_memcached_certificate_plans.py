@@ -195,12 +195,54 @@ def test_a_change_of_ca(row):
 
 ISSUER = tls(issuer="internal")
 PENDING = "waiting: CertificatePending"
+VAULT = {"spec": {"vault": {"path": "pki/sign/cache"}}}
+BY_HAND = {"spec": {"commonName": "cache", "subject": {"organizations": ["Acme"]}, "privateKey": {"size": 4096}}}
+COMMON_NAME = "Certificate a-svc: spec commonName"
 ASKED = [exists("Issuer internal"), ran(**ISSUER)]
 RUNNING = [*ASKED, cert_manager_issues(), ran(**ISSUER)]
 
 CERT_MANAGER = {
     "cert-manager is not installed": Row(
         given=[not_installed("Certificate")], task=ISSUER, outcome="failed: KindNotInstalled"
+    ),
+    "a Vault issuer gets a common name": Row(
+        given=[exists("Issuer internal", VAULT)],
+        task=ISSUER,
+        writes=["create Certificate a-svc"],
+        outcome=PENDING,
+        then={COMMON_NAME: "a.acme.svc"},
+    ),
+    "also for a request that it has not signed": Row(
+        given=[*ASKED, edited("Issuer internal", VAULT)],
+        task=ISSUER,
+        writes=["update Certificate a-svc"],
+        outcome=PENDING,
+        then={COMMON_NAME: "a.acme.svc"},
+    ),
+    "but what it has signed without one is not issued anew": Row(
+        given=[*RUNNING, edited("Issuer internal", VAULT)], task=ISSUER, then={COMMON_NAME: None}
+    ),
+    "a common name, subject and key that someone added stay": Row(
+        given=[*RUNNING, edited("Certificate a-svc", BY_HAND)], task=ISSUER, then={COMMON_NAME: "cache"}
+    ),
+    "the common name goes if it is turned off": Row(
+        given=[*RUNNING, edited("Certificate a-svc", BY_HAND)],
+        task=tls(issuer="internal", with_common_name=False),
+        writes=["update Certificate a-svc"],
+        then={COMMON_NAME: None},
+    ),
+    "an external issuer is asked without being looked at": Row(
+        task=tls(issuer="pca", issuer_kind="AWSPCAIssuer", issuer_group="awspca.cert-manager.io"),
+        writes=["create Certificate a-svc"],
+        outcome=PENDING,
+        then={
+            COMMON_NAME: "a.acme.svc",
+            "Certificate a-svc: spec issuerRef": {
+                "name": "pca",
+                "kind": "AWSPCAIssuer",
+                "group": "awspca.cert-manager.io",
+            },
+        },
     ),
     "the issuer is missing": Row(task=ISSUER, outcome="waiting: IssuerMissing"),
     "Certificates come before any pod": Row(

@@ -18,7 +18,7 @@ from tests.unit.memcached import test_memcached_certificate_plans, test_memcache
 SCENES = {"memcached": SetScene, "ingress": ingress_plans._Ingress, "argocd": argocd_plans._ArgoCD}
 TLS, OPERATOR = {"tls": {"enabled": True}}, {"backend": "operator"}
 ROLL = "pods roll, the cache empties"
-ROOT = {"spec": {"template": {"spec": {"securityContext": {"runAsUser": 0}}}}}
+ROOT = {"spec": {"template": {"spec": {"securityContext": {"runAsNonRoot": False}}}}}
 UNMARKED = {"metadata": {"labels": {"berth.infra/tenant": None}}}
 
 IN_SCENES = {
@@ -66,7 +66,7 @@ IN_SCENES = {
         [ran(), edited("StatefulSet a", ROOT)],
         instance(max_connections=99),
         "~ a: max_connections 1024 -> 99; "
-        f"StatefulSet acme/a: spec.template.spec.securityContext.runAsUser 0 -> 11211 ({ROLL})",
+        f"StatefulSet acme/a: spec.template.spec.securityContext.runAsNonRoot false -> true ({ROLL})",
     ),
     "a lost part": ("memcached", [ran(), deleted("Service a")], {}, "~ Service acme/a is created"),
     "a mark is no line": ("memcached", [ran(), edited("Service a", UNMARKED)], {"part_of": "acme"}, None),

@@ -15,7 +15,7 @@ from ..errors import RequestFailed, Waiting
 from ..http.transport import JSON, Transport
 from ..reasons import Reason
 from .discovery import Discovery
-from .kinds import EVENT, LEASE, Kind, Obj, Ref, dig
+from .kinds import EVENT, LEASE, SECRET, Kind, Obj, Ref, dig
 from .marks.ownership import ITEM
 from .merge import merged
 from .sightings import Sightings
@@ -45,7 +45,11 @@ class Kube:
 
     def serves(self, kind: Kind) -> bool:
         """Whether this version of the kind is installed. Asked once for each group version."""
+        kind = self._discovery.as_served(kind)
         return any(resource["name"] == kind.plural for resource in self._discovery.resources(kind))
+
+    def _as_served(self, ref: Ref) -> Ref:
+        return ref._replace(kind=self._discovery.as_served(ref.kind))
 
     def kind_named(self, api_version: str, name: str) -> Kind | None:
         """The kind that a reference such as an owner reference names, if the cluster has it."""
@@ -75,6 +79,7 @@ class Kube:
 
     def get(self, ref: Ref) -> Obj | None:
         """The object, or None if the server says that there is none."""
+        ref = self._as_served(ref)
         try:
             answer = self._read(ref.kind, ref.path, name=ref.name)
         except _Absent:
@@ -122,6 +127,7 @@ class Kube:
         metadata_only: bool = False,
     ) -> Iterator[Obj]:
         """The pages of one consistent list; none if the kind is not installed."""
+        kind = self._discovery.as_served(kind)
         query: dict[str, Any] = {"limit": PAGE, "labelSelector": selector, "fieldSelector": fields}
         path, accept = kind.path(namespace), _METADATA if metadata_only else JSON
         most = _MAX_TENANT_PAGES if self.transport.endpoint.of_tenant else _MAX_PAGES
@@ -185,7 +191,7 @@ class Kube:
             "timeoutSeconds": seconds,
             "labelSelector": selector,
         }
-        path, accept = kind.path(namespace), _METADATA.replace("MetadataList", "Metadata")
+        path, accept = self._discovery.as_served(kind).path(namespace), _METADATA.replace("MetadataList", "Metadata")
         for event in self.transport.stream(path, query, seconds=seconds, accept=accept):
             change, obj = dig(event, "type"), dig(event, "object")
             if change == "ERROR" and isinstance(dig(obj, "code"), int):
@@ -213,8 +219,8 @@ class Kube:
     def find(self, refs: Iterable[Ref], *, likely: str | None = None) -> dict[Ref, Obj]:
         """Those of these objects that exist, in a number of requests that does not grow with theirs.
 
-        ``likely`` is a label selector that most of them match. It spares reading the bodies of
-        unrelated objects, which matters for Secrets; those that do not match are still found.
+        ``likely`` is a label selector that most of them match. It spares reading the bodies of unrelated objects;
+        those that do not match are still found. A Secret that does not match takes a request of its own.
         """
         by_kind: dict[Kind, set[Ref]] = defaultdict(set)
         for ref in refs:
@@ -234,8 +240,8 @@ class Kube:
         return found | self._fetch(kind, others)
 
     def _fetch(self, kind: Kind, wanted: set[Ref]) -> dict[Ref, Obj]:
-        """A few objects by name, or many from a list."""
-        if len(wanted) > _FEW:
+        """A few objects by name, or many from a list. Secrets go by name, or everyone else's would be read too."""
+        if len(wanted) > _FEW and kind != SECRET:
             return self._pick(kind, wanted)
         return {ref: obj for ref in wanted if (obj := self.get(ref))}
 
@@ -246,6 +252,7 @@ class Kube:
         return {ref: obj for obj in listed if (ref := kind.ref_of(obj)) in wanted}
 
     def create(self, ref: Ref, body: Obj) -> Obj:
+        ref = self._as_served(ref)
         kind = ref.kind
         metadata = body.get("metadata", {}) | {"name": ref.name}
         if ref.namespace:
@@ -277,13 +284,22 @@ class Kube:
 
     def patch(self, ref: Ref, seen: Obj, patch: Obj, *, subresource: str = "") -> Obj:
         """Merge-patch the version ``seen``; if the object has changed since, the answer is 409."""
+        ref = self._as_served(ref)
         metadata = patch.get("metadata", {}) | self._preconditions(ref, seen, "resourceVersion")
         path = f"{ref.path}/{subresource}" if subresource else ref.path
         answer = self._change("PATCH", ref, path, {**patch, "metadata": metadata}, seen)
         return self._object(answer, ref, f"PATCH {path}")
 
+    def annotate(self, ref: Ref, seen: Obj, annotations: Obj) -> Obj:
+        """Set annotations on any version of the object ``seen``, whose controller may be writing its status."""
+        ref = self._as_served(ref)
+        metadata = {"annotations": annotations} | self._preconditions(ref, seen, "uid")
+        answer = self._change("PATCH", ref, ref.path, {"metadata": metadata}, seen)
+        return self._object(answer, ref, f"PATCH {ref.path}")
+
     def delete(self, ref: Ref, seen: Obj) -> Obj | None:
         """Delete the version ``seen``, else 409. Returns the object while finalizers hold it, otherwise None."""
+        ref = self._as_served(ref)
         preconditions = self._preconditions(ref, seen, "uid", "resourceVersion")
         body = {"preconditions": preconditions, "propagationPolicy": "Background"}
         answer = self._change("DELETE", ref, ref.path, body, seen)

@@ -29,6 +29,18 @@ class Discovery:
         known = self._resources.get(kind.root)
         return self._read_resources(kind) if known is None else known
 
+    def as_served(self, kind: Kind) -> Kind:
+        """The kind in the newest of its versions that the cluster has, or as it is if the cluster has none."""
+        if not kind.older:
+            return kind
+        index = _index(kind)
+        with self._lock:
+            if index not in self._versions:
+                self._versions[index] = self._read_versions(index)
+            known = self._versions[index]
+        versions = (kind._replace(version=version) for version in (kind.version, *kind.older))
+        return next((each for each in versions if each.api_version in known and _has(self.resources(each), each)), kind)
+
     def deletable_kinds(self) -> Iterator[Kind]:
         """Each kind that lives in namespaces and goes with them, in the first version that has it."""
         seen: set[tuple[str, str]] = set()

@@ -14,6 +14,8 @@ class Kind(NamedTuple):
     plural: str
     name: str
     namespaced: bool = True
+    older: tuple[str, ...] = ()
+    """Earlier versions with the same fields, newest first. The client speaks the first that the cluster serves."""
 
     @property
     def api_version(self) -> str:

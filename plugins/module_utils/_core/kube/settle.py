@@ -10,13 +10,22 @@ from typing import Any
 from ..engine.driver import drive
 from ..engine.job import Job
 from ..engine.outcome import Outcome
-from ..engine.plan import Plan, Steps
+from ..engine.plan import Plan, Steps, Warn
 from ..task.context import Context
+from . import admission
 from .kinds import Obj, Ref, dig
 from .writes import KubeWrite
 
 Live = Mapping[Ref, Obj | None]
 """Objects as last seen. Read it with ``.get(ref)``: one that does not exist is missing or None."""
+
+
+def made(write: KubeWrite) -> Steps[Obj | None]:
+    """Yield the write, and a warning if admission has altered it. Gives the object as it is afterwards."""
+    stored: Obj | None = yield write
+    for warning in admission.warnings(write.ref, write.seen, stored):
+        yield Warn(warning)
+    return stored
 
 
 def in_order(writes: Iterable[KubeWrite], live: MutableMapping[Ref, Obj | None]) -> Steps[None]:
@@ -27,7 +36,7 @@ def in_order(writes: Iterable[KubeWrite], live: MutableMapping[Ref, Obj | None])
             write = replace(write, seen=live[write.ref])
             if write.seen is None and write.verb != "create":
                 continue
-        live[write.ref] = yield write
+        live[write.ref] = yield from made(write)
         written.add(write.ref)
 
 

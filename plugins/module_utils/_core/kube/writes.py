@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ..engine.outcome import Change
-from ..errors import BerthError, Waiting
+from ..errors import BerthError, RequestFailed, Waiting
 from ..reasons import Reason
 from ..task.redaction import HIDDEN
-from . import merge
+from . import admission, merge
 from .client import Kube
 from .kinds import SECRET, Obj, Ref, dig, is_terminating
 from .marks import served_by
 from .marks.ownership import MOVING, Owner, controller_of, left_to_controller, not_owned
 
 FIELDS = "berth.infra/fields"
-_NOT_SHOWN = (FIELDS, "kubectl.kubernetes.io/last-applied-configuration")  # The second repeats a Secret's data.
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"  # It repeats a Secret's data.
+_NOT_SHOWN = (FIELDS, admission.ADMITTED, _LAST_APPLIED)
+
+Fit = Callable[[Obj, Obj | None], Obj]
+"""Gives what is wanted in the terms of the stored object, such as its spelling of a quantity."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class KubeWrite:
     ref: Ref
     seen: Obj | None = None
     body: Obj | None = None
+    alterations: Callable[[Obj], admission.Notes] | None = field(default=None, compare=False, repr=False)
+    """Where the server's answer falls short of what is wanted, if admission is allowed to alter this write."""
 
     @property
     def predicted(self) -> Obj | None:
@@ -42,10 +50,22 @@ class KubeWrite:
         """The object afterwards, or None if it is gone."""
         body, seen = self.body or {}, self.seen or {}
         if self.verb == "create":
-            return kube.create(self.ref, body)
+            return self._noted(kube, kube.create(self.ref, body))
         if self.verb == "delete":
             return kube.delete(self.ref, seen)
-        return kube.patch(self.ref, seen, body, subresource="status" if self.verb == "status" else "")
+        if self.verb == "status":
+            return kube.patch(self.ref, seen, body, subresource="status")
+        return self._noted(kube, kube.patch(self.ref, seen, body))
+
+    def _noted(self, kube: Kube, stored: Obj) -> Obj:
+        """The object, with a note of what admission has altered."""
+        if self.alterations is None:
+            return stored
+        notes = self.alterations(stored)
+        if notes != admission.notes_on(stored):
+            with suppress(RequestFailed):  # The write is made. Without its note, the next run only makes it again.
+                return kube.annotate(self.ref, stored, admission.as_annotations(notes))
+        return stored
 
     def predict(self, kube: Kube) -> Obj | None:
         return self.predicted
@@ -74,11 +94,25 @@ def _shown(obj: Obj | None, with_status: bool) -> Obj | None:
     return body | {"metadata": {key: value for key, value in metadata.items() if value}}
 
 
-def ensure(ref: Ref, wanted: Obj, live: Obj | None, owner: Owner, *, adopt: bool = False) -> list[KubeWrite]:
+def as_given(wanted: Obj, stored: Obj | None) -> Obj:
+    return wanted
+
+
+def ensure(
+    ref: Ref,
+    wanted: Obj,
+    live: Obj | None,
+    owner: Owner,
+    *,
+    adopt: bool = False,
+    fit: Fit = as_given,
+    alterable: Collection[admission.Path] = admission.METADATA,
+) -> list[KubeWrite]:
     """The step, if one is needed, that makes ``live`` hold ``wanted`` and the owner's marks.
 
     Fields that an earlier run set and ``wanted`` lacks are removed. Finalizers and owner references
     are added to those that are there. An object that the wanted controller already controls is ours.
+    ``alterable`` are the parts in which the cluster's admission has the last word.
     """
     metadata = dict(wanted.get("metadata", {}))
     references, finalizers = metadata.pop("ownerReferences", None) or [], metadata.pop("finalizers", None) or []
@@ -89,7 +123,7 @@ def ensure(ref: Ref, wanted: Obj, live: Obj | None, owner: Owner, *, adopt: bool
     metadata["labels"] = (metadata.get("labels") or {}) | owner.labels
     metadata["annotations"] = (metadata.get("annotations") or {}) | owner.annotations
     wanted = {**wanted, "metadata": metadata}
-    metadata["annotations"][FIELDS] = merge.compact(merge.shape(wanted))
+    metadata["annotations"][FIELDS] = merge.compact(merge.shape(fit(wanted, live)))
     metadata["labels"][served_by.LABEL] = owner.served_by(live)  # Not in the shape, or a task would drop it.
     have = (live or {}).get("metadata", {})
     uids = {reference["uid"] for reference in have.get("ownerReferences", ())}
@@ -97,10 +131,17 @@ def ensure(ref: Ref, wanted: Obj, live: Obj | None, owner: Owner, *, adopt: bool
         metadata["ownerReferences"] = [*have.get("ownerReferences", ()), *added]
     if added := [finalizer for finalizer in finalizers if finalizer not in have.get("finalizers", ())]:
         metadata["finalizers"] = [*have.get("finalizers", ()), *added]
+
+    def lacking(stored: Obj) -> Obj:
+        return merge.difference(stored, fit(wanted, stored), last_shape(stored))
+
+    def alterations(stored: Obj) -> admission.Notes:
+        return admission.alterations(stored, lacking(stored), alterable)
+
     if live is None:
-        return [KubeWrite("create", ref, body=merge.without_nulls(wanted))]
-    patch = merge.difference(live, wanted, last_shape(live))
-    return [KubeWrite("patch", ref, live, patch)] if patch else []
+        return [KubeWrite("create", ref, None, merge.without_nulls(fit(wanted, None)), alterations)]
+    patch = admission.without_admitted(live, lacking(live), alterable)
+    return [KubeWrite("patch", ref, live, patch, alterations)] if patch else []
 
 
 def _check_takeable(ref: Ref, live: Obj, owner: Owner, references: list[Obj], *, adopt: bool) -> None:

@@ -14,6 +14,7 @@ from ..._core.reasons import Reason
 from .. import shapes
 from ..kinds import MEMCACHED
 from ..reasons import MemcachedReason
+from .pods import server_of
 
 _SEVERITIES = ("Error", "Warning", "Info")
 
@@ -124,4 +125,4 @@ def has_rolled(kind: Kind, workload: Obj) -> bool:
 def image_of(kind: Kind, workload: Obj) -> str:
     if kind == MEMCACHED:
         return str(dig(workload, "spec", "containerImage") or "")
-    return str(workload["spec"]["template"]["spec"]["containers"][0].get("image", ""))
+    return str(server_of(workload).get("image", ""))

@@ -13,12 +13,14 @@ from ..._core.reasons import Reason
 from ..draft import Draft
 from ..kinds import BUDGET, BUNDLE_KEY, MEMCACHED, NATIVE_KINDS, STATEFUL_SET, TLS_DIGEST, TOPOLOGY
 from ..reasons import MemcachedReason
-from ..spec import Access, Instance
+from ..spec import Access, Ids, Instance
 from ..tls import pki
+from .pods import server_of
 from .units import resources_as_stored
 
 IMAGE = "docker.io/library/memcached:1.6-alpine"
-_USER = 11211
+USER = 11211
+_ID_FIELDS = ("runAsUser", "runAsGroup", "fsGroup")
 _MOUNTS = "/etc/memcached"
 _VERIFY_MODES = {"Request": 1, "Require": 2}
 
@@ -178,17 +180,16 @@ def _placement(draft: Draft, instance: Instance) -> Obj:
     return placement(instance.name, draft.live[ref])
 
 
-def _container(instance: Instance, access: Access, volumes: list[Obj], stored: Obj | None) -> Obj:
+def _container(instance: Instance, access: Access, volumes: list[Obj]) -> Obj:
     ports = _ports(access)
     probe = {"tcpSocket": {"port": next(iter(ports))}, "timeoutSeconds": 5}
-    containers = dig(stored, "spec", "template", "spec", "containers") or [{}]
     return {
         "name": "memcached",
         "image": instance.image or IMAGE,
         "command": ["memcached"],
         "args": _arguments(instance, access),
         "ports": [{"name": name, "containerPort": port} for name, port in ports.items()],
-        "resources": resources_as_stored(instance.resources, containers[0].get("resources")),
+        "resources": instance.resources,
         "readinessProbe": probe | {"periodSeconds": 5},
         "livenessProbe": probe | {"periodSeconds": 10, "initialDelaySeconds": 10},
         "securityContext": {
@@ -200,16 +201,44 @@ def _container(instance: Instance, access: Access, volumes: list[Obj], stored: O
     }
 
 
+def _ids(draft: Draft, instance: Instance) -> dict[str, int | None]:
+    """OpenShift admits only the ids of the namespace's range, and fills them in if none are named.
+
+    Pods that it has admitted with the usual ids keep them, because a change would empty the cache.
+    """
+    stored = draft.live.get(draft.spec.workload(instance))
+    has_usual_user = dig(stored, "spec", "template", "spec", "securityContext", "runAsUser") == USER
+    keeps_usual = has_usual_user and bool(dig(stored, "status", "replicas"))
+    usual = None if draft.assigns_ids and not keeps_usual else USER
+    return {name: usual if given is None else given for name, given in zip(_ID_FIELDS, instance.ids, strict=True)}
+
+
+def ids_of(pod: Obj) -> Ids:
+    return Ids(*(dig(pod, "securityContext", name) for name in _ID_FIELDS))
+
+
+def _fit(wanted: Obj, stored: Obj | None) -> Obj:
+    """The StatefulSet, with its resources in the stored spelling."""
+    server = server_of(wanted)
+    resources = resources_as_stored(server["resources"], server_of(stored).get("resources"))
+    if resources == server["resources"]:
+        return wanted
+    pod = wanted["spec"]["template"]["spec"] | {"containers": [server | {"resources": resources}]}
+    template = wanted["spec"]["template"] | {"spec": pod}
+    return wanted | {"spec": wanted["spec"] | {"template": template}}
+
+
 def _stateful_set(draft: Draft, instance: Instance, access: Access) -> Obj:
     volumes, digest = _volumes(draft, instance, access)
     pod = _placement(draft, instance) | {
-        "containers": [_container(instance, access, volumes, draft.live.get(draft.spec.workload(instance)))],
+        "containers": [_container(instance, access, volumes)],
         "volumes": volumes or None,
         "nodeSelector": dict(instance.node_selector) or None,
+        "tolerations": list(instance.tolerations) or None,
         "automountServiceAccountToken": False,
         "securityContext": {
             "runAsNonRoot": True,
-            **dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), _USER),
+            **_ids(draft, instance),
             "seccompProfile": {"type": "RuntimeDefault"},
         },
     }
@@ -227,16 +256,14 @@ def _stateful_set(draft: Draft, instance: Instance, access: Access) -> Obj:
 
 def ensure(draft: Draft, instance: Instance, access: Access) -> None:
     """List the writes of the instance's three objects."""
-    name = instance.name
+    name, namespace = instance.name, draft.spec.namespace
     service = {
         "clusterIP": "None",
         "selector": {"app": name, "service": name},
         "ports": [{"name": port_name, "port": port} for port_name, port in _ports(access).items()],
     }
-    bodies = {
-        SERVICE: {"spec": service},
-        STATEFUL_SET: _stateful_set(draft, instance, access),
-        BUDGET: {"spec": {"maxUnavailable": 1, "selector": {"matchLabels": _selector(instance.name)}}},
-    }
-    for kind, body in bodies.items():
-        draft.ensure(kind.ref(draft.spec.namespace, name), body, name)
+    stateful_set = _stateful_set(draft, instance, access)
+    budget = {"maxUnavailable": 1, "selector": {"matchLabels": _selector(name)}}
+    draft.ensure(SERVICE.ref(namespace, name), {"spec": service}, name)
+    draft.ensure(STATEFUL_SET.ref(namespace, name), stateful_set, name, _fit)
+    draft.ensure(BUDGET.ref(namespace, name), {"spec": budget}, name)

@@ -21,6 +21,8 @@ def admit(draft: Draft, instance: Instance) -> None:
         raise InvalidInput(f"{field} needs a ca_secret beside its server_secret with the operator backend.")
     if own.server and instance.verifies and not own.client:
         raise InvalidInput(f"{field} needs a client_secret for its verify_mode with the operator backend.")
+    if instance.tolerations or any(each is not None for each in instance.ids):
+        raise InvalidInput(f"{field} has ids or tolerations, which a Memcached cannot have. Use backend: native.")
     has_tls = own.server or draft.spec.tls
     expects_plain_port = instance.plain_port or draft.spec.controller
     if has_tls and not expects_plain_port:
@@ -37,7 +39,6 @@ def _present(**fields: object) -> Obj:
 def ensure(draft: Draft, instance: Instance, access: Access) -> None:
     """List the write of the instance's Memcached, whose whole spec is Berth's."""
     ref = draft.spec.workload(instance)
-    stored = dig(draft.live.get(ref), "spec")
     mtls = _present(sslVerifyMode=instance.verify_mode, authCertSecret=_present(secretName=access.client_secret))
     spec = _present(
         replicas=instance.replicas,
@@ -45,8 +46,13 @@ def ensure(draft: Draft, instance: Instance, access: Access) -> None:
         cacheSize=instance.cache_size,
         maxConn=instance.max_connections,
         nodeSelector=dict(instance.node_selector),
-        resources=resources_as_stored(instance.resources, dig(stored, "resources")),
+        resources=instance.resources,
         topologyRef=_present(name=instance.topology),
         tls=_present(secretName=access.server_secret, caBundleSecretName=access.ca_secret, mtls=mtls),
     )
-    draft.ensure(ref, {"metadata": {"annotations": access.annotations}, "spec": replacing(stored, spec)}, instance.name)
+    draft.ensure(ref, {"metadata": {"annotations": access.annotations}, "spec": spec}, instance.name, _fit)
+
+
+def _fit(wanted: Obj, stored: Obj | None) -> Obj:
+    resources = resources_as_stored(wanted["spec"].get("resources", {}), dig(stored, "spec", "resources"))
+    return wanted | {"spec": replacing(dig(stored, "spec"), wanted["spec"] | _present(resources=resources))}

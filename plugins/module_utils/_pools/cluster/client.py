@@ -10,13 +10,14 @@ from functools import cached_property
 from ..._core import clock
 from ..._core.engine.outcome import Change
 from ..._core.errors import BerthError, InvalidInput, RequestFailed
-from ..._core.kube import leaders, names
+from ..._core.kube import leaders, names, schemas
 from ..._core.kube.kinds import Kind, Obj, Ref, dig, is_terminating
 from ..._core.kube.writes import KubeWrite
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from .. import kinds
 from ..kinds import Key
+from ..model.layout import GRACE
 from ..reasons import PoolReason
 
 _PROVIDER_WEBHOOKS = (
@@ -50,6 +51,10 @@ class CreateForProvider(IpamWrite):
 
 def _predictions(context: Context) -> dict[Ref, Obj | None]:
     """Shared by the whole task, so that claims are predicted from pools that were only predicted."""
+    return {}
+
+
+def _drops_grace_period(context: Context) -> dict[Kind, bool]:
     return {}
 
 
@@ -101,7 +106,22 @@ class IpamClient:
                 found[ref] = obj
         return {ref: obj for ref, obj in found.items() if obj}
 
+    def _check_grace_period(self, write: KubeWrite) -> None:
+        """Refuse a grace period that an older definition would drop, so that addresses were reused at once."""
+        if not dig(write.body, "spec", GRACE):
+            return
+        kind, drops = write.ref.kind, self.context.shared(_drops_grace_period)
+        if kind not in drops:
+            drops[kind] = schemas.drops_field(self.kube.transport, kind, GRACE)
+        if drops[kind]:
+            raise BerthError(
+                PoolReason.FIELD_NOT_KEPT,
+                f"reuse_grace_period needs {GRACE}, which this cluster's {kind.name} does not have. Leave it out, "
+                f"or install the definitions of {kinds.PROVIDER} from after v1.1.0-rc.2.",
+            )
+
     def send(self, write: KubeWrite) -> Obj | None:
+        self._check_grace_period(write)
         try:
             return _unless_gone(write.send(self.kube))
         except RequestFailed as error:
@@ -113,6 +133,7 @@ class IpamClient:
         """What ``send`` would give, with the fields that the server fills in and later plans rest on."""
         if write.verb == "create" and self.context.mode.exact and (error := self.not_served(write.ref.kind)):
             raise error
+        self._check_grace_period(write)
         obj, now = write.predicted or write.seen or {}, clock.stamp(self.now())
         filled = {"deletionTimestamp": now} if write.verb == "delete" else {"uid": "(new)", "creationTimestamp": now}
         self._predicted[write.ref] = _unless_gone(obj | {"metadata": filled | obj["metadata"]})

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from ..._core.engine.outcome import Outcome
 from ..._core.engine.plan import PLAN_AGAIN, Plan, Steps, Warn
 from ..._core.errors import BerthError, Waiting
-from ..._core.kube import balancers
+from ..._core.kube import balancers, merge
 from ..._core.kube.kinds import Obj, dig, is_terminating
 from ..._core.kube.marks.ownership import Owner
 from ..._core.kube.writes import KubeWrite, ensure, set_finalizer
@@ -80,11 +80,22 @@ def _ensure(spec: PoolSpec, owner: Owner, wanted: Obj, snapshot: Snapshot) -> Pl
         adoption.check_complete(spec.ref, old.pool, wanted)
     if old.pool and any("spec" in (write.body or {}) for write in pool_writes):
         _check_edit(old.pool, new)
-        yield from applied(pool_writes)
+        _check_kept(spec, wanted, (yield from applied(pool_writes)))
         return PLAN_AGAIN  # Count from a new list, which also shows a claim that came in meanwhile.
     pool = yield from applied(pool_writes, old.pool)
+    _check_kept(spec, wanted, pool)
     yield from applied(upkeep.count(snapshot, new, pool))
     return _report(new)
+
+
+def _check_kept(spec: PoolSpec, wanted: Obj, stored: Obj) -> None:
+    """Fail if the cluster has altered the pool's spec. That decides on addresses, so it is never accepted."""
+    if altered := merge.difference(stored.get("spec") or {}, wanted["spec"]):
+        raise BerthError(
+            PoolReason.FIELD_NOT_KEPT,
+            f"The cluster did not keep {', '.join(sorted(altered))} of {spec.ref} as Berth wrote it. "
+            "Exempt the pool from the admission policy, or set the options to what the cluster stores.",
+        )
 
 
 def _check_edit(stored: Obj, new: Occupancy) -> None:

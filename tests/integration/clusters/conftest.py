@@ -1,0 +1,1 @@
+from tests.support.pools import pool_account  # noqa: F401
