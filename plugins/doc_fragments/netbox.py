@@ -59,7 +59,7 @@ options:
     description: The claim's earlier name. Its record is renamed and keeps its value.
     type: str
   tenant:
-    description: Name of the record's NetBox tenant.
+    description: Name or slug of the record's NetBox tenant. With O(create_tenant) it is always a name.
     type: str
   create_tenant:
     description:

@@ -41,7 +41,7 @@ options:
     description: The address's DNS name.
     type: str
   interface:
-    description: The interface to assign the address to.
+    description: The interface to assign the address to. Of several machines with one name, O(tenant)'s is meant.
     type: dict
     suboptions:
       name:

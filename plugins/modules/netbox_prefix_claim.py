@@ -31,7 +31,7 @@ options:
     description: Ask for this block of the parent. If it is already in NetBox, O(adopt) takes that record over.
     type: str
   site:
-    description: Name of the site that becomes the prefix's scope.
+    description: Name or slug of the site that becomes the prefix's scope.
     type: str
 """
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from .._core.engine.plan import Write
 from .._core.errors import BerthError
-from .._core.kube.kinds import Kind, is_terminating
+from .._core.kube.kinds import Kind, dig, is_terminating
 from .._core.kube.marks import served_by
 from .._core.kube.marks.ownership import Owner
 from .._core.kube.writes import KubeWrite
@@ -124,7 +124,9 @@ def _keep(view: View, ip: IPAddress, record: Entry | None, occupant: Occupant | 
     if record is None or record.mark is None:
         return CreateRecord(wanted)
     stored = Content.of(record, record.mark)
-    wanted = replace(wanted, netbox_tenant=wanted.netbox_tenant or stored.netbox_tenant)
+    is_its_slug = wanted.netbox_tenant == dig(record.row, "tenant", "slug") and not view.target.create_tenant
+    if is_its_slug or not wanted.netbox_tenant:
+        wanted = replace(wanted, netbox_tenant=stored.netbox_tenant)
     if stored == wanted and record.row["description"] == wanted.mark.description:
         return None
     return UpdateRecord(record, stored, wanted)

@@ -186,4 +186,4 @@ def test_an_etag_is_in_utc_whatever_netboxs_time_zone():
 def test_no_query_outgrows_a_request_line():
     values = [f"{number:040x}" for number in range(500)]
     groups = list(batches("cf_netboxOperatorRestorationHash", values))
-    assert [value for group in groups for value in group] == values and max(map(len, groups)) * 74 < 3400
+    assert [value for group in groups for value in group] == values and max(map(len, groups)) * 74 < 1200

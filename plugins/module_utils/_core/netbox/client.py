@@ -26,7 +26,8 @@ with optional():
 Row = dict[str, Any]
 
 PAGE = 1000
-QUERY_BYTES = 3200  # gunicorn refuses a request line above 4094 bytes.
+QUERY_BYTES = 1100
+"""For one filter's values. As NetBox ships it, uWSGI has 4,096 bytes for the headers and two copies of the query."""
 _FIRST_WITH_IF_MATCH = (4, 6)
 
 

@@ -79,8 +79,7 @@ class Ipam:
         named: list[Record] = []
         heads = [marks.head(alias.label) for claim in claims for alias in claim.aliases]
         reads: list[Callable[[], None]] = [lambda: named.extend(self.finder.by_head(heads))]
-        if contents := [claim.content for claim in claims if claim.content]:
-            references = [{"tenant": c.tenant, "site": c.site, "tags": c.tags} for c in contents]
+        if references := [(vars(claim.content), claim) for claim in claims if claim.content]:
             reads += [partial(self.parents.load, claims), partial(self.resolver.load, references)]
         self.context.map(lambda read: read(), reads)
         return named

@@ -19,7 +19,7 @@ from ..model import choice, parents, room
 from ..model.kinds import ADDRESS, PREFIX, RANGE
 from ..model.occupants import Location, occupants
 from ..model.records import Record, RecordFinder
-from ..model.utilized import Utilized, is_marked
+from ..model.utilized import Utilized, is_marked, why_avoided
 from ..reasons import NetBoxReason
 from ..spec import Claim
 from .decision import Decision, adoption, whose
@@ -156,7 +156,7 @@ class Placer:
         if not _may_serve(parent, claim):
             return choice.plan_changed(claim, f"The prefix {parent} is marked utilized.")
         if marked := [record for record in self._avoided(parent) if _common(record.span, location.span)]:
-            return choice.plan_changed(claim, f"The {marked[0].kind.name} {marked[0]} is marked utilized.")
+            return choice.plan_changed(claim, why_avoided(marked[0]))
         if self.kind is ADDRESS and (around := self._utilized.ranges(location.span, location.vrf_id, populated=True)):
             return choice.plan_changed(claim, f"That lies in the range {around[0]} of {whose(around[0])}.")
         return None
@@ -300,7 +300,7 @@ class Placer:
         }
         avoided = [record for parent in candidates for record in self._avoided(parent)]
         avoided += [parent for parent in candidates if not _may_serve(parent, claim)]
-        marked = f" The {avoided[0].kind.name} {avoided[0]} is marked utilized." if avoided else ""
+        marked = f" {why_avoided(avoided[0])}" if avoided else ""
         msg = f"{where} {wanted[self.kind]} left.{marked}{choice.limits(claim)} Release claims, or use another parent."
         return BerthError(NetBoxReason.EXHAUSTED, msg)
 

@@ -99,7 +99,7 @@ class Preview(Ipam):
             storable.check_tenant_name(fields["tenant"])
             if not self.resolver.tenants[fields["tenant"]]:
                 del fields["tenant"]
-        self.resolver.resolve(fields)
+        self.resolver.resolve(fields, progress.claim)
 
 
 class _Predictor(Placer):

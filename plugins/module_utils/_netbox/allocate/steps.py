@@ -97,13 +97,13 @@ class Resolve(BulkRead):
     """These fields as a request's body, with ids in place of the names of other objects."""
 
     fields: Row
+    claim: Claim
     rank = Rank.NAMES
 
     @classmethod
     def fetch_all(cls, ipam: Ipam, reads: Sequence[Self]) -> list[Row | Exception]:
-        fields = [read.fields for read in reads]
-        ipam.resolver.load(fields)
-        return each(ipam.resolver.resolve, fields)
+        ipam.resolver.load([(read.fields, read.claim) for read in reads])
+        return each(lambda read: ipam.resolver.resolve(read.fields, read.claim), reads)
 
 
 @dataclass(frozen=True)

@@ -31,13 +31,13 @@ _MOST_REFUSALS = 3  # A race for the name and one for the slug can explain two.
 def resolve(progress: Progress, fields: Row) -> Steps[Row]:
     """These fields as a request's body. A missing tenant is created, once all else that they name is known to exist."""
     try:
-        body: Row = yield Resolve(fields)
+        body: Row = yield Resolve(fields, progress.claim)
     except BerthError as error:
         if error.reason != NetBoxReason.TENANT_NOT_FOUND or not progress.claim.create_tenant:
             raise
-        yield Resolve(fields | {"tenant": None})
+        yield Resolve(fields | {"tenant": None}, progress.claim)
         yield from _create(progress, fields["tenant"])
-        body = yield Resolve(fields)
+        body = yield Resolve(fields, progress.claim)
     return body
 
 

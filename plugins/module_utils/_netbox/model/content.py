@@ -39,6 +39,23 @@ def view(row: Row) -> Row:
     }
 
 
+def has_tenant_of(row: Row, claim: Claim) -> bool:
+    """Whether the record has the NetBox tenant that the claim names. One that it would create is never a slug."""
+    tenant = claim.content and claim.content.tenant
+    is_slug = not claim.create_tenant and tenant == dig(row, "tenant", "slug")
+    return bool(is_slug or tenant == dig(row, "tenant", "name"))
+
+
+def _as_spelt(claim: Claim, content: Content, row: Row) -> Row:
+    """The view, with the tenant and the site as slugs where the claim has given those."""
+    current = view(row)
+    if content.tenant and has_tenant_of(row, claim):
+        current["tenant"] = content.tenant
+    if current["site"] and content.site == dig(row, "scope", "slug"):
+        current["site"] = content.site
+    return current
+
+
 def _managed(content: Content) -> tuple[str, ...]:
     """The fields that the claim sets, as its mark lists them."""
     plain = [name for name in _CLEARED if getattr(content, name)]
@@ -167,7 +184,7 @@ def wanted(
     if claim.kind is RANGE:
         given["mark_populated"] = True
 
-    current = view(row)
+    current = _as_spelt(claim, content, row)
     body: Row = {name: value for name, value in given.items() if current.get(name) != value}
     body |= _description(claim, description, row.get("description", "")) | dormant.revived(record)
     if (tags := _tags(content, row, dropped)) is not None:

@@ -20,9 +20,9 @@ from .kinds import RecordKind
 TENANTS = "tenancy/tenants"
 NO_ID_YET = -1
 """Stands for the id of a tenant that check mode has predicted."""
-# An interface's application, its filter for the host, and its model.
-_OF_DEVICE = ("dcim", "device", "interface")
-_OF_VIRTUAL_MACHINE = ("virtualization", "virtual_machine", "vminterface")
+# An interface's application, its field for the host, the hosts' endpoint, and its model.
+_OF_DEVICE = ("dcim", "device", "devices", "interface")
+_OF_VIRTUAL_MACHINE = ("virtualization", "virtual_machine", "virtual-machines", "vminterface")
 
 
 class Lookup:
@@ -75,7 +75,23 @@ class Lookup:
         return rows
 
 
-def _only(rows: Sequence[Row], noun: str, name: str) -> int:
+class _NameOrSlug:
+    """Rows by their name or, if none has that name, by their slug."""
+
+    def __init__(self, netbox: NetBox, path: str) -> None:
+        self.by_name, self._by_slug = Lookup(netbox, path, "name"), Lookup(netbox, path, "slug")
+
+    def load(self, texts: Iterable[str | None]) -> None:
+        distinct = {text for text in texts if text}
+        self.by_name.load(sorted(distinct))
+        with suppress(BerthError):
+            self._by_slug.load(sorted(text for text in distinct if not self.by_name[text]))
+
+    def __getitem__(self, text: str) -> list[Row]:
+        return self.by_name[text] or self._by_slug[text]
+
+
+def _only(rows: Sequence[Row], noun: str, name: str, fix: str = "Give its slug, or rename all but one.") -> int:
     if not rows:
         msg = f"NetBox has no {noun} {storable.shown(name)} that the token may view. Check the name."
         raise BerthError(NetBoxReason(f"{noun.capitalize()}NotFound"), msg)
@@ -83,7 +99,7 @@ def _only(rows: Sequence[Row], noun: str, name: str) -> int:
         ids = ", ".join(str(row["id"]) for row in rows)
         raise BerthError(
             NetBoxReason(f"{noun.capitalize()}Ambiguous"),
-            f"NetBox has several of {noun} {name} (ids {ids}). Rename all but one.",
+            f"NetBox has several of {noun} {name} (ids {ids}). {fix}",
         )
     return int(rows[0]["id"])
 
@@ -93,30 +109,29 @@ class Resolver:
 
     def __init__(self, netbox: NetBox, kind: RecordKind, new_tenants: Container[str] = ()) -> None:
         self._netbox, self._kind, self._new_tenants = netbox, kind, new_tenants
-        self.tenants = Lookup(netbox, TENANTS, "name")
-        self._sites = Lookup(netbox, "dcim/sites", "name")
-        self._tags = Lookup(netbox, "extras/tags", "name")
-        self._slugs = Lookup(netbox, "extras/tags", "slug")
+        self._tenants = _NameOrSlug(netbox, TENANTS)
+        self.tenants = self._tenants.by_name
+        self._sites = _NameOrSlug(netbox, "dcim/sites")
+        self._tags = _NameOrSlug(netbox, "extras/tags")
         self._interfaces: dict[Interface, list[Row]] = {}
 
-    def load(self, bodies: Sequence[Row]) -> None:
+    def load(self, asked: Sequence[tuple[Row, Claim]]) -> None:
         """Read ahead for ``resolve``."""
+        bodies = [body for body, _ in asked]
         self.tenants.load(body.get("tenant") for body in bodies)
+        self._tenants.load(body.get("tenant") for body, claim in asked if not claim.create_tenant)
         self._sites.load(body.get("site") for body in bodies)
-        tags = {tag for body in bodies for tag in body.get("tags", ()) if isinstance(tag, str)}
-        self._tags.load(tags)
-        with suppress(BerthError):
-            self._slugs.load(tag for tag in tags if not self._tags[tag])
+        self._tags.load(tag for body in bodies for tag in body.get("tags", ()) if isinstance(tag, str))
 
-    def tenant(self, name: str) -> int:
+    def tenant(self, name: str, *, or_slug: bool = True) -> int:
         if name in self._new_tenants:
             return NO_ID_YET
-        return _only(self.tenants[name], "tenant", name)
+        return _only(self._tenants[name] if or_slug else self.tenants[name], "tenant", name)
 
-    def _own_tenant(self, name: str) -> int:
-        """A record's tenant, which its claim could create. A selector's it cannot."""
+    def _own_tenant(self, name: str, *, is_created: bool) -> int:
+        """A record's tenant, which its claim could create. One that does means a name, and never another's slug."""
         try:
-            return self.tenant(name)
+            return self.tenant(name, or_slug=not is_created)
         except BerthError as error:
             if error.reason != NetBoxReason.TENANT_NOT_FOUND:
                 raise
@@ -126,38 +141,45 @@ class Resolver:
         return _only(self._sites[name], "site", name)
 
     def _tag(self, tag: str | int) -> int:
-        return tag if isinstance(tag, int) else _only(self._tags[tag] or self._slugs[tag], "tag", tag)
+        return tag if isinstance(tag, int) else _only(self._tags[tag], "tag", tag)
 
-    def _assignment(self, interface: Interface | None) -> Row:
+    def _assignment(self, interface: Interface | None, claim: Claim) -> Row:
         if interface is None:
             return {"assigned_object_type": None, "assigned_object_id": None}
-        app, host, model = _OF_VIRTUAL_MACHINE if interface.virtual else _OF_DEVICE
+        app, host, hosts, model = _OF_VIRTUAL_MACHINE if interface.virtual else _OF_DEVICE
         if not (storable.is_name(interface.host) and storable.is_name(interface.name)):
             self._interfaces[interface] = []
         if interface not in self._interfaces:
             try:
                 rows = list(
-                    self._netbox.list(f"{app}/interfaces", "id", {host: interface.host, "name": interface.name})
+                    self._netbox.list(f"{app}/interfaces", f"id,{host}", {host: interface.host, "name": interface.name})
                 )
             except Refused as error:
                 if error.status != 400:  # NetBox's answer to an unknown device.
                     raise
                 rows = []
             self._interfaces[interface] = rows
-        number = _only(self._interfaces[interface], "interface", str(interface))
+        rows = self._interfaces[interface]
+        tenant = claim.content and claim.content.tenant
+        if len(rows) > 1 and tenant and (tenants := self._tenants[tenant]):
+            query = {"name": interface.host, "tenant_id": [row["id"] for row in tenants]}
+            own = {row["id"] for row in self._netbox.list(f"{app}/{hosts}", "id", query)}
+            rows = [row for row in rows if row[host]["id"] in own] or rows
+        fix = "Set tenant to the NetBox tenant of the one that is meant, or rename all but one."
+        number = _only(rows, "interface", str(interface), fix)
         return {"assigned_object_type": f"{app}.{model}", "assigned_object_id": number}
 
-    def resolve(self, body: Row) -> Row:
+    def resolve(self, body: Row, claim: Claim) -> Row:
         """The request's body for fields that name other objects."""
         resolved = dict(body)
         if "tenant" in body:
-            resolved["tenant"] = body["tenant"] and self._own_tenant(body["tenant"])
+            resolved["tenant"] = body["tenant"] and self._own_tenant(body["tenant"], is_created=claim.create_tenant)
         if "site" in body:
             resolved |= {"scope_type": "dcim.site", "scope_id": self.site(resolved.pop("site"))}
         if "tags" in body:
             resolved["tags"] = list(dict.fromkeys(map(self._tag, body["tags"])))
         if "interface" in body:
-            resolved |= self._assignment(resolved.pop("interface"))
+            resolved |= self._assignment(resolved.pop("interface"), claim)
         return resolved
 
     @cached_property

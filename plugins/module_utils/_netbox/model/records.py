@@ -13,7 +13,7 @@ from ..._core import addresses
 from ..._core.errors import BerthError
 from ..._core.home import Home
 from ..._core.libraries import optional
-from ..._core.netbox.client import NetBox, Row, batches
+from ..._core.netbox.client import QUERY_BYTES, NetBox, Row, batches
 from ..._core.task.context import Context
 from ..reasons import NetBoxReason
 from ..spec import Claim
@@ -28,7 +28,7 @@ GLOBAL = "global"
 FEW_PARENTS = 3  # With more, one read of what lies in them all is better than a request for each.
 _FEW = 10  # Up to this many hashes are asked for in full.
 _STEM = 7  # More are asked for by their first characters, in one pattern.
-_STEMS = 280
+_STEMS = QUERY_BYTES // (_STEM + len("%7C"))
 
 
 @dataclass(frozen=True, eq=False)

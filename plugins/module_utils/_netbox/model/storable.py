@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from urllib.parse import quote_plus
 
 from ..._core.errors import InvalidInput
-from ..._core.netbox.client import QUERY_BYTES
 from ..spec import Claim, Interface
 
 LONGEST_NAME = 100  # Of a tenant, site, tag, VRF, device or interface.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # PostgreSQL takes no NUL, and UTF-8 no lone surrogate.
+_LONGEST_SEARCH = 3200  # gunicorn refuses a request line above 4,094 bytes.
 
 
 def is_name(text: str) -> bool:
@@ -56,5 +56,5 @@ def check_tenant_name(name: str) -> None:
 def check_selector(selector: Mapping[str, str]) -> None:
     check(selector, "parent_prefix_selector")
     for key, value in selector.items():
-        if len(quote_plus(value)) > QUERY_BYTES:
+        if len(quote_plus(value)) > _LONGEST_SEARCH:
             raise InvalidInput(f"parent_prefix_selector.{shown(key)} is too long to search for. Shorten it.")

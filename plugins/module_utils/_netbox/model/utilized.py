@@ -29,8 +29,10 @@ class Utilized:
 
     def ranges(self, span: IPRange, vrf_id: int | None, *, populated: bool) -> list[Record]:
         """Those that overlap the span. Empty if the token may not view ranges: address claims work without that."""
-        key = span.version, vrf_id, populated
-        return self._once(key, partial(self._read_ranges, *key)).overlapping(span)
+        key = span.version, vrf_id
+        found = self._once(key, partial(self._read_ranges, *key)).overlapping(span)
+        # Before 4.3 NetBox has no such mark, and skips every range.
+        return [record for record in found if record.row.get("mark_populated") is populated]
 
     def open_ranges(self, parent: Record) -> list[Record]:
         """The ranges in or across a parent prefix whose addresses NetBox would give out."""
@@ -44,7 +46,14 @@ class Utilized:
 
     def within(self, parent: Record) -> list[Record]:
         """The ranges and prefixes that an address from this parent must keep out of."""
-        return [*filter(is_marked, self.open_ranges(parent)), *self.children(parent)]
+        return [*filter(is_marked, self.open_ranges(parent)), *self._across_edge(parent), *self.children(parent)]
+
+    def _across_edge(self, parent: Record) -> list[Record]:
+        """The populated ranges that reach out of a parent prefix. NetBox picks addresses in them, and refuses those."""
+        if parent.kind is RANGE:
+            return []
+        populated = self.ranges(parent.span, parent.vrf_id, populated=True)
+        return [record for record in populated if record.span not in parent.span]
 
     def _once(self, key: Hashable, read: Callable[[], list[Record]]) -> Index[Record]:
         """A failure is remembered too, or every claim of a list would wait for it in turn."""
@@ -62,18 +71,21 @@ class Utilized:
         found = RecordFinder(self._context, PREFIX).where(query, "id,vrf,prefix,mark_utilized")
         return list(filter(is_marked, self._forecast.applied_to(found)))
 
-    def _read_ranges(self, version: int, vrf_id: int | None, populated: bool) -> list[Record]:
+    def _read_ranges(self, version: int, vrf_id: int | None) -> list[Record]:
         try:
-            found = ranges_in(self._context, version, vrf_id, mark_populated=str(populated).lower())
+            found = ranges_in(self._context, version, vrf_id)
         except RequestFailed as error:
             if error.reason != Reason.FORBIDDEN:
                 raise
             self.may_view_ranges = False
             return []
         new = [record for record in self._forecast.all_new(RANGE) if record.vrf_id == vrf_id]
-        found = [*self._forecast.applied_to(found), *new]
-        # Before 4.3 NetBox has no such mark, and skips every range.
-        return [record for record in found if record.row.get("mark_populated") is populated]
+        return [*self._forecast.applied_to(found), *new]
+
+
+def why_avoided(record: Record) -> str:
+    mark = "utilized" if is_marked(record) else "populated"
+    return f"The {record.kind.name} {record} is marked {mark}."
 
 
 def is_marked(record: Record) -> bool:

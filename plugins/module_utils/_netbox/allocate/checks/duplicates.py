@@ -112,6 +112,7 @@ def _is_drawn_from(prefix: Record, parent: str) -> bool:
     if prefix.mark and prefix.mark.parent:
         return prefix.mark.parent == parent
     namespace, _, name = (prefix.claim or "").partition("/")
-    tenant = dig(prefix.row, "tenant", "name") or ""
+    tenants = {dig(prefix.row, "tenant", spelling) or "" for spelling in ("name", "slug")}
     amount = f"/{addresses.prefix_length(prefix.span)}"
-    return prefix.hash == restoration_hash(PREFIX, namespace, name, parent=parent, tenant=tenant, amount=amount)
+    hashes = [restoration_hash(PREFIX, namespace, name, parent=parent, tenant=each, amount=amount) for each in tenants]
+    return prefix.hash in hashes
