@@ -6,7 +6,9 @@ Each stands in its file between two comments. `make docs` replaces what is betwe
 import re
 from importlib import import_module
 
+from ansible_collections.berth.infra.plugins.module_utils._installation.rbac import condensed
 from ansible_collections.berth.infra.plugins.module_utils._netbox.stage import KINDS
+from ansible_collections.berth.infra.plugins.module_utils._reconcile import controllers
 from ansible_collections.berth.infra.plugins.module_utils._tenants.sections import SECTIONS, STAGE_OF, TAGS
 from tests.lab.common import CHECKOUT
 
@@ -53,6 +55,13 @@ def _sections():
     yield ""
 
 
+def _pod_rules():
+    for rule in condensed(controllers.rules([controllers.DEFAULT])):
+        for index, (key, values) in enumerate(rule.items()):
+            yield f"  {'  ' if index else '- '}{key}:"
+            yield from (f'      - "{value}"' for value in values)
+
+
 def _with_lines(path, lines):
     text, count = GENERATED.subn(lambda match: match[1] + "\n".join(lines) + "\n" + match[2], path.read_text())
     assert count == 1, f"{path} must have one generated part."
@@ -65,6 +74,7 @@ def files():
         CHECKOUT / "meta/runtime.yml": _action_groups(),
         CHECKOUT / "roles/tenant/meta/argument_specs.yml": _argument_specs(),
         CHECKOUT / "roles/tenant/tasks/main.yml": _tags(),
+        CHECKOUT / "deploy/base/role.yaml": _pod_rules(),
         CHECKOUT / "docs/tenants.md": _sections(),
         CHECKOUT / "plugins/modules/netbox_claim_info.py": _claim_kinds(),
     }

@@ -9,7 +9,7 @@ short_description: Serve the custom resources of the controllers that Berth repl
 version_added: 1.0.0
 description:
   - Does the work of netbox-operator, Cluster API's in-cluster IPAM provider and Arlon's cluster registration, and
-    on request the memcached step of openstack-operator and the Ingress step of Kamaji.
+    on request the memcached step of openstack-operator and the Ingress and Gateway steps of Kamaji.
   - Makes passes until nothing changes, or keeps watching for O(duration) seconds. Check mode makes one pass.
   - A kind that is not installed, or whose own controller holds its leader Lease, is skipped and named.
   - A failed resource fails the task and holds up no other. NetBox needs a connection only if there is a resource
@@ -52,6 +52,11 @@ options:
     description: The job name at the push gateway. Give each schedule its own, as a push replaces the last one.
     type: str
     default: berth
+  listen:
+    description:
+      - Address and port, such as V(0.0.0.0:8080), on which a watch answers C(/metrics), C(/healthz) and C(/readyz).
+      - It needs O(duration).
+    type: str
   argocd_namespace:
     description:
       - Namespace of Argo CD, where ClusterRegistrations get their cluster Secrets.

@@ -47,9 +47,9 @@ def _install(root: Path) -> None:
     # Like the stock image, it names its user, so runAsNonRoot needs a numeric runAsUser beside it.
     stock = {"Entrypoint": ["docker-entrypoint.sh"], "Cmd": ["memcached"], "User": "memcache"}
     (root / "images").mkdir()
-    _write_image(root / "images/memcached.tar", MEMCACHED, _layer(busybox, files | ACCOUNTS), stock)
+    write_image(root / "images/memcached.tar", MEMCACHED, _layer(busybox, files | ACCOUNTS), stock)
     sleep = {"Entrypoint": ["sleep", "2147483647"], "User": "65535:65535"}
-    _write_image(root / "images/sandbox.tar", SANDBOX, _layer(busybox, {}), sleep)
+    write_image(root / "images/sandbox.tar", SANDBOX, _layer(busybox, {}), sleep)
 
 
 def _layer(busybox: Path, files: dict[str, bytes]) -> bytes:
@@ -57,7 +57,7 @@ def _layer(busybox: Path, files: dict[str, bytes]) -> bytes:
     return _tar(files | {"bin/busybox": busybox.read_bytes()}, {f"bin/{name}": "busybox" for name in applets})
 
 
-def _write_image(path: Path, name: str, layer: bytes, settings: dict[str, Any]) -> None:
+def write_image(path: Path, name: str, layer: bytes, settings: dict[str, Any]) -> None:
     config = {
         "architecture": run("dpkg", "--print-architecture").strip(),
         "os": "linux",

@@ -34,10 +34,14 @@ class Node(Cluster):
 
     address = node_config.ADDRESS
 
-    def __init__(self, folder: Path, home: Path, network: str) -> None:
+    def __init__(self, folder: Path, home: Path, network: str, inside: Command) -> None:
         super().__init__(folder)
-        self._home, self._network = home, network
+        self._home, self._network, self._inside = home, network, inside
         self._enter = ("nsenter", f"--net={network}")
+
+    def load(self, archive: Path) -> None:
+        """Give the node a further image."""
+        _load(archive, self._inside)
 
     def connect(self, host: str, port: int, timeout: float = 30) -> socket.socket:
         """Connect from inside the node's network."""
@@ -100,7 +104,7 @@ def running_node(home: Path) -> Iterator[Node]:
         port = control_plane.start_api_server(folder, etcd, in_network, Node.address).port
         start_forwarder(door, "127.0.0.1", port, [port], network)
         _start_containerd(folder, files, inside, Path(f"/proc/{first}/root{node_config.SOCKET}"))
-        node = Node(folder, home, network)
+        node = Node(folder, home, network, inside)
         control_plane.wait_ready(node)
         scheduler: Command = [programs.program("kube-scheduler"), *flags(control_plane.controller_options(node))]
         Server(folder, "kube-scheduler").start([*in_network, *scheduler])
@@ -124,8 +128,12 @@ def _start_containerd(folder: Path, files: Path, inside: Command, api: Path) -> 
     argv = [*inside, "containerd", "--config", node_config.containerd(folder, files)]
     Server(folder, "containerd").start(argv, env).wait_until(api.exists)
     for image in (files / "images").iterdir():
-        load = ("ctr", "--namespace=k8s.io", "images", "import", "--snapshotter=native", image)
-        run(*inside, *load, env=server_environment(**env))
+        _load(image, inside)
+
+
+def _load(archive: Path, inside: Command) -> None:
+    load = ("ctr", "--namespace=k8s.io", "images", "import", "--snapshotter=native", archive)
+    run(*inside, *load, env=server_environment(**images.search_paths(images.node_files())))
 
 
 def _start_kubelet(node: Node, inside: Command) -> Server:

@@ -10,6 +10,7 @@ from __future__ import annotations
 from .._core.errors import BerthError, Bug
 from .._core.task.context import Context
 from .._core.task.report import Result
+from .endpoints import answering
 from .metrics import Metrics
 from .passes import to_fixed_point
 from .reconciler import Reconciler
@@ -29,7 +30,9 @@ def run(context: Context) -> Result:
     tally.note_selection(selection)
     try:
         if spec.duration and not context.check:
-            Watch(reconciler).run(selection)
+            watch = Watch(reconciler)
+            with answering(spec.listen, watch, metrics):
+                watch.run(selection)
         else:
             to_fixed_point(reconciler, selection.served)
     except BerthError:

@@ -1,4 +1,4 @@
-"""Prometheus metrics of a run, for node_exporter's text-file collector or a push gateway."""
+"""Prometheus metrics of a run, for node_exporter's text-file collector, a push gateway or a scrape."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Metrics:
         self._context = context
         self._spec = spec
         self._tally = tally
-        self._enabled = bool(spec.metrics_file or spec.metrics_gateway) and not context.check
+        self._enabled = bool(spec.metrics_file or spec.metrics_gateway or spec.listen) and not context.check
         self._publishing = threading.Lock()
         if not self._enabled:
             return
@@ -77,6 +77,9 @@ class Metrics:
             skipped.add_metric([kind, str(reason)], 1)
         yield from (resources, pools, skipped)
         yield GaugeMetricFamily(f"{_PREFIX}timestamp_seconds", "When these were written.", clock.now().timestamp())
+
+    def as_text(self) -> bytes:
+        return prometheus.generate_latest(self._registry)
 
     def publish(self) -> None:
         """Write and push the metrics. A failure is only a warning, as the resources were served all the same."""

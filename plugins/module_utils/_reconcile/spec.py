@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from .._core.engine.controller import Controller
@@ -20,9 +21,15 @@ OPTIONS: Options = {
     "metrics_file": {"type": "path"},
     "metrics_gateway": {"type": "str"},
     "metrics_job": {"type": "str", "default": "berth"},
+    "listen": {"type": "str"},
     "argocd_namespace": {"type": "str"},
     "netbox_operator_namespace": {"type": "str", "default": "netbox-operator-system"},
 }
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class Spec:
     metrics_file: str | None = None
     metrics_gateway: str | None = None
     metrics_job: str = "berth"
+    listen: Address | None = None
 
 
 def _metrics_file(path: str) -> str:
@@ -59,6 +67,15 @@ def _metrics_gateway(url: str) -> str:
     return url.strip().rstrip("/").removesuffix("/metrics")
 
 
+def _listen(text: str, duration: int) -> Address:
+    host, _, port = text.strip().rpartition(":")
+    if not (host and port.isascii() and port.isdigit() and len(port) <= 5 and 1 <= int(port) <= 65535):
+        raise InvalidInput("listen must be an address and a port, such as 0.0.0.0:8080 or [::]:8080.")
+    if not duration:
+        raise InvalidInput("listen is for a watch. Set duration too.")
+    return Address(host.strip("[]"), int(port))
+
+
 def parse(params: Params) -> Spec:
     if params["duration"] < 0:
         raise InvalidInput("duration cannot be negative. Give seconds, or 0 for one pass.")
@@ -75,4 +92,5 @@ def parse(params: Params) -> Spec:
         metrics_file=params["metrics_file"] and _metrics_file(params["metrics_file"]),
         metrics_gateway=params["metrics_gateway"] and _metrics_gateway(params["metrics_gateway"]),
         metrics_job=params["metrics_job"].strip(),
+        listen=_listen(params["listen"], params["duration"]) if params["listen"] else None,
     )

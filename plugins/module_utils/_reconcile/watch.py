@@ -25,6 +25,7 @@ from .workqueue import Batch, WorkQueue
 SELECT_EVERY = 5.0
 PUBLISH_EVERY = 15.0
 _TICK = 0.1
+_STUCK_AFTER = 60.0
 _OWN_WATCHES = 4  # Up to this many namespaces are each watched; more share one watch where that is allowed.
 _READ_BY_NAME = 16
 
@@ -43,6 +44,17 @@ class Watch:
         self._followed: set[Kind] = set()
         self._unsynced: set[Informer] = set()
         """Informers of served kinds whose first list has yet to come."""
+        self._is_synced = False
+        self._last_turn = time.monotonic()
+
+    @property
+    def is_alive(self) -> bool:
+        return time.monotonic() - self._last_turn < _STUCK_AFTER
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether every served kind has been listed, and can still be read."""
+        return self._is_synced and not self._tally.unread()
 
     def run(self, first: Selection) -> None:
         """Serve until ``duration`` is over, and all that was seen until then has had a pass."""
@@ -53,6 +65,7 @@ class Watch:
             while True:
                 self._empty_inbox()
                 self._start_due_passes()
+                self._is_synced, self._last_turn = not self._unsynced, time.monotonic()
                 if self._is_finished():
                     return
                 self._context.progress(f"watching for {max(0, self._until - time.monotonic()):.0f} s more")

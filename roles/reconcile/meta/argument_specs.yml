@@ -31,6 +31,9 @@ argument_specs:
       reconcile_metrics_job:
         type: str
         description: The job name at the push gateway. By default berth.
+      reconcile_listen:
+        type: str
+        description: Address and port on which a watch answers with its metrics and to probes.
       reconcile_concurrency:
         type: raw
         description: How many resources are worked on side by side. By default 16.

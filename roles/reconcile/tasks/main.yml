@@ -10,6 +10,7 @@
     metrics_file: "{{ reconcile_metrics_file | default(omit) }}"
     metrics_gateway: "{{ reconcile_metrics_gateway | default(omit) }}"
     metrics_job: "{{ reconcile_metrics_job | default(omit) }}"
+    listen: "{{ reconcile_listen | default(omit) }}"
     concurrency: "{{ reconcile_concurrency | default(omit) }}"
     request_timeout: "{{ reconcile_request_timeout | default(omit) }}"
   register: reconcile_result

@@ -1,0 +1,3 @@
+---
+# The variables of the reconcile role. See roles/reconcile/README.md.
+reconcile_argocd_namespace: argocd
