@@ -8,12 +8,12 @@ images:
     name: quay.io/centos/centos:stream9
 dependencies:
   python_interpreter:
-    package_system: python3.11
-    python_path: /usr/bin/python3.11
+    package_system: python3.12
+    python_path: /usr/bin/python3.12
   ansible_core:
     package_pip: ansible-core>=2.19,<2.20
   ansible_runner:
-    package_pip: ansible-runner>=2.4,<3
+    package_pip: ansible-runner>=2.4.3,<3
   # The collection brings its own list of Python libraries.
   galaxy:
     collections:

@@ -66,7 +66,8 @@ inventory:
     organization: *organization
 
 inventory_sources:
-  - natural_key: {type: inventory_source, name: Berth tenants, organization: *organization, inventory: *inventory}
+  # With an organization in its key, a second import would not find it.
+  - natural_key: {type: inventory_source, name: Berth tenants, inventory: *inventory}
     name: Berth tenants
     inventory: *inventory
     source: scm
@@ -77,7 +78,7 @@ inventory_sources:
     update_on_launch: true
     update_cache_timeout: 60
 
-# No question has a default: an answer is an extra variable, which would override the inventory.
+# No question has a default value: an answer is an extra variable, which would override the inventory.
 # The schedules start switched off, because the templates have no credentials yet.
 job_templates:
   - <<: &common
@@ -91,7 +92,7 @@ job_templates:
     timeout: 3600
     ask_credential_on_launch: true
     ask_job_type_on_launch: true
-    diff_mode: true
+    ask_diff_mode_on_launch: true
     survey_enabled: true
     related:
       survey_spec:
@@ -108,12 +109,13 @@ job_templates:
             question_description: All of them, if you choose none.
             type: multiselect
             choices: [netbox, definitions, rbac]
+            default: "" # AWX's Survey tab crashes on a multiselect without one.
             required: false
 
   - <<: *common
     natural_key: &onboard {type: job_template, name: Berth onboard, organization: *organization}
     name: Berth onboard
-    description: Bring every tenant in line with the inventory, in four slices.
+    description: Bring every tenant in line with the inventory, in four slices. For a preview, launch Berth onboard plan.
     playbook: onboard.yml
     timeout: 3600
     job_slice_count: 4
@@ -123,6 +125,7 @@ job_templates:
     related:
       schedules:
         - natural_key: {type: schedule, name: Hourly, unified_job_template: *onboard}
+          unified_job_template: *onboard
           name: Hourly
           rrule: DTSTART:20250101T001700Z RRULE:FREQ=HOURLY;INTERVAL=1
           enabled: false
@@ -231,6 +234,7 @@ job_templates:
     related:
       schedules:
         - natural_key: {type: schedule, name: Hourly, unified_job_template: *maintain}
+          unified_job_template: *maintain
           name: Hourly
           rrule: DTSTART:20250101T004700Z RRULE:FREQ=HOURLY;INTERVAL=1
           enabled: false
@@ -241,6 +245,7 @@ job_templates:
     description: Serve the custom resources in the management cluster.
     playbook: reconcile.yml
     timeout: 900
+    allow_simultaneous: true
     ask_job_type_on_launch: true
     ask_diff_mode_on_launch: true
     survey_enabled: true
@@ -272,6 +277,7 @@ job_templates:
             required: false
       schedules:
         - natural_key: {type: schedule, name: Every five minutes, unified_job_template: *reconcile}
+          unified_job_template: *reconcile
           name: Every five minutes
           rrule: DTSTART:20250101T000000Z RRULE:FREQ=MINUTELY;INTERVAL=5
           enabled: false
@@ -315,6 +321,7 @@ job_templates:
             required: false
       schedules:
         - natural_key: {type: schedule, name: Nightly, unified_job_template: *audit}
+          unified_job_template: *audit
           name: Nightly
           rrule: DTSTART:20250101T024300Z RRULE:FREQ=DAILY;INTERVAL=1
           extra_data: {audit_inventory_is_whole: "true"}

@@ -2,6 +2,8 @@
 # Replace these with your tenants. The parent prefixes must exist in NetBox.
 tenants:
   vars:
+    tenant_connection:
+      installation: default # Every template takes its name from here.
     tenant_netbox_addresses:
       api: {parent_prefix: 10.20.0.0/22}
     tenant_netbox_prefixes:

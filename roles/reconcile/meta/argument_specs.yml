@@ -34,6 +34,9 @@ argument_specs:
       reconcile_listen:
         type: str
         description: Address and port on which a watch answers with its metrics and to probes.
+      reconcile_installation:
+        type: str
+        description: The name in the ownership marks. By default E(BERTH_INSTALLATION), or else V(default).
       reconcile_concurrency:
         type: raw
         description: How many resources are worked on side by side. By default 16.

@@ -11,6 +11,7 @@
     metrics_gateway: "{{ reconcile_metrics_gateway | default(omit) }}"
     metrics_job: "{{ reconcile_metrics_job | default(omit) }}"
     listen: "{{ reconcile_listen | default(omit) }}"
+    installation: "{{ reconcile_installation | default(omit) }}"
     concurrency: "{{ reconcile_concurrency | default(omit) }}"
     request_timeout: "{{ reconcile_request_timeout | default(omit) }}"
   register: reconcile_result

@@ -25,14 +25,14 @@ FIELDS = {
     "update_cache_timeout",
     "job_template": "project inventory execution_environment playbook job_type job_slice_count timeout diff_mode "
     "survey_enabled ask_credential_on_launch ask_job_type_on_launch ask_diff_mode_on_launch ask_tags_on_launch "
-    "ask_limit_on_launch extra_vars",
+    "ask_limit_on_launch extra_vars allow_simultaneous",
     "workflow_job_template": "organization survey_enabled ask_limit_on_launch ask_tags_on_launch",
-    "schedule": "rrule enabled extra_data",
+    "schedule": "rrule enabled extra_data unified_job_template",
 }
 KEYS = {
     "credential_type": "kind",
     "execution_environment": "",
-    "inventory_source": "organization inventory",
+    "inventory_source": "inventory",
     "schedule": "unified_job_template",
 }
 SCHEDULES = [(t, schedule) for t in TEMPLATES.values() for schedule in t.get("related", {}).get("schedules", [])]
@@ -102,6 +102,7 @@ def test_a_template_has_its_playbook_and_asks_for_variables_that_are_read(templa
         assert question["variable"] in words and question["question_name"] and isinstance(question["required"], bool)
         assert question["type"] in ("text", "textarea", "integer", "multiplechoice", "multiselect")
         assert ("choices" in question) == question["type"].startswith("multi")
+        assert question.get("default") == ("" if question["type"] == "multiselect" else None)
 
 
 def test_only_onboarding_is_sliced_and_a_sliced_job_takes_no_limit():
@@ -115,6 +116,7 @@ def test_the_schedules_run_as_often_as_the_manual_says():
     for template, schedule in SCHEDULES:
         assert re.fullmatch(r"DTSTART:\d{8}T\d{6}Z RRULE:FREQ=[A-Z]+;INTERVAL=\d+", schedule["rrule"])
         assert schedule["natural_key"]["unified_job_template"] == template["natural_key"]
+        assert schedule["unified_job_template"] == template["natural_key"]
         assert set(schedule.get("extra_data", ())) <= {question["variable"] for question in questions(template)}
         first, second = rrulestr(schedule["rrule"])[:2]
         minutes[template["name"]] = (second - first).total_seconds() / 60

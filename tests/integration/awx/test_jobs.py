@@ -6,8 +6,11 @@ from ipaddress import ip_interface
 
 import pytest
 
+from ansible_collections.berth.infra.plugins.module_utils._ingress.kinds import TENANT_CONTROL_PLANE
 from tests.integration.awx.jobs import artifacts, inject, key
 from tests.integration.tenants.test_secrecy import credentials, leaks
+from tests.support import site
+from tests.support.ingress import control_plane, define, path
 from tests.support.proxy import Proxy
 
 
@@ -116,6 +119,17 @@ def test_setup_and_reconcile_take_their_surveys(awx, fleet):
 
     assert "ok=1" in setup.output
     assert "IPAddressClaim" in reconcile.artifacts["berth_reconcile"]
+
+
+def test_reconcile_takes_the_installation_from_the_inventory(awx, fleet):
+    name = fleet.add_small("acme", tenant_connection={"installation": fleet.prefix})
+    site.add_namespace(fleet.management, name)
+    define(fleet.management, TENANT_CONTROL_PLANE)
+    control_plane(fleet.management, name)
+
+    awx.run("Berth reconcile", reconcile_namespaces=name, reconcile_kinds=TENANT_CONTROL_PLANE.name)
+
+    assert fleet.management.get(path(name))["metadata"]["labels"]["berth.infra/installation"] == fleet.prefix
 
 
 def test_the_audit_fails_on_a_finding_and_still_leaves_its_artifact(awx, fleet):
