@@ -10,8 +10,6 @@ bugfixes:
   - >-
     modules and roles - what a mutating admission policy alters is no longer written again on every run.
   - >-
-    modules and roles - Secrets that options name are read one by one, and no longer from a list of all Secrets.
-  - >-
     memcached_set - on OpenShift the pods get the namespace's ids. A Vault, Venafi or external issuer gets a common name,
     and a Certificate keeps a common name, subject or private key settings that someone added.
   - >-

@@ -36,15 +36,18 @@ def load(context: Context, sources: Sequence[Source | None]) -> list[Admin]:
 
 
 def _read(context: Context, refs: Sequence[Ref]) -> _Secrets:
-    """Each by its name. A list would bring every other Secret too, and one closed namespace would stop all."""
-
     def one(ref: Ref) -> Obj | BerthError | None:
         try:
             return context.kube.get(ref)
         except BerthError as error:
             return error
 
-    return dict(zip(refs, context.map(one, refs), strict=True))
+    try:
+        return context.kube.find(refs) if refs else {}
+    except BerthError as error:
+        if error.reason != Reason.FORBIDDEN:
+            return dict.fromkeys(refs, error)
+    return dict(zip(refs, context.map(one, refs), strict=True))  # One closed namespace must not stop the rest.
 
 
 def _endpoint(source: Source, secrets: _Secrets) -> Endpoint:

@@ -1,5 +1,6 @@
 """Under a real mutating webhook a second run writes nothing, and real drift is still repaired."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -175,4 +176,5 @@ def test_a_whole_tenant_settles_for_the_role_its_saved_plan_and_the_audit(fleet,
         assert fleet.state(name) == before
         assert not fleet.serve(name, check=True)["changed"]
         pods_come_up(Place(fleet.management, name), "sessions")
-        assert "No findings" in fleet.run("audit", audit_report_dir=str(tmp_path)).output
+        audit = fleet.start("audit", audit_report_dir=str(tmp_path)).wait().output
+    assert "Tenants audited: 1" in audit and not re.search(f"^\\w+ +{name}", audit, re.MULTILINE), audit

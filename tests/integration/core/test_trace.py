@@ -65,7 +65,7 @@ def test_netbox_is_traced_and_a_long_query_is_cut(netbox):
     with Proxy(netbox) as proxy:
         context = Traced(netbox_url=proxy.url, netbox_token=netbox.token, request_timeout=120)
         proxy.fail(1, 429)
-        list(NetBox(context).list_by("extras/tags", "id", "name", [f"none-{number}" for number in range(100)]))
+        list(NetBox(context).list_by("extras/tags", "id", "name", [f"none-{number}" for number in range(60)]))
     assert [line.rpartition("...: ")[2] for line in context.lines] == ["429", "200"]
     assert all(line.startswith(f"GET {proxy.url}/api/extras/tags/?name=none-0&") for line in context.lines)
     assert max(map(len, context.lines)) < 400

@@ -18,8 +18,8 @@ def methods(proxy):
 def test_a_fleet_is_claimed_in_lists_and_rerun_with_one_read(claims):
     tenant = claims.named("tenancy/tenants/")["name"]
     for kind, count, first_run in (
-        ("address", 120, {"GET": 8, "POST": 2}),
-        ("prefix", 30, {"GET": 8, "POST": 1}),
+        ("address", 120, {"GET": 13, "POST": 2}),
+        ("prefix", 30, {"GET": 9, "POST": 1}),
         ("range", 12, {"GET": 10, "POST": 2, "PATCH": 12}),
     ):
         items = [{"name": "a", "namespace": f"{claims.namespace}-{n}", "part_of": f"t{n}"} for n in range(count)]

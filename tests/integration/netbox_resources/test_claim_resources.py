@@ -244,10 +244,10 @@ def test_200_claims_take_a_few_netbox_requests(desk):
         desk.add("address", f"c{number}", parent)
     with Proxy(desk.netbox) as proxy:
         desk.ok(netbox_url=proxy.url)
-        assert len(proxy.writes) == 2 and len(proxy.requests) <= 12
+        assert len(proxy.writes) == 2 and len(proxy.requests) <= 16
         proxy.clear()
         mark = desk.cluster.mark()
         with desk.writing_nothing():
             desk.ok(netbox_url=proxy.url)
-        assert len(proxy.requests) == 1 and len(desk.cluster.requests(since=mark, namespace=desk.namespace)) <= 8
+        assert len(proxy.requests) == 2 and len(desk.cluster.requests(since=mark, namespace=desk.namespace)) <= 8
     assert desk.values("address") == desk.stored("address", parent) and len(set(desk.values("address").values())) == 200

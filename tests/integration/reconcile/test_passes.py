@@ -7,9 +7,10 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.engine.outcome import Change, Outcome
 from ansible_collections.berth.infra.plugins.module_utils._ingress import controllers
+from ansible_collections.berth.infra.plugins.module_utils._ingress.kinds import TLS_ROUTE
 from ansible_collections.berth.infra.plugins.module_utils._reconcile import controllers as registry
 from ansible_collections.berth.infra.plugins.module_utils._reconcile import watch
-from tests.support.ingress import control_plane, path
+from tests.support.ingress import control_plane, define, path
 from tests.support.playbook import run_playbook
 from tests.support.proxy import Proxy
 from tests.support.reconcile import altered, by_name, hold_lease, reconcile
@@ -133,9 +134,10 @@ def test_overlapping_jobs_make_each_ingress_once_and_a_rerun_only_lists(account,
         results = list(pool.map(lambda _: reconcile(account, **scope), range(3)))
     assert [result["kinds"][KIND]["ready"] for result in results] == [20, 20, 20]
     assert len([write for write in management.writes(namespace=namespace) if write.status < 300]) == 40
+    define(management, TLS_ROUTE)
     with Proxy(management) as proxy:
         result = reconcile(proxy.kubeconfig, **scope)
-    assert [request.method for request in proxy.requests] == ["GET"] * 4
+    assert [request.method for request in proxy.requests] == ["GET"] * 5
     assert result["resources"] == [] and len(json.dumps(result)) < 300
 
 

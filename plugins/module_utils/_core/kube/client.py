@@ -15,7 +15,7 @@ from ..errors import RequestFailed, Waiting
 from ..http.transport import JSON, Transport
 from ..reasons import Reason
 from .discovery import Discovery
-from .kinds import EVENT, LEASE, SECRET, Kind, Obj, Ref, dig
+from .kinds import EVENT, LEASE, Kind, Obj, Ref, dig
 from .marks.ownership import ITEM
 from .merge import merged
 from .sightings import Sightings
@@ -44,9 +44,10 @@ class Kube:
         """For check mode, by an object's uid: a merge patch that reads show as if it had been made."""
 
     def serves(self, kind: Kind) -> bool:
-        """Whether this version of the kind is installed. Asked once for each group version."""
-        kind = self._discovery.as_served(kind)
-        return any(resource["name"] == kind.plural for resource in self._discovery.resources(kind))
+        """Whether the kind is installed, in this or an older version. Asked once for each group version."""
+        if any(resource["name"] == kind.plural for resource in self._discovery.resources(kind)):
+            return True
+        return self._discovery.as_served(kind) != kind
 
     def _as_served(self, ref: Ref) -> Ref:
         return ref._replace(kind=self._discovery.as_served(ref.kind))
@@ -79,12 +80,12 @@ class Kube:
 
     def get(self, ref: Ref) -> Obj | None:
         """The object, or None if the server says that there is none."""
-        ref = self._as_served(ref)
+        asked = self._as_served(ref)
         try:
-            answer = self._read(ref.kind, ref.path, name=ref.name)
+            answer = self._read(asked.kind, asked.path, name=ref.name)
         except _Absent:
-            return None
-        return self._as_assumed(self._object(answer, ref, f"GET {ref.path}"))
+            return None if self._as_served(ref) == asked else self.get(ref)
+        return self._as_assumed(self._object(answer, ref, f"GET {asked.path}"))
 
     def _as_assumed(self, obj: Obj) -> Obj:
         patch = self.assumed.get(str(obj["metadata"].get("uid")))
@@ -127,16 +128,20 @@ class Kube:
         metadata_only: bool = False,
     ) -> Iterator[Obj]:
         """The pages of one consistent list; none if the kind is not installed."""
-        kind = self._discovery.as_served(kind)
+        asked = self._discovery.as_served(kind)
         query: dict[str, Any] = {"limit": PAGE, "labelSelector": selector, "fieldSelector": fields}
-        path, accept = kind.path(namespace), _METADATA if metadata_only else JSON
+        path, accept = asked.path(namespace), _METADATA if metadata_only else JSON
         most = _MAX_TENANT_PAGES if self.transport.endpoint.of_tenant else _MAX_PAGES
         for number in range(most):
             try:
-                page = self._page(kind, path, query, accept)
+                page = self._page(asked, path, query, accept)
             except _Absent:
                 if number > 0:
                     raise self.transport.wrong_server(f"GET {path}") from None
+                if self._discovery.as_served(kind) != asked:
+                    yield from self.pages(
+                        kind, namespace, selector=selector, fields=fields, metadata_only=metadata_only
+                    )
                 return
             yield page
             query["continue"] = page["metadata"].get("continue")
@@ -219,8 +224,8 @@ class Kube:
     def find(self, refs: Iterable[Ref], *, likely: str | None = None) -> dict[Ref, Obj]:
         """Those of these objects that exist, in a number of requests that does not grow with theirs.
 
-        ``likely`` is a label selector that most of them match. It spares reading the bodies of unrelated objects;
-        those that do not match are still found. A Secret that does not match takes a request of its own.
+        ``likely`` is a label selector that most of them match. It spares reading the bodies of
+        unrelated objects, which matters for Secrets; those that do not match are still found.
         """
         by_kind: dict[Kind, set[Ref]] = defaultdict(set)
         for ref in refs:
@@ -240,8 +245,8 @@ class Kube:
         return found | self._fetch(kind, others)
 
     def _fetch(self, kind: Kind, wanted: set[Ref]) -> dict[Ref, Obj]:
-        """A few objects by name, or many from a list. Secrets go by name, or everyone else's would be read too."""
-        if len(wanted) > _FEW and kind != SECRET:
+        """A few objects by name, or many from a list."""
+        if len(wanted) > _FEW:
             return self._pick(kind, wanted)
         return {ref: obj for ref in wanted if (obj := self.get(ref))}
 

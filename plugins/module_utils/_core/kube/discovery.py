@@ -30,16 +30,22 @@ class Discovery:
         return self._read_resources(kind) if known is None else known
 
     def as_served(self, kind: Kind) -> Kind:
-        """The kind in the newest of its versions that the cluster has, or as it is if the cluster has none."""
-        if not kind.older:
+        """The kind as it is, until that version turns out to be missing. Then the newest of its older ones."""
+        if not (kind.older and self._was_missed(kind)):
             return kind
         index = _index(kind)
         with self._lock:
             if index not in self._versions:
                 self._versions[index] = self._read_versions(index)
             known = self._versions[index]
-        versions = (kind._replace(version=version) for version in (kind.version, *kind.older))
+        versions = (kind._replace(version=version) for version in kind.older)
         return next((each for each in versions if each.api_version in known and _has(self.resources(each), each)), kind)
+
+    def _was_missed(self, kind: Kind) -> bool:
+        resources, versions = self._resources.get(kind.root), self._versions.get(_index(kind))
+        if resources is not None:
+            return not _has(resources, kind)
+        return versions is not None and kind.api_version not in versions
 
     def deletable_kinds(self) -> Iterator[Kind]:
         """Each kind that lives in namespaces and goes with them, in the first version that has it."""

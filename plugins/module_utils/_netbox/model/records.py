@@ -27,7 +27,7 @@ with optional():
 GLOBAL = "global"
 FEW_PARENTS = 3  # With more, one read of what lies in them all is better than a request for each.
 _FEW = 10  # Up to this many hashes are asked for in full.
-_STEM = 7  # More are asked for by their first characters, in one pattern.
+_STEM = 5  # More are asked for by their first characters, in one pattern.
 _STEMS = QUERY_BYTES // (_STEM + len("%7C"))
 
 
@@ -188,7 +188,7 @@ class RecordFinder:
         return found
 
     def _by_stems(self, hashes: set[str]) -> list[Record] | None:
-        """Seven times as many hashes to a request. None if the field takes no pattern, as a loose one does not."""
+        """Nine times as many hashes to a request. None if the field takes no pattern, as a loose one does not."""
 
         def read(stems: list[str]) -> list[Record]:
             found, asked = [], set(stems)
