@@ -16,7 +16,7 @@ from tests.support.fleet import serve
 from tests.support.proxy import Proxy
 from tests.support.saved_plans import apply_plan, is_gone, make_plan, planned, told, troubles
 
-PARTS = 32
+PARTS = 56  # An apply has up to 346 requests, and each part's last point must lie beyond that.
 WRITE_PARTS = 8
 TENANTS_PER_PART = 8
 
