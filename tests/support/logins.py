@@ -4,9 +4,7 @@ import json
 import subprocess
 import sys
 
-from ansible_collections.berth.infra.plugins.module_utils._core.kube.connection import KUBE_OPTIONS
-from ansible_collections.berth.infra.plugins.module_utils._core.task.context import COMMON_OPTIONS, Context, Mode
-from ansible_collections.berth.infra.plugins.module_utils._core.task.options import validate
+from tests.support.memcached import context_for
 
 V1 = "client.authentication.k8s.io/v1"
 REVIEWS = "authentication.k8s.io/v1"
@@ -19,10 +17,6 @@ def write_plugin(path, status, *, before="", version=V1):
     path.write_text(f"#!{sys.executable} -S\nimport json, os, sys, time\n{before}\nprint({answer!r})\n")
     path.chmod(0o755)
     return {"apiVersion": version, "command": str(path), "interactiveMode": "IfAvailable"}
-
-
-def context_for(kubeconfig, say=lambda line: None, **params):
-    return Context(validate(COMMON_OPTIONS | KUBE_OPTIONS, {"kubeconfig": kubeconfig, **params}), Mode(say=say))
 
 
 def berths_user(kubeconfig, **options):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Sequence
 from functools import partial
 
@@ -39,6 +40,8 @@ def _observe(context: Context, kind: Kind, planes: Sequence[Obj]) -> Snapshot:
 
 
 def _gateways(ref: Ref, plane: Obj, installation: str) -> list[Ref]:
+    if SECTIONS[TLS_ROUTE].spec_in(plane) is None:
+        return []
     try:
         spec = spec_of(ref, plane, installation)
     except BerthError:  # The planner reports it.
@@ -52,8 +55,7 @@ def _serve_one(context: Context, kind: Kind, snapshot: Snapshot, plane: Obj) -> 
         if section.spec_in(plane) is not None or section.status_in(plane) is not None:
             snapshot.check_readable(route_kind)
     ref = kind.ref_of(plane)
-    seen = [*(each.ref_of(plane) for each in SECTIONS), *_gateways(ref, plane, context.installation)]
-    before = {ref: plane} | {each: snapshot.live.get(each) for each in seen}
+    before: Live = ChainMap({ref: plane}, snapshot.live)  # type: ignore[arg-type]  # Nothing writes to it.
 
     def report_with_warnings(live: Live) -> Outcome:
         spec = spec_of(ref, live.get(ref), context.installation)
@@ -61,7 +63,7 @@ def _serve_one(context: Context, kind: Kind, snapshot: Snapshot, plane: Obj) -> 
             return Outcome.absent()
         outcome = report(spec, live)
         route = live.get(spec.ref)
-        if route == before[spec.ref]:
+        if route == before.get(spec.ref):
             return outcome  # A pass with nothing to do stays small, however many resources there are.
         outcome = outcome.warn(*warnings.about_write(spec, before))
         if not dig(route, "metadata", "uid"):

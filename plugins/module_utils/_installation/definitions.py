@@ -9,7 +9,7 @@ from .._core.engine.outcome import Outcome
 from .._core.errors import BerthError
 from .._core.kube import writes
 from .._core.kube.definitions import is_compact
-from .._core.kube.kinds import CRD, Obj, Ref, dig
+from .._core.kube.kinds import CRD, Obj, Ref, dig, is_true
 from .._core.kube.marks.ownership import INSTALLATION
 from .._core.kube.settle import Live, settle
 from .._core.reasons import Reason
@@ -45,7 +45,7 @@ def install(context: Context, definitions: Sequence[Obj]) -> list[Outcome]:
 
 def _wait_until_served(context: Context, ref: Ref) -> None:
     deadline = time.monotonic() + context.timeout
-    while not _is_served(context.kube.get(ref)):
+    while not is_true(context.kube.get(ref), "Established"):
         if time.monotonic() > deadline:
             raise BerthError(Reason.NOT_ESTABLISHED, f"{ref} is not served yet. Look at its conditions.")
         time.sleep(0.1)
@@ -64,8 +64,3 @@ def _relabel(ref: Ref, stored: Obj, labels: Obj) -> list[writes.KubeWrite]:
     if not (missing and is_compact(stored)):
         return []
     return [writes.KubeWrite("patch", ref, stored, {"metadata": {"labels": missing}})]
-
-
-def _is_served(definition: Obj | None) -> bool:
-    conditions = dig(definition, "status", "conditions") or ()
-    return any(condition["type"] == "Established" and condition["status"] == "True" for condition in conditions)

@@ -16,7 +16,7 @@ from .._core.kube.kinds import SECRET, SERVICE, Obj, dig
 from .._core.task.options import Params
 from .._core.task.redaction import HIDDEN
 from .kinds import ACCESS, BUDGET, CERTIFICATE, INSTANCE, MEMCACHED, STATEFUL_SET, TIMINGS, WHOLE_SET
-from .workloads.native import ids_of
+from .workloads.native import ID_FIELDS, ids_of
 from .workloads.pods import server_of
 
 _PODS_ROLL = "pods roll, the cache empties"
@@ -29,7 +29,7 @@ _COVERED = {
         ("spec", "replicas"),
         *((*_POD, field) for field in ("nodeSelector", "volumes", "affinity", "topologySpreadConstraints")),
         (*_POD, "tolerations"),
-        *((*_POD, "securityContext", field) for field in ("runAsUser", "runAsGroup", "fsGroup")),
+        *((*_POD, "securityContext", field) for field in ID_FIELDS),
         *((*_POD, "containers", "0", field) for field in _CONTAINER_FIELDS),
     ),
     MEMCACHED.name: (("spec",),),

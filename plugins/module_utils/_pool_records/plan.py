@@ -9,11 +9,12 @@ from dataclasses import replace
 
 from .._core.engine.plan import Write
 from .._core.errors import BerthError
-from .._core.kube.kinds import Kind, dig, is_terminating
+from .._core.kube.kinds import Kind, is_terminating
 from .._core.kube.marks import served_by
 from .._core.kube.marks.ownership import Owner
 from .._core.kube.writes import KubeWrite
 from .._core.libraries import optional
+from .._netbox.model.content import has_tenant
 from .._pools import kinds
 from .._pools.model.addresses import WIDTH, text
 from .._pools.model.occupant import Occupant
@@ -124,8 +125,7 @@ def _keep(view: View, ip: IPAddress, record: Entry | None, occupant: Occupant | 
     if record is None or record.mark is None:
         return CreateRecord(wanted)
     stored = Content.of(record, record.mark)
-    is_its_slug = wanted.netbox_tenant == dig(record.row, "tenant", "slug") and not view.target.create_tenant
-    if is_its_slug or not wanted.netbox_tenant:
+    if not wanted.netbox_tenant or has_tenant(record.row, wanted.netbox_tenant, is_created=view.target.create_tenant):
         wanted = replace(wanted, netbox_tenant=stored.netbox_tenant)
     if stored == wanted and record.row["description"] == wanted.mark.description:
         return None

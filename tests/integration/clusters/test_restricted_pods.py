@@ -43,8 +43,7 @@ def openshift(lab):
     binding = {"policyName": "ranges", "validationActions": ["Deny"]}
     with lab.scratch_cluster(controllers=False) as cluster:
         define(cluster, CONSTRAINTS)
-        for kind, spec in (("ValidatingAdmissionPolicy", policy), ("ValidatingAdmissionPolicyBinding", binding)):
-            plural = "validatingadmissionpolicies" if spec is policy else f"{kind.lower()}s"
+        for plural, spec in (("validatingadmissionpolicies", policy), ("validatingadmissionpolicybindings", binding)):
             cluster.post(f"/apis/{POLICIES}/{plural}", {"metadata": {"name": "ranges"}, "spec": spec})
         yield cluster
 

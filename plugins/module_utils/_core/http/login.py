@@ -46,9 +46,8 @@ def tls_context(endpoint: Endpoint) -> ssl.SSLContext:
         return context
     try:
         if endpoint.ca:
-            context.load_verify_locations(
-                cadata=endpoint.ca.encode("ascii", "ignore").decode()
-            )  # Comments may be UTF-8.
+            pem = endpoint.ca.encode("ascii", "ignore").decode()  # Comments may be UTF-8.
+            context.load_verify_locations(cadata=pem)
         else:
             context.load_default_certs()
     except (ssl.SSLError, TypeError, ValueError):

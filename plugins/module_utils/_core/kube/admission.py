@@ -10,39 +10,37 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Collection, Iterator
-from typing import Any
 
+from ..engine.explanation import Difference, Path
+from .explaining import METADATA
 from .kinds import Obj, Ref, dig
 from .merge import compact
+from .names import PREFIX
 
 ADMITTED = "berth.infra/admitted"
 
-Path = tuple[str, ...]
 Notes = dict[str, str]
 """A digest for each dotted path."""
 
-METADATA: tuple[Path, ...] = (("metadata", "labels"), ("metadata", "annotations"))
 SPEC_AND_METADATA = (*METADATA, ("spec",))
-_MARK = "berth.infra/"
 
 
 def alterations(stored: Obj, patch: Obj, alterable: Collection[Path]) -> Notes:
     """The notes that would let ``stored`` stand, though ``patch`` is what it lacks."""
     found = {}
-    for path, wanted in _fields(stored, patch):
-        is_mark = path[-1].startswith(_MARK)
-        if not is_mark and any(path[: len(part)] == part for part in alterable):
-            found[".".join(path)] = hashlib.sha256(compact([wanted, dig(stored, *path)]).encode()).hexdigest()[:16]
+    for field in _fields(stored, patch):
+        if field.is_under(alterable) and not field.path[-1].startswith(PREFIX):
+            found[".".join(field.path)] = hashlib.sha256(compact([field.after, field.before]).encode()).hexdigest()[:16]
     return found
 
 
-def _fields(stored: Obj, patch: Obj, above: Path = ()) -> Iterator[tuple[Path, Any]]:
+def _fields(stored: Obj, patch: Obj, above: Path = ()) -> Iterator[Difference]:
     """Each value that a merge patch replaces. A list is one value."""
     for key, wanted in patch.items():
         if isinstance(wanted, dict) and isinstance(stored.get(key), dict):
             yield from _fields(stored[key], wanted, (*above, key))
         else:
-            yield (*above, key), wanted
+            yield Difference((*above, key), stored.get(key), wanted)
 
 
 def without_admitted(stored: Obj, patch: Obj, alterable: Collection[Path]) -> Obj:

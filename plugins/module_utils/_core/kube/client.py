@@ -45,9 +45,7 @@ class Kube:
 
     def serves(self, kind: Kind) -> bool:
         """Whether the kind is installed, in this or an older version. Asked once for each group version."""
-        if any(resource["name"] == kind.plural for resource in self._discovery.resources(kind)):
-            return True
-        return self._discovery.as_served(kind) != kind
+        return self._discovery.has(kind) or self._discovery.as_served(kind) != kind
 
     def _as_served(self, ref: Ref) -> Ref:
         return ref._replace(kind=self._discovery.as_served(ref.kind))

@@ -29,6 +29,10 @@ class Discovery:
         known = self._resources.get(kind.root)
         return self._read_resources(kind) if known is None else known
 
+    def has(self, kind: Kind) -> bool:
+        """Whether this version of the kind is installed."""
+        return _has(self.resources(kind), kind)
+
     def as_served(self, kind: Kind) -> Kind:
         """The kind as it is, until that version turns out to be missing. Then the newest of its older ones."""
         if not (kind.older and self._was_missed(kind)):
@@ -39,7 +43,7 @@ class Discovery:
                 self._versions[index] = self._read_versions(index)
             known = self._versions[index]
         versions = (kind._replace(version=version) for version in kind.older)
-        return next((each for each in versions if each.api_version in known and _has(self.resources(each), each)), kind)
+        return next((each for each in versions if each.api_version in known and self.has(each)), kind)
 
     def _was_missed(self, kind: Kind) -> bool:
         resources, versions = self._resources.get(kind.root), self._versions.get(_index(kind))

@@ -74,6 +74,12 @@ def is_terminating(obj: Obj) -> bool:
     return "deletionTimestamp" in obj["metadata"]
 
 
+def is_true(obj: Obj | None, condition_type: str) -> bool:
+    """Whether the object reports this condition as True."""
+    conditions = dig(obj, "status", "conditions") or ()
+    return any(each["type"] == condition_type and each["status"] == "True" for each in conditions)
+
+
 def rule(kind: Kind, *verbs: str, subresource: str = "") -> Obj:
     """An RBAC rule for one kind."""
     resource = f"{kind.plural}/{subresource}" if subresource else kind.plural

@@ -8,12 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from ..engine.explanation import Path
 from ..engine.outcome import Change
 from ..errors import BerthError, RequestFailed, Waiting
 from ..reasons import Reason
 from ..task.redaction import HIDDEN
 from . import admission, merge
 from .client import Kube
+from .explaining import METADATA
 from .kinds import SECRET, Obj, Ref, dig, is_terminating
 from .marks import served_by
 from .marks.ownership import MOVING, Owner, controller_of, left_to_controller, not_owned
@@ -106,7 +108,7 @@ def ensure(
     *,
     adopt: bool = False,
     fit: Fit = as_given,
-    alterable: Collection[admission.Path] = admission.METADATA,
+    alterable: Collection[Path] = METADATA,
 ) -> list[KubeWrite]:
     """The step, if one is needed, that makes ``live`` hold ``wanted`` and the owner's marks.
 
@@ -123,7 +125,8 @@ def ensure(
     metadata["labels"] = (metadata.get("labels") or {}) | owner.labels
     metadata["annotations"] = (metadata.get("annotations") or {}) | owner.annotations
     wanted = {**wanted, "metadata": metadata}
-    metadata["annotations"][FIELDS] = merge.compact(merge.shape(fit(wanted, live)))
+    fitted = {**fit(wanted, live), "metadata": metadata}
+    metadata["annotations"][FIELDS] = merge.compact(merge.shape(fitted))
     metadata["labels"][served_by.LABEL] = owner.served_by(live)  # Not in the shape, or a task would drop it.
     have = (live or {}).get("metadata", {})
     uids = {reference["uid"] for reference in have.get("ownerReferences", ())}
@@ -132,15 +135,13 @@ def ensure(
     if added := [finalizer for finalizer in finalizers if finalizer not in have.get("finalizers", ())]:
         metadata["finalizers"] = [*have.get("finalizers", ()), *added]
 
-    def lacking(stored: Obj) -> Obj:
-        return merge.difference(stored, fit(wanted, stored), last_shape(stored))
-
     def alterations(stored: Obj) -> admission.Notes:
-        return admission.alterations(stored, lacking(stored), alterable)
+        lacking = merge.difference(stored, fit(wanted, stored), last_shape(stored))
+        return admission.alterations(stored, lacking, alterable)
 
     if live is None:
-        return [KubeWrite("create", ref, None, merge.without_nulls(fit(wanted, None)), alterations)]
-    patch = admission.without_admitted(live, lacking(live), alterable)
+        return [KubeWrite("create", ref, None, merge.without_nulls(fitted), alterations)]
+    patch = admission.without_admitted(live, merge.difference(live, fitted, last_shape(live)), alterable)
     return [KubeWrite("patch", ref, live, patch, alterations)] if patch else []
 
 

@@ -65,7 +65,6 @@ class Context:
             raise InvalidInput("request_timeout must be at least 1 (second).")
         if not 1 <= self.concurrency <= 256:
             raise InvalidInput("concurrency must be from 1 to 256.")
-        self._logins = Logins(self.secrets, self.timeout, mode.say)
         self._shared: dict[object, Any] = {}
         self._origin: Context | None = None
         self._lock = threading.RLock()
@@ -94,12 +93,13 @@ class Context:
     def fresh(self) -> Context:
         """A context that shares this one's connections and remembers nothing else, for a long run's passes."""
         other = Context(self.params, self.mode, self.secrets)
-        other._origin, other._logins = self, self._logins
+        other._origin = self
         return other
 
     def transport(self, endpoint: Endpoint) -> Transport:
         trace = self.trace if self.mode.trace else None
-        return Transport(endpoint, self.secrets, self._logins, timeout=self.timeout, read_only=self.check, trace=trace)
+        logins = self.lasting(_logins)
+        return Transport(endpoint, self.secrets, logins, timeout=self.timeout, read_only=self.check, trace=trace)
 
     def connect(self, endpoint: Endpoint) -> Kube:
         return Kube(self.transport(endpoint))
@@ -138,6 +138,10 @@ class Context:
                     return Outcome.of(error).after(write_log.changes(log))
 
         return self.map(guarded, items)
+
+
+def _logins(context: Context) -> Logins:
+    return Logins(context.secrets, context.timeout, context.mode.say)
 
 
 def _task_cluster(context: Context) -> Kube:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._core.kube.kinds import Obj, dig
+from ..._core.kube.kinds import Obj, dig, is_true
 from ..._core.kube.settle import Live
 from ..._core.kube.shapes import CONDITIONS, Required, check_shape
 from ..kinds import GATEWAY, INGRESS
@@ -50,8 +50,7 @@ def _of_tls_route(spec: Spec, route: Route, live: Live) -> Obj:
 def _ports(parent: Parent, gateway: Obj) -> list[int]:
     """Those of the TLS listeners that the parent names, once the Gateway is programmed."""
     check_shape(gateway, _GATEWAY_SHAPE, parent.gateway)
-    conditions = {each["type"]: each["status"] for each in dig(gateway, "status", "conditions") or ()}
-    if conditions.get("Programmed") != "True":
+    if not is_true(gateway, "Programmed"):
         return []
     ports = []
     for listener in dig(gateway, "spec", "listeners") or ():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._core.errors import BerthError, InvalidInput, Waiting
-from ..._core.kube.kinds import SECRET, Obj, dig
+from ..._core.kube.kinds import SECRET, Obj, dig, is_true
 from ..._core.kube.marks.ownership import Owner, reference_to
 from ..._core.task.options import validate
 from .. import shapes
@@ -13,7 +13,6 @@ from ..kinds import COMPONENT, CONTROL_PLANE, IMAGE_KEY, VERSION
 from ..options import TLS_OPTIONS, parse_instance, parse_tls
 from ..reasons import MemcachedReason
 from ..spec import Instance, Spec, Tls
-from ..workloads.health import is_true
 
 
 def spec_of(plane: Obj, version: Obj | None, installation: str) -> Spec:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..._core.engine.outcome import Outcome, Status
 from ..._core.errors import BerthError
-from ..._core.kube.kinds import Kind, Obj, dig
+from ..._core.kube.kinds import Kind, Obj, dig, is_true
 from ..._core.reasons import Reason
 from .. import shapes
 from ..kinds import MEMCACHED
@@ -64,12 +64,6 @@ def worst(conditions: Iterable[Obj]) -> Obj | None:
     """The worst condition that is not True. Ties go by type, so the answer is the same on every run."""
     unmet = [condition for condition in conditions if condition["status"] != "True"]
     return min(unmet, key=lambda condition: (_rank(condition), condition["type"]), default=None)
-
-
-def is_true(obj: Obj | None, condition_type: str) -> bool:
-    """Whether the object reports this condition as True."""
-    conditions = dig(obj, "status", "conditions") or ()
-    return any(each["type"] == condition_type and each["status"] == "True" for each in conditions)
 
 
 def _is_observed(workload: Obj) -> bool:

@@ -20,7 +20,7 @@ from .units import resources_as_stored
 
 IMAGE = "docker.io/library/memcached:1.6-alpine"
 USER = 11211
-_ID_FIELDS = ("runAsUser", "runAsGroup", "fsGroup")
+ID_FIELDS = ("runAsUser", "runAsGroup", "fsGroup")
 _MOUNTS = "/etc/memcached"
 _VERIFY_MODES = {"Request": 1, "Require": 2}
 
@@ -210,11 +210,11 @@ def _ids(draft: Draft, instance: Instance) -> dict[str, int | None]:
     has_usual_user = dig(stored, "spec", "template", "spec", "securityContext", "runAsUser") == USER
     keeps_usual = has_usual_user and bool(dig(stored, "status", "replicas"))
     usual = None if draft.assigns_ids and not keeps_usual else USER
-    return {name: usual if given is None else given for name, given in zip(_ID_FIELDS, instance.ids, strict=True)}
+    return {name: usual if given is None else given for name, given in zip(ID_FIELDS, instance.ids, strict=True)}
 
 
 def ids_of(pod: Obj) -> Ids:
-    return Ids(*(dig(pod, "securityContext", name) for name in _ID_FIELDS))
+    return Ids(*(dig(pod, "securityContext", name) for name in ID_FIELDS))
 
 
 def _fit(wanted: Obj, stored: Obj | None) -> Obj:

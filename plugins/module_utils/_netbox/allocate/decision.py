@@ -12,7 +12,7 @@ from ..._core.errors import BerthError
 from ..._core.kube.kinds import dig
 from ..._core.reasons import Reason
 from ..model import choice, marks
-from ..model.content import has_tenant_of
+from ..model.content import has_tenant
 from ..model.kinds import PREFIX, RANGE
 from ..model.records import Record, losers
 from ..reasons import NetBoxReason
@@ -397,7 +397,11 @@ def _adoption(claim: Claim, occupants: Sequence[Record]) -> Decision:
 def _of_another_tenant(claim: Claim, record: Record) -> BerthError | None:
     """A value that NetBox gives to another tenant is more likely mistyped than meant."""
     theirs, ours = dig(record.row, "tenant", "name"), claim.content and claim.content.tenant
-    if not (theirs and ours) or has_tenant_of(record.row, claim) or record.claim == claim.label:
+    if (
+        not (theirs and ours)
+        or has_tenant(record.row, ours, is_created=claim.create_tenant)
+        or record.claim == claim.label
+    ):
         return None
     way_out = "Check the value, or change the record's tenant in NetBox first."
     return BerthError(Reason.NOT_OWNED, f"{record} belongs to the NetBox tenant {theirs}, not to {ours}. {way_out}")

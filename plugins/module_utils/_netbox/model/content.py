@@ -39,17 +39,16 @@ def view(row: Row) -> Row:
     }
 
 
-def has_tenant_of(row: Row, claim: Claim) -> bool:
-    """Whether the record has the NetBox tenant that the claim names. One that it would create is never a slug."""
-    tenant = claim.content and claim.content.tenant
-    is_slug = not claim.create_tenant and tenant == dig(row, "tenant", "slug")
+def has_tenant(row: Row, tenant: str, *, is_created: bool) -> bool:
+    """Whether the record has the NetBox tenant of this name or slug. One that Berth would create is never a slug."""
+    is_slug = not is_created and tenant == dig(row, "tenant", "slug")
     return bool(is_slug or tenant == dig(row, "tenant", "name"))
 
 
 def _as_spelt(claim: Claim, content: Content, row: Row) -> Row:
     """The view, with the tenant and the site as slugs where the claim has given those."""
     current = view(row)
-    if content.tenant and has_tenant_of(row, claim):
+    if content.tenant and has_tenant(row, content.tenant, is_created=claim.create_tenant):
         current["tenant"] = content.tenant
     if current["site"] and content.site == dig(row, "scope", "slug"):
         current["site"] = content.site

@@ -59,9 +59,9 @@ def scope(parent: Record) -> dict[str, Any]:
     return {} if spans_all else vrf_filter(parent.vrf_id)
 
 
-def ranges_in(context: Context, version: int, vrf_id: int | None, **filters: str) -> list[Record]:
+def ranges_in(context: Context, version: int, vrf_id: int | None) -> list[Record]:
     """All of a VRF's ranges, since NetBox has no filter that finds those reaching across a prefix's edge."""
-    query = {"family": version, **vrf_filter(vrf_id), **filters}
+    query = {"family": version, **vrf_filter(vrf_id)}
     return list(RecordFinder(context, RANGE).where(query, f"{RANGE.brief_fields},{RANGE_MARKS}"))
 
 
