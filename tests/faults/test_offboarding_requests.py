@@ -27,6 +27,10 @@ def _short_pauses(monkeypatch):
     monkeypatch.setattr(time, "sleep", lambda seconds: sleep(seconds / 20))
 
 
+# It is looked up only while its address outlives it, as when an earlier test's namespace is being deleted.
+ANOTHERS_CLAIM = re.compile(r"/namespaces/(?!TENANT/)[^/]+/ipaddressclaims/")
+
+
 class Saboteur:
     """Stands before both servers. Requests are known by what they ask, as some are sent side by side."""
 
@@ -50,6 +54,8 @@ class Saboteur:
 
     def _before(self, request):
         path = re.sub(r"/\d+/$|/cluster-[^/]*$", "/ID", request.path.replace(self.tenant, "TENANT"))
+        if request.method == "GET" and ANOTHERS_CLAIM.search(path):
+            return None
         kind = (request.method, path, tuple(sorted(request.query)), tuple(request.query.get("labelSelector", ())))
         with self._lock:
             self._counts[kind] += 1
