@@ -18,7 +18,7 @@ def methods(proxy):
 def test_a_fleet_is_claimed_in_lists_and_rerun_with_one_read(claims):
     tenant = claims.named("tenancy/tenants/")["name"]
     for kind, count, first_run in (
-        ("address", 120, {"GET": 13, "POST": 2}),
+        ("address", 120, {"GET": 11, "POST": 2}),
         ("prefix", 30, {"GET": 9, "POST": 1}),
         ("range", 12, {"GET": 10, "POST": 2, "PATCH": 12}),
     ):

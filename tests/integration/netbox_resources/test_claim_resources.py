@@ -244,7 +244,7 @@ def test_200_claims_take_a_few_netbox_requests(desk):
         desk.add("address", f"c{number}", parent)
     with Proxy(desk.netbox) as proxy:
         desk.ok(netbox_url=proxy.url)
-        assert len(proxy.writes) == 2 and len(proxy.requests) <= 16
+        assert len(proxy.writes) == 2 and len(proxy.requests) <= 13
         proxy.clear()
         mark = desk.cluster.mark()
         with desk.writing_nothing():

@@ -19,6 +19,7 @@ from ...._core.engine.bulk import BulkRead
 from ...._core.engine.plan import Stale, Steps, Warn
 from ...._core.errors import BerthError
 from ...._core.kube.kinds import dig
+from ...._core.libraries import optional
 from ...model.kinds import PREFIX
 from ...model.parents import network_of, vrf_filter
 from ...model.records import Record, RecordFinder
@@ -28,6 +29,9 @@ from ..ipam import Ipam
 from ..progress import Progress
 from ..steps import Rank
 from ..writes import delete
+
+with optional():
+    from netaddr import cidr_merge
 
 _LONGEST_REQUEST = timedelta(minutes=15)  # A prefix that is older than this was there when NetBox picked.
 _MOST_DUPLICATES = 5
@@ -89,7 +93,8 @@ def _nearby(finder: RecordFinder, picks: Sequence[tuple[Record, Record]], vrf_id
     kind, query = finder.kind, vrf_filter(vrf_id)
     fields = f"{kind.brief_fields},description,tenant"
     if kind is not PREFIX:
-        return finder.among("address", (kind.text(record.span) for record, _ in picks), query, fields)
+        networks = cidr_merge([record.span for record, _ in picks])  # Picks are neighbours, so these are few.
+        return finder.among("parent", map(str, networks), query, fields)
     since = min(datetime.fromisoformat(record.row["created"]) for record, _ in picks) - _LONGEST_REQUEST
     cidrs = (network_of(parent) for _, parent in picks)
     return finder.within(cidrs, query | {"created__gte": since.isoformat()}, fields)
