@@ -71,7 +71,7 @@ class Recorded:
 
     def lose(self, *names):
         """These claims vanish with their addresses. Without names, so do all, and the pool."""
-        for kind in KINDS[1:] if names else KINDS:
+        for kind in reversed(KINDS[1:] if names else KINDS):  # An owner goes last, or the garbage collector races us.
             for name in names or self.yard.all(kind):
                 self.yard.force_out(kind, name)
 
