@@ -14,6 +14,8 @@ dependencies:
     package_pip: ansible-core>=2.19,<2.20
   ansible_runner:
     package_pip: ansible-runner>=2.4.3,<3
+  python:
+    - cryptography<51 # With a later one, ansible-core starts the output of every job with a deprecation warning.
   # The collection brings its own list of Python libraries.
   galaxy:
     collections:
@@ -25,3 +27,5 @@ additional_build_files:
 additional_build_steps:
   prepend_galaxy:
     - COPY _build/berth /berth
+  append_final: # Or every job would compile Berth anew.
+    - RUN $PYCMD -m compileall -q /usr/share/ansible/collections/ansible_collections/berth

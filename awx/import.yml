@@ -73,12 +73,14 @@ inventory_sources:
     source: scm
     source_project: *project
     source_path: inventory/hosts.yml
+    execution_environment: *image # AWX's default image lacks the inventory plugin berth.infra.clusters.
     overwrite: true
     overwrite_vars: true
     update_on_launch: true
     update_cache_timeout: 60
 
 # No question has a default value: an answer is an extra variable, which would override the inventory.
+# No template shows diffs: the output page would cut them short, and the launch dialog never sends that choice.
 # The schedules start switched off, because the templates have no credentials yet.
 job_templates:
   - <<: &common
@@ -92,7 +94,6 @@ job_templates:
     timeout: 3600
     ask_credential_on_launch: true
     ask_job_type_on_launch: true
-    ask_diff_mode_on_launch: true
     survey_enabled: true
     related:
       survey_spec:
@@ -112,6 +113,7 @@ job_templates:
             default: "" # AWX's Survey tab crashes on a multiselect without one.
             required: false
 
+  # It offers no Check, as the slices would each predict the same addresses.
   - <<: *common
     natural_key: &onboard {type: job_template, name: Berth onboard, organization: *organization}
     name: Berth onboard
@@ -119,15 +121,24 @@ job_templates:
     playbook: onboard.yml
     timeout: 3600
     job_slice_count: 4
-    ask_job_type_on_launch: true
-    ask_diff_mode_on_launch: true
     ask_tags_on_launch: true
+    survey_enabled: true
     related:
+      survey_spec: &summary_only # Before the schedule, whose answer AWX checks against it.
+        name: Summary only
+        description: ""
+        spec:
+          - variable: tenant_summary_only
+            question_name: Run faster, and leave one artifact for the fleet in place of one for each tenant?
+            type: multiplechoice
+            choices: ["false", "true"]
+            required: false
       schedules:
         - natural_key: {type: schedule, name: Hourly, unified_job_template: *onboard}
           unified_job_template: *onboard
           name: Hourly
           rrule: DTSTART:20250101T001700Z RRULE:FREQ=HOURLY;INTERVAL=1
+          extra_data: {tenant_summary_only: "true"}
           enabled: false
 
   - <<: *common
@@ -136,7 +147,6 @@ job_templates:
     description: Onboard the tenants that you name as the limit.
     playbook: onboard.yml
     timeout: 3600
-    diff_mode: true
     ask_limit_on_launch: true
     ask_job_type_on_launch: true
     ask_tags_on_launch: true
@@ -160,7 +170,6 @@ job_templates:
     playbook: offboard.yml
     timeout: 3600
     job_slice_count: 1
-    diff_mode: true
     ask_job_type_on_launch: true
     survey_enabled: true
     related:
@@ -231,12 +240,15 @@ job_templates:
     timeout: 3600
     job_slice_count: 1
     ask_job_type_on_launch: true
+    survey_enabled: true
     related:
+      survey_spec: *summary_only
       schedules:
         - natural_key: {type: schedule, name: Hourly, unified_job_template: *maintain}
           unified_job_template: *maintain
           name: Hourly
           rrule: DTSTART:20250101T004700Z RRULE:FREQ=HOURLY;INTERVAL=1
+          extra_data: {tenant_summary_only: "true"}
           enabled: false
 
   - <<: *common
@@ -247,7 +259,6 @@ job_templates:
     timeout: 900
     allow_simultaneous: true
     ask_job_type_on_launch: true
-    ask_diff_mode_on_launch: true
     survey_enabled: true
     related:
       survey_spec:

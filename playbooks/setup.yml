@@ -13,3 +13,8 @@
       berth.infra.installation:
         service_account: "{{ setup_service_account | default('') }}"
         parts: "{{ setup_parts | default('') }}"
+      register: berth_installed
+
+    - name: Show what changed
+      ansible.builtin.debug:
+        msg: "{{ berth_installed.objects | selectattr('changed') | map(attribute='name') | join(', ') or 'Nothing' }}"

@@ -64,6 +64,7 @@ def test_a_release_that_stops_half_way_does_not_promote_a_loser(claims):
     assert claims.ok("address", parent_prefix=parent)["id"] == winner["id"]
 
 
+@pytest.mark.netbox_from((4, 6), "adopting needs If-Match")
 def test_a_stalled_release_does_not_delete_what_another_installation_has_adopted(claims):
     parent = claims.parent()
     first = claims.ok("address", parent_prefix=parent)

@@ -26,6 +26,8 @@ def shape(request):
 
 def every_fault(requests):
     """A write meets each fault in a run of its own. A read is retried, so it meets all in one: the last ends it."""
+    # A list gets a second page if another test deletes a row between NetBox's count and its read.
+    requests = [request for request in requests if "id__gt" not in request.query]
     shapes = [shape(request) for request in requests]
     for index, request in enumerate(requests):
         for faults in ([how] for how in FAULTS) if request.is_write else [FAULTS]:

@@ -1,4 +1,7 @@
-"""Real NetBox, Kubernetes and Traefik servers on loopback, for tests, benchmarks and the demo. See docs/lab.md."""
+"""Real NetBox, Kubernetes and Traefik servers on loopback, for tests, benchmarks and the demo.
+
+See docs/development/lab.md.
+"""
 
 from tests.lab.client import ApiError, Logged
 from tests.lab.cluster import Cluster

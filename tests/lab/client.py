@@ -40,10 +40,11 @@ class Logged:
 
 class Client(ABC):
     patch_type = "application/json"
+    scheme = "Bearer"
 
     def __init__(self, base: str, token: str, log: Path, verify: str | bool = True) -> None:
         self._base, self._log, self._verify = base, log, verify
-        self._headers = {"Authorization": f"Bearer {token}", "User-Agent": "lab", "Accept": "application/json"}
+        self._headers = {"Authorization": f"{self.scheme} {token}", "User-Agent": "lab", "Accept": "application/json"}
         self._local = threading.local()
 
     def send(

@@ -19,7 +19,9 @@ class NetBox(Client):
         self.url = f"http://127.0.0.1:{int((folder / 'port').read_text())}"
         self.token: str = tokens["v2"]
         self.token_v1: str = tokens["v1"]
+        self.version = tuple(map(int, (folder / "version").read_text().split(".")))
         self.access_log = folder / "access.jsonl"
+        self.scheme = "Bearer" if self.token.startswith("nbt_") else "Token"
         super().__init__(f"{self.url}/api/", self.token, self.access_log)
 
     def _decode(self, record: dict[str, Any]) -> dict[str, Any]:
@@ -49,8 +51,9 @@ class NetBox(Client):
         user = self.post("users/users/", {"username": name, "password": f"Aa1{secrets.token_hex(16)}"})["id"]
         for number, permission in enumerate(permissions):
             self.post("users/permissions/", {"name": f"{name}-{number}", "users": [user], **permission})
-        token = self.post("users/tokens/", {"user": user})
-        return f"nbt_{token['key']}.{token['token']}"
+        proposed = secrets.token_hex(20)  # 4.5 does not say which secret it has chosen.
+        token = self.post("users/tokens/", {"user": user, "token": proposed})
+        return f"nbt_{token['key']}.{token['token'] or proposed}" if "token" in token else str(token["key"])
 
     def _parse(self, events: Iterator[dict[str, Any]]) -> Iterator[tuple[Logged, str]]:
         for event in events:

@@ -42,12 +42,16 @@ def make_tokens() -> None:
     from users.models import Token, User
 
     admin, _ = User.objects.get_or_create(username="admin", is_superuser=True)
-    old, new = Token(user=admin, version=1), Token(user=admin, version=2)
-    old.save()
-    new.save()
+    if hasattr(Token, "version"):
+        old, new = Token(user=admin, version=1), Token(user=admin, version=2)
+        old.save()
+        new.save()
+        tokens = {"v1": old.token, "v2": f"nbt_{new.key}.{new.token}"}
+    else:  # Before 4.5 there is one kind.
+        tokens = dict.fromkeys(("v1", "v2"), Token.objects.create(user=admin).key)
     connections.close_all()  # The workers are forked from this process and must not share its connection.
     partial = ROOT / "tokens.partial"
-    partial.write_text(json.dumps({"v1": old.token, "v2": f"nbt_{new.key}.{new.token}"}))
+    partial.write_text(json.dumps(tokens))
     partial.replace(ROOT / "tokens.json")
 
 

@@ -1,4 +1,4 @@
-"""Hand a control plane's route over from Kamaji and back, as docs/ingress.md describes.
+"""Hand a control plane's route over from Kamaji and back, as docs/reference/ingress.md describes.
 
 BERTH_PEER_KAMAJI names its binary, built so that its webhook server listens on loopback only.
 BERTH_PEER_KAMAJI_CRDS names the folder with its definitions. No tenant's API server starts.

@@ -154,7 +154,7 @@ class Operation:
 
 
 class Judge:
-    """Checks a journal against the rules of docs/guarantees.md. `checked` counts the checks of each rule."""
+    """Checks a journal against docs/explanation/guarantees.md. `checked` counts the checks of each rule."""
 
     def __init__(self, work):
         self.work, self.checked = work, Counter()

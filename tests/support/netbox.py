@@ -35,7 +35,7 @@ PATHS = {"address": "ipam/ip-addresses/", "prefix": "ipam/prefixes/", "range": "
 TENANTS = "tenancy/tenants/"
 VALUE = {"address": "address", "prefix": "prefix", "range": "start_address"}
 AMOUNT = {"address": {}, "prefix": {"prefix_length": 29}, "range": {"size": 4}}
-# As docs/netbox.md gives them.
+# As docs/reference/permissions.md gives them.
 WRITTEN = ["ipam.ipaddress", "ipam.prefix", "ipam.iprange"]
 NAMED = [
     "tenancy.tenant",

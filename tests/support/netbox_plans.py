@@ -98,7 +98,7 @@ def _place(value):
 
 
 def _claimed(words):
-    """The fields that show whose a record is, spelled as docs/netbox.md has them."""
+    """The fields that show whose a record is, spelled as docs/reference/storage.md has them."""
     owner = _claim(words["of"])
     fields = {"custom_fields": {_HASH_FIELD: owner.hashes[0]}} | ({"mark_populated": True} if owner.size > 1 else {})
     if words["by"] == "operator":
@@ -151,6 +151,9 @@ class _NetBox:
     hash_field = _HASH_FIELD
 
     honours_if_match = True
+
+    def lacks(self, feature):
+        return False
 
     def __init__(self, records):
         self.records = records

@@ -1,9 +1,11 @@
 ---
 # Replace these with your tenants. The parent prefixes must exist in NetBox.
-tenants:
+all:
   vars:
     tenant_connection:
-      installation: default # Every template takes its name from here.
+      installation: default # Every template takes its name from here, also while there is no tenant.
+tenants:
+  vars:
     tenant_netbox_addresses:
       api: {parent_prefix: 10.20.0.0/22}
     tenant_netbox_prefixes:

@@ -36,18 +36,20 @@ def load(context: Context, sources: Sequence[Source | None]) -> list[Admin]:
 
 
 def _read(context: Context, refs: Sequence[Ref]) -> _Secrets:
+    """Each by its name: no selector picks these alone, and a list would download everybody's Secrets."""
+    outage: list[BerthError] = []
+
     def one(ref: Ref) -> Obj | BerthError | None:
+        if outage:  # Or each would wait for it in turn.
+            return outage[0]
         try:
             return context.kube.get(ref)
         except BerthError as error:
+            if error.reason in (Reason.UNREACHABLE, Reason.REPLY_TOO_SLOW):
+                outage.append(error)
             return error
 
-    try:
-        return context.kube.find(refs) if refs else {}
-    except BerthError as error:
-        if error.reason != Reason.FORBIDDEN:
-            return dict.fromkeys(refs, error)
-    return dict(zip(refs, context.map(one, refs), strict=True))  # One closed namespace must not stop the rest.
+    return dict(zip(refs, context.map(one, refs), strict=True))
 
 
 def _endpoint(source: Source, secrets: _Secrets) -> Endpoint:

@@ -11,6 +11,7 @@ from .._core.addresses import Index
 from .._core.libraries import optional
 from .._netbox.model.kinds import PREFIX, RANGE
 from .model import Finding
+from .reasons import AuditReason
 
 with optional():
     from netaddr import IPRange
@@ -43,11 +44,11 @@ def text(span: IPRange) -> str:
     return PREFIX.text(span) if len(addresses.cidrs(span)) == 1 else RANGE.text(span)
 
 
-def _finding(reason: str, msg: str, group: Sequence[Holding]) -> Finding:
+def _finding(reason: AuditReason, msg: str, group: Sequence[Holding]) -> Finding:
     least = min(group, key=lambda holding: holding.span.size)
     subject = text(least.span) + (f" in VRF {least.vrf[1]}" if least.vrf else "")
     tenants = tuple(sorted({holding.tenant for holding in group if holding.tenant}))
-    return Finding("duplicate", reason, subject, msg, tenants, tuple(holding.label for holding in group))
+    return Finding("duplicate", str(reason), subject, msg, tenants, tuple(holding.label for holding in group))
 
 
 def overlapping(holdings: Iterable[Holding]) -> list[list[Holding]]:
@@ -64,7 +65,7 @@ def overlapping(holdings: Iterable[Holding]) -> list[list[Holding]]:
 
 def in_pools(holdings: Iterable[Holding]) -> Iterator[Finding]:
     for group in overlapping(holdings):
-        yield _finding("DuplicateInPools", f"Pools have handed it out {len(group)} times.", group)
+        yield _finding(AuditReason.DUPLICATE_IN_POOLS, f"Pools have handed it out {len(group)} times.", group)
 
 
 def _is_trespass(inner: Holding, block: Holding) -> bool:
@@ -93,7 +94,7 @@ def _recorded_twice(holdings: Sequence[Holding]) -> Iterator[Finding]:
         for group in overlapping(peers):
             is_watched = any(holding.watched for holding in group)
             if is_watched and not all(holding.shareable for holding in group):
-                yield _finding("DuplicateInNetBox", f"NetBox has it {len(group)} times.", group)
+                yield _finding(AuditReason.DUPLICATE_IN_NETBOX, f"NetBox has it {len(group)} times.", group)
 
 
 def _trespasses(holdings: Sequence[Holding], audited: Collection[str]) -> Iterator[Finding]:
@@ -108,7 +109,9 @@ def _trespasses(holdings: Sequence[Holding], audited: Collection[str]) -> Iterat
                 continue  # Ranges that overlap count as recorded twice.
             nested = block.vrf == inner.vrf and inner.span in block.span and block.span != inner.span
             if nested and _is_trespass(inner, block):
-                yield _finding("DuplicateInNetBox", f"It lies in another tenant's {block.kind}.", [inner, block])
+                yield _finding(
+                    AuditReason.DUPLICATE_IN_NETBOX, f"It lies in another tenant's {block.kind}.", [inner, block]
+                )
 
 
 def between(pooled: Iterable[Holding], in_netbox: Iterable[Holding]) -> Iterator[Finding]:
@@ -122,7 +125,9 @@ def between(pooled: Iterable[Holding], in_netbox: Iterable[Holding]) -> Iterator
         if holding.pool in in_a_vrf:
             continue
         if rivals := [other for other in index.overlapping(holding.span) if _is_rival(holding, other)]:
-            yield _finding("DuplicateAcross", "A pool has handed it out, and NetBox has it too.", [holding, *rivals])
+            yield _finding(
+                AuditReason.DUPLICATE_ACROSS, "A pool has handed it out, and NetBox has it too.", [holding, *rivals]
+            )
 
 
 def _is_rival(pooled: Holding, recorded: Holding) -> bool:

@@ -17,6 +17,7 @@ from .._tenants.tenant_run import TenantRun
 from .._tenants.unlisted.api import Unread, is_expected
 from .._tenants.unlisted.model import Unlisted
 from .model import Expiry, Finding, Usage
+from .reasons import AuditReason
 
 _MOST_FIELDS = 5
 _EXPIRING: dict[str, Literal["certificate", "token"]] = {
@@ -77,9 +78,13 @@ def of_tenant(run: TenantRun) -> Iterator[Finding]:
         yield Finding(str(status), str(reason), name, msg, (name,), tuple(filter(None, hit)), traceback)
     if objects := tuple(_drifted(change for named in run.outcomes for change in named.outcome.changes)):
         if run.tenant.absent:
-            yield Finding("drift", "NotRemoved", name, "The tenant is absent but not gone.", (name,), objects)
+            yield Finding(
+                "drift", str(AuditReason.NOT_REMOVED), name, "The tenant is absent but not gone.", (name,), objects
+            )
         else:
-            yield Finding("drift", "Drift", name, "A run of onboard would make changes.", (name,), objects)
+            yield Finding(
+                "drift", str(AuditReason.DRIFT), name, "A run of onboard would make changes.", (name,), objects
+            )
 
 
 def unlisted(run: TenantRun) -> Iterator[Finding]:
@@ -87,12 +92,12 @@ def unlisted(run: TenantRun) -> Iterator[Finding]:
     name, items = run.tenant.name, [named.unlisted for named in run.outcomes if named.unlisted]
     if marked := tuple(_named(item) for item in items if item.owned.is_roles):
         msg = "These are held but no longer listed. List them again, or run onboard with tenant_prune."
-        yield Finding("unlisted", "Unlisted", name, msg, (name,), marked)
+        yield Finding("unlisted", str(AuditReason.UNLISTED), name, msg, (name,), marked)
     if others := tuple(_named(item) for item in items if not item.owned.is_roles):
         msg = (
             "These are held but not listed, and are never pruned. If no task needs them, list them with state: absent."
         )
-        yield Finding("unlisted", "Unlisted", name, msg, (name,), others, advisory=True)
+        yield Finding("unlisted", str(AuditReason.UNLISTED), name, msg, (name,), others, advisory=True)
     for named in run.outcomes:
         if isinstance(named, Unread) and named.error and not is_expected(named.error) and run.status != Status.FAILED:
             yield replace(unchecked(name, named.error, name), objects=(named.field,))
@@ -151,4 +156,4 @@ def orphans(owned: Iterable[tuple[str, str]], known: Collection[str]) -> Iterato
             objects[tenant].add(name)
     for tenant, names in objects.items():
         msg = "The tenant is not in the inventory. Put it back, or offboard it."
-        yield Finding("orphan", "TenantGone", tenant, msg, (tenant,), tuple(sorted(names)))
+        yield Finding("orphan", str(AuditReason.TENANT_GONE), tenant, msg, (tenant,), tuple(sorted(names)))

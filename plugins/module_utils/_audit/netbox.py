@@ -159,8 +159,8 @@ class Snapshot:
 
 
 def _takes_room(record: Record) -> bool:
-    """A range does only if it is claimed or marked as populated."""
-    return bool(record.kind is not RANGE or record.hash or record.row.get("mark_populated"))
+    """A range does only if it is claimed or marked as populated. Before NetBox 4.3 all do."""
+    return bool(record.kind is not RANGE or record.hash or record.row.get("mark_populated", True))
 
 
 def read(

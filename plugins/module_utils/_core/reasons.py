@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from enum import StrEnum
+
+PAGE = "docs/reference/reasons.md"
 
 
 class Reason(StrEnum):
@@ -52,3 +55,15 @@ class Reason(StrEnum):
     WAIT_TIMEOUT = "WaitTimeout"
     WRONG_CLUSTER = "WrongCluster"
     WRONG_SERVER = "WrongServer"
+
+
+def pointer(reasons: Iterable[str]) -> str:
+    """A sentence that says where the manual explains these reasons, of which there is at least one.
+
+    It names no absolute path: a shipped module runs from an archive, and must give the same result as a local one.
+    """
+    anchors = ", ".join(dict.fromkeys(f"#{reason.lower()}" for reason in reasons))
+    return (
+        f"Cause and next step: berth/infra/{PAGE}{anchors}, "
+        "in the folder that `ansible-galaxy collection list berth.infra` shows."
+    )

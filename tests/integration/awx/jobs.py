@@ -161,8 +161,7 @@ class Controller:
 
     def _start(self, template, hosts, args, variables, slice_env=None):
         answers = own_variables(template) | variables
-        args = [*args, *(["--diff"] if template.get("diff_mode") else [])]
-        args += ["--check"] if template.get("job_type") == "check" else []
+        args = [*args, *(["--check"] if template.get("job_type") == "check" else [])]
         count = min(template.get("job_slice_count", 1), len(hosts))
         for index in range(count):
             share = {host: hosts[host] for host in sorted(hosts)[index::count]}

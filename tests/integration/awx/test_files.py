@@ -22,9 +22,9 @@ FIELDS = {
     "project": "organization scm_type scm_url scm_branch credential scm_update_on_launch scm_update_cache_timeout",
     "inventory": "organization variables",
     "inventory_source": "inventory source source_project source_path overwrite overwrite_vars update_on_launch "
-    "update_cache_timeout",
-    "job_template": "project inventory execution_environment playbook job_type job_slice_count timeout diff_mode "
-    "survey_enabled ask_credential_on_launch ask_job_type_on_launch ask_diff_mode_on_launch ask_tags_on_launch "
+    "update_cache_timeout execution_environment",
+    "job_template": "project inventory execution_environment playbook job_type job_slice_count timeout "
+    "survey_enabled ask_credential_on_launch ask_job_type_on_launch ask_tags_on_launch "
     "ask_limit_on_launch extra_vars allow_simultaneous",
     "workflow_job_template": "organization survey_enabled ask_limit_on_launch ask_tags_on_launch",
     "schedule": "rrule enabled extra_data unified_job_template",
@@ -105,9 +105,10 @@ def test_a_template_has_its_playbook_and_asks_for_variables_that_are_read(templa
         assert question.get("default") == ("" if question["type"] == "multiselect" else None)
 
 
-def test_only_onboarding_is_sliced_and_a_sliced_job_takes_no_limit():
+def test_only_onboarding_is_sliced_and_a_sliced_job_takes_no_limit_and_offers_no_check():
     [sliced] = [template for template in TEMPLATES.values() if template.get("job_slice_count", 1) > 1]
     assert sliced["playbook"] == "onboard.yml" and not sliced.get("ask_limit_on_launch")
+    assert not sliced.get("ask_job_type_on_launch")
     assert not TEMPLATES["Berth audit"].get("ask_limit_on_launch")
 
 

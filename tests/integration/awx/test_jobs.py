@@ -117,7 +117,7 @@ def test_setup_and_reconcile_take_their_surveys(awx, fleet):
     [setup] = awx.run("Berth setup", setup_parts=["netbox", "definitions"])
     [reconcile] = awx.run("Berth reconcile", reconcile_namespaces=f"{name}, {fleet.argocd}", reconcile_duration="1")
 
-    assert "ok=1" in setup.output
+    assert "ok=2" in setup.output
     assert "IPAddressClaim" in reconcile.artifacts["berth_reconcile"]
 
 

@@ -14,7 +14,7 @@ from tests.lab.common import CHECKOUT
 
 
 def unpacked_as_the_manual_says(job):
-    [program] = re.findall(r"python3 -c '([^']+)'", (CHECKOUT / "docs/awx.md").read_text())
+    [program] = re.findall(r"python3 -c '([^']+)'", (CHECKOUT / "docs/how-to/awx.md").read_text())
     detail = json.dumps({"artifacts": job.artifacts})
     return json.loads(subprocess.check_output([sys.executable, "-c", program], input=detail, text=True))
 

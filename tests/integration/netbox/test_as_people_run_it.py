@@ -51,6 +51,7 @@ def test_of_two_machines_with_one_name_the_tenants_own_gets_the_address(claims):
         assert claims.get("address", served)["assigned_object_id"] == interface["id"]
 
 
+@pytest.mark.netbox_from((4, 6), "keeping out of a range needs If-Match")
 def test_a_populated_range_across_the_parents_edge_is_kept_out_of(claims):
     whole = ip_network(claims.network(24))
     parent = str(list(whole.subnets(new_prefix=28))[1])

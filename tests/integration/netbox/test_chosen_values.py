@@ -44,6 +44,7 @@ def test_a_planned_value_is_given_though_a_lower_one_is_free_and_pins_nothing(cl
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.netbox_from((4, 6), "planned values need If-Match")
 def test_a_planned_value_that_was_taken_gives_no_other(claims, kind):
     parent = claims.parent()
     args = {"parent_prefix": parent, "claims": [{"name": "a"}, {"name": "b"}]}

@@ -104,6 +104,7 @@ def test_a_name_that_a_gateway_will_not_look_up_fails_alone(claims):
     assert reasons(result) == ["Ready", "Forbidden"]
 
 
+@pytest.mark.netbox_from((4, 5, 1), "a picked address takes a second write, for its mask")
 def test_a_bug_fails_one_claim_and_its_new_record_is_a_change(claims, monkeypatch):
     values = content.values
 

@@ -68,6 +68,7 @@ def test_a_preserved_value_is_kept_from_others_and_comes_back(claims, kind):
     assert claims.get(kind, first) is None
 
 
+@pytest.mark.netbox_from((4, 6, 3), "a range counts only addresses of its mask")
 def test_an_address_comes_from_a_range_with_either_mask(claims):
     parent = claims.parent()
     start, end = host(parent, 10), host(parent, 11)

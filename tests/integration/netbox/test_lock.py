@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+import pytest
+
 from tests.support.proxy import Proxy
 
 
@@ -9,6 +11,7 @@ def leases(namespace):
     return f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
 
 
+@pytest.mark.netbox_from((4, 5, 1), "a picked address takes a second write, for its mask")
 def test_the_lease_is_held_from_look_up_to_write_and_not_taken_by_a_rerun(claims, management, namespace):
     parent = claims.parent(64)
     path = f"{leases(namespace)}/{parent.replace(':', '-').replace('/', '-')}"

@@ -80,6 +80,7 @@ def test_a_hold_goes_by_netboxs_clock(claims, netbox):
         assert not claims.ok("address", state="absent", netbox_url=proxy.url)["changed"]
 
 
+@pytest.mark.netbox_from((4, 6), "holds need If-Match")
 def test_a_replaced_value_is_held_and_the_claim_can_return_to_it(claims):
     old, new = claims.parent(), claims.parent()
     replacing = {"on_change": "replace", "release_after": "1h"}
@@ -102,6 +103,7 @@ def test_a_claim_can_ask_for_another_value_while_its_own_is_held(claims):
     assert claims.get("address", first)["status"]["value"] == "deprecated"
 
 
+@pytest.mark.netbox_from((4, 6), "holds need If-Match")
 def test_any_onboarding_frees_the_expired_holds_of_its_installation_and_home(claims, lab, fleet, unique):
     ours, other = {"installation": unique}, {"installation": unique, "kubeconfig": lab.tenants["a"].config()}
     gone, recent, late = (fleet.add_small(short, tenant_release_after="14d") for short in ("gone", "recent", "late"))

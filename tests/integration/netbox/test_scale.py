@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import pytest
+
 from ansible_collections.berth.infra.plugins.module_utils._core.netbox import client
 from ansible_collections.berth.infra.plugins.module_utils._netbox import info
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.kinds import ADDRESS
@@ -15,6 +17,7 @@ def methods(proxy):
     return counts
 
 
+@pytest.mark.netbox_from((4, 5, 1), "a picked address takes a second write, for its mask")
 def test_a_fleet_is_claimed_in_lists_and_rerun_with_one_read(claims):
     tenant = claims.named("tenancy/tenants/")["name"]
     for kind, count, first_run in (
@@ -34,6 +37,7 @@ def test_a_fleet_is_claimed_in_lists_and_rerun_with_one_read(claims):
             assert methods(proxy) == {"GET": 1}
 
 
+@pytest.mark.netbox_from((4, 4), "many hashes are asked for by a pattern")
 def test_equal_addresses_across_vrfs_are_each_seen_once_on_small_pages(claims, monkeypatch):
     parent = claims.network(24)
     vrfs = [claims.named("ipam/vrfs/", label) for label in "abc"]
@@ -47,9 +51,10 @@ def test_equal_addresses_across_vrfs_are_each_seen_once_on_small_pages(claims, m
         assert again == [claim | {"changed": False} for claim in made] and methods(proxy) == {"GET": 5}
 
 
+@pytest.mark.netbox_from((4, 5, 1), "a picked address takes a second write, for its mask")
 def test_a_huge_parent_is_never_listed(claims):
     vrf = claims.named("ipam/vrfs/")
-    for name, parent, ip in (("a", "10.0.0.0/8", "10.0.0.1"), ("b", "2001:db8::/64", "2001:db8::1")):
+    for name, parent, ip in (("a", "11.0.0.0/8", "11.0.0.1"), ("b", "2001:db8::/64", "2001:db8::1")):
         claims.netbox.post(PATHS["prefix"], {"prefix": parent, "vrf": vrf["id"]})
         with Proxy(claims.netbox) as proxy:
             args = {"name": name, "parent_prefix": parent, "vrf": vrf["name"], "netbox_url": proxy.url}

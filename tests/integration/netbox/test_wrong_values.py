@@ -61,6 +61,7 @@ def test_a_record_that_is_released_before_it_is_read_back_is_made_again(claims, 
     assert released[0]["changed"] and [record["id"] for record in claims.records(kind, parent)] == [result["id"]]
 
 
+@pytest.mark.netbox_from((4, 3), "earlier ones pick no address in any range")
 def test_addresses_keep_out_of_a_utilized_range(claims):
     parent = claims.parent()
     add_range(claims, parent, 2, 99, mark_utilized=True)
@@ -77,6 +78,7 @@ def test_addresses_keep_out_of_a_utilized_range(claims):
         assert not claims.ok("address", netbox_url=proxy.url, **args)["changed"] and len(proxy.requests) == 1
 
 
+@pytest.mark.netbox_from((4, 6), "given values need If-Match")
 def test_what_is_marked_utilized_serves_only_a_claim_that_names_it(claims):
     tenant = claims.named("tenancy/tenants/")
     parent = claims.parent(mark_utilized=True, tenant=tenant["id"])
@@ -112,6 +114,7 @@ def test_rivals_beside_a_utilized_range_get_different_addresses_where_netbox_all
     assert len(set(told)) == 3
 
 
+@pytest.mark.netbox_from((4, 5, 1), "a picked address takes a second write, for its mask")
 def test_a_token_that_may_not_view_ranges_is_served_with_a_warning(claims):
     token = claims.netbox.account(claims.namespace, {"ipam.prefix": ["view"], "ipam.ipaddress": ["view", "add"]})
     assert (

@@ -1,4 +1,4 @@
-"""The fields that are written to a record. "mark" is Berth's line in the comments, as in docs/netbox.md."""
+"""The fields that are written to a record. "mark" is Berth's line in the comments, as in docs/reference/storage.md."""
 
 import pytest
 

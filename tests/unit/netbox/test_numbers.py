@@ -21,6 +21,9 @@ class Rooms:
 
     hash_field, honours_if_match = "hash", True
 
+    def lacks(self, feature):
+        return False
+
     def __init__(self):
         self.rows, self.hides, self._last_id = [], False, 0
 

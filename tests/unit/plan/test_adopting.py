@@ -9,7 +9,7 @@ from ansible_collections.berth.infra.plugins.module_utils._tenants.plan.model im
 
 ADOPTED = Adopted("adopted")
 GATEWAY = (OptionChange("gateway", None, "10.0.0.1"),)
-MORE = "adopting changes more than marks: see docs/moving.md"
+MORE = "adopting changes more than marks: see docs/how-to/take-over.md"
 
 
 def told(*consequences, changes=(), hold=None):
@@ -20,7 +20,11 @@ def told(*consequences, changes=(), hold=None):
     ("entry", "line", "only_adopts"),
     [
         (told(ADOPTED), "adopted (only marks change)", True),
-        (told(ADOPTED, hold="X names it"), "adopted (only marks change, X names it: see docs/moving.md)", True),
+        (
+            told(ADOPTED, hold="X names it"),
+            "adopted (only marks change, X names it: see docs/how-to/take-over.md)",
+            True,
+        ),
         (told(ADOPTED, changes=GATEWAY), f"gateway: (none) -> 10.0.0.1 ({MORE})", False),
         (told("pods roll", ADOPTED, hold="X names it"), f"{MORE}, pods roll, X names it", False),
         (told("taken over from acme"), "taken over from acme", False),

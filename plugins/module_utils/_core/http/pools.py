@@ -12,11 +12,13 @@ from ..task.options import from_environment
 from ..task.redaction import Secrets
 from . import deadline, login
 from .endpoint import Endpoint
+from .no_proxy import exempts
 
 with optional():
     import urllib3
 
 _KEPT_CONNECTIONS = 64
+_KEPT_FOR_A_TENANT = 4  # One thread visits it, and each place in a pool costs time to make and to close.
 
 
 def is_loopback(url: str) -> bool:
@@ -37,9 +39,11 @@ def manager_for(endpoint: Endpoint, secrets: Secrets) -> Any:
         proxy = _environments_proxy(scheme)
         no_proxy = no_proxy or environments_no_proxy()
     secrets.add_url(proxy)
-    manager = _proxy_manager(endpoint.server, proxy, no_proxy) if proxy else urllib3.PoolManager()
+    if proxy and exempts(no_proxy or "", endpoint.server):
+        proxy = None
+    manager = _proxy_manager(proxy) if proxy else urllib3.PoolManager()
     deadline.enforce_in(manager)
-    manager.connection_pool_kw["maxsize"] = _KEPT_CONNECTIONS
+    manager.connection_pool_kw["maxsize"] = _KEPT_FOR_A_TENANT if endpoint.of_tenant else _KEPT_CONNECTIONS
     if scheme == "https":
         context = login.tls_context(endpoint)
         manager.connection_pool_kw.update(
@@ -66,20 +70,21 @@ def _environments_proxy(scheme: str) -> str | None:
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
-def _proxy_manager(server: str, proxy: str, no_proxy: str | None) -> Any:
-    """The Kubernetes client knows the rules for SOCKS and ``no_proxy``. It is slow to import, so only this pays."""
-    from kubernetes.client import Configuration, rest
-
-    configuration = Configuration(host=server)
-    configuration.proxy = proxy.replace("socks5://", "socks5h://", 1)  # As in kubectl, the proxy resolves the name.
-    configuration.no_proxy = no_proxy
+def _proxy_manager(proxy: str) -> Any:
     try:
         parts = urlsplit(proxy)
-        if parts.username and parts.scheme in ("http", "https"):
-            pair = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
-            configuration.proxy_headers = urllib3.make_headers(proxy_basic_auth=pair)
-        return rest.RESTClientObject(configuration).pool_manager
-    except ImportError:
-        raise InvalidInput("A SOCKS proxy needs the Python package PySocks. Install it.") from None
+        if parts.scheme.startswith("socks"):
+            return _socks_manager(proxy)
+        pair = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
+        headers = urllib3.make_headers(proxy_basic_auth=pair) if parts.username else None
+        return urllib3.ProxyManager(proxy, proxy_headers=headers)
     except (ValueError, urllib3.exceptions.HTTPError):
         raise InvalidInput("proxy must be a URL such as http://proxy.example.com:3128.") from None
+
+
+def _socks_manager(proxy: str) -> Any:
+    try:
+        from urllib3.contrib.socks import SOCKSProxyManager
+    except ImportError:
+        raise InvalidInput("A SOCKS proxy needs the Python package PySocks. Install it.") from None
+    return SOCKSProxyManager(proxy.replace("socks5://", "socks5h://", 1))  # As in kubectl, it resolves the name.

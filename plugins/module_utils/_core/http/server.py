@@ -61,14 +61,9 @@ class Server:
 
     def ask(self, request: Request, send: Send, deadline: Deadline, allowance: Allowance) -> Reply:
         """The whole reply, whatever its status. Raises ``RequestFailed`` if there is none within the limits."""
-
-        def receive() -> Reply:
-            with _opened(send, deadline) as response:
-                return _read(response, allowance)
-
         started = time.monotonic()
-        with self._failing(request, deadline):
-            reply = deadline.wait_for(receive)
+        with self._failing(request, deadline), _opened(send, deadline) as response:
+            reply = _read(response, allowance)
         self._note(request, reply.status, started)
         return reply
 
@@ -152,7 +147,7 @@ class Server:
 
 @contextmanager
 def _opened(send: Send, deadline: Deadline) -> Iterator[Any]:
-    with deadline.for_replies():
+    with deadline.enforced():
         response = send()
     try:
         with closing(response):  # Ends the connection only if the reply was not read to its end.

@@ -81,5 +81,5 @@ def warnings(ref: Ref, before: Obj | None, after: Obj | None) -> Iterator[str]:
     if names := sorted(notes_on(after).keys() - notes_on(before).keys()):
         yield (
             f"The cluster stores {', '.join(names)} of {ref} otherwise than Berth wrote it, as an admission policy "
-            "does. Berth accepts that until either side changes. See docs/clusters.md."
+            "does. Berth accepts that until either side changes. See docs/reference/clusters.md."
         )

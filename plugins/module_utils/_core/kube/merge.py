@@ -81,6 +81,8 @@ def difference(live: Obj, wanted: Obj, last_shape: Any = None) -> Obj:
     patch: Obj = {}
     for key, want in wanted.items():
         have = live.get(key)
+        if have == want and not last:
+            continue
         if isinstance(want, dict) and isinstance(have, dict):
             if inner := difference(have, want, last.get(key)):
                 patch[key] = inner

@@ -141,7 +141,9 @@ def ensure(
 
     if live is None:
         return [KubeWrite("create", ref, None, merge.without_nulls(fitted), alterations)]
-    patch = admission.without_admitted(live, merge.difference(live, fitted, last_shape(live)), alterable)
+    is_reshaped = dig(have, "annotations", FIELDS) != metadata["annotations"][FIELDS]
+    difference = merge.difference(live, fitted, last_shape(live) if is_reshaped else None)
+    patch = admission.without_admitted(live, difference, alterable)
     return [KubeWrite("patch", ref, live, patch, alterations)] if patch else []
 
 

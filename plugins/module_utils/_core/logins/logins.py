@@ -92,6 +92,7 @@ def _from_retired_provider(plugin: LoginPlugin) -> Credential:
     }
     configuration = Configuration()
     load_kube_config_from_dict(document, "only", configuration)
-    if "BearerToken" not in configuration.api_key:
+    header = next(iter(configuration.api_key.values()), None)  # Its key differs between releases.
+    if header is None:
         raise failure("Like kubectl, Berth does not know the kubeconfig's auth-provider. Use an exec plugin.")
-    return Credential(configuration.api_key["BearerToken"].removeprefix("Bearer "))
+    return Credential(header.removeprefix("Bearer "))

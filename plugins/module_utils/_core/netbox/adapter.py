@@ -137,6 +137,11 @@ def _connections(context: Context) -> Any:
             host, settings = super().build_connection_pool_key_attributes(*args, **kwargs)
             return host, {**settings, **tls}
 
+        def proxy_manager_for(self, *args: Any, **kwargs: Any) -> Any:
+            manager = super().proxy_manager_for(*args, **kwargs)
+            deadline.enforce_in(manager)
+            return manager
+
     adapter = WithOwnTls()
     deadline.enforce_in(adapter.poolmanager)
     return adapter

@@ -16,6 +16,7 @@ from ..task.context import Context
 from . import connection
 from .adapter import Adapter, if_match
 from .answers import ROOT
+from .releases import FIRST_WITH, Feature
 
 with optional():
     import pynetbox
@@ -28,7 +29,6 @@ Row = dict[str, Any]
 PAGE = 1000
 QUERY_BYTES = 1100
 """For one filter's values. As NetBox ships it, uWSGI has 4,096 bytes for the headers and two copies of the query."""
-_FIRST_WITH_IF_MATCH = (4, 6)
 
 
 def etag(row: Row) -> str:
@@ -73,7 +73,11 @@ class NetBox:
 
     @property
     def honours_if_match(self) -> bool:
-        return self.version >= _FIRST_WITH_IF_MATCH
+        return self.version >= FIRST_WITH[Feature.IF_MATCH]
+
+    def lacks(self, feature: Feature) -> bool:
+        """Whether NetBox's answers so far have shown it to be too old for this."""
+        return () < self.version < FIRST_WITH[feature]
 
     def now(self) -> datetime:
         """The time on NetBox's clock, which its records' times are on. It lags by up to a second, and never leads."""

@@ -64,7 +64,17 @@ def verification(params: Params) -> bool | str:
     path: str | None = params["netbox_ca_cert"] or from_environment("NETBOX_CA_CERT")
     if path and not os.path.exists(path):
         raise InvalidInput(f"netbox_ca_cert names {path}, which does not exist.")
+    if path and os.path.isfile(path):
+        return path if _holds_certificates(path) else True
     return path or True
+
+
+def _holds_certificates(path: str) -> bool:
+    """False for an empty file, which is what AWX makes of a blank field."""
+    text = read_file(path, "netbox_ca_cert")
+    if text.strip() and not re.search(r"CERTIFICATE-----\s*?\n", text):
+        raise InvalidInput(f"netbox_ca_cert names {path}, which is not a PEM file with LF or CRLF line ends.")
+    return bool(text.strip())
 
 
 def tls_context(params: Params) -> ssl.SSLContext:

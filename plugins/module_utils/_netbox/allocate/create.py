@@ -15,6 +15,7 @@ from ..._core.errors import BerthError, RequestFailed
 from ..._core.netbox.client import Row
 from ..._core.reasons import Reason
 from ..model import marks, refusals
+from ..model.content import is_from_range
 from ..model.kinds import ADDRESS, PREFIX, NumberKind
 from ..model.parents import network_of
 from ..model.records import Record, UnusableField
@@ -41,21 +42,23 @@ class PlaceTaken(BerthError):
     """NetBox has another record in the place."""
 
 
-def place_fields(claim: Claim, placement: Placement) -> Row:
+def place_fields(claim: Claim, placement: Placement, *, needs_ranges_mask: bool) -> Row:
     """The fields that put a new record in its place, or that let NetBox pick one."""
     if isinstance(claim.kind, NumberKind):
         predicted = {} if placement.number is None else {claim.kind.value_fields[0]: placement.number}
         return claim.kind.new_fields(claim.label, claim.hashes[0]) | predicted
-    parent, mask = placement.parent, _mask(claim, placement.parent)
+    parent, mask = placement.parent, _mask(claim, placement.parent, needs_ranges_mask=needs_ranges_mask)
     if placement.span:
         return claim.kind.row(placement.span, mask) | {"status": "reserved", "vrf": parent and parent.vrf_id}
     length = claim.length or mask or (parent and addresses.bits(parent.span))
     return {"status": "active", "prefix_length": length}
 
 
-def _mask(claim: Claim, parent: Record | None) -> int | None:
+def _mask(claim: Claim, parent: Record | None, *, needs_ranges_mask: bool) -> int | None:
     """None means a host's."""
     mask = claim.content.mask if claim.content else None
+    if needs_ranges_mask and is_from_range(claim):
+        mask = "parent"
     if mask is None:
         return claim.value_mask
     if mask == "parent" and parent:

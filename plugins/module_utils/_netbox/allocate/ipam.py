@@ -11,6 +11,7 @@ from functools import partial
 from ..._core.errors import RequestFailed
 from ..._core.netbox.answers import Refused
 from ..._core.netbox.client import Row, etag
+from ..._core.netbox.releases import Feature
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..model import content, marks, storable
@@ -37,6 +38,8 @@ class Snapshot:
     """The namespace/name of the round's claims that want a value."""
     hash_field: str
     honours_if_match: bool
+    needs_ranges_mask: bool = False
+    """Whether NetBox overlooks an address in a range unless it has the range's mask."""
 
 
 class Ipam:
@@ -55,7 +58,8 @@ class Ipam:
     def snapshot(self, batch: Sequence[Progress]) -> Snapshot:
         records = self._records(batch)
         listed = {progress.claim.label for progress in batch if progress.claim.content}
-        return Snapshot(records, listed, self.netbox.hash_field, self.netbox.honours_if_match)
+        needs_ranges_mask = self.netbox.lacks(Feature.ANY_MASK_IN_RANGE)
+        return Snapshot(records, listed, self.netbox.hash_field, self.netbox.honours_if_match, needs_ranges_mask)
 
     def _records(self, batch: Sequence[Progress]) -> dict[Progress, list[Record]]:
         by_hash = defaultdict(list)
@@ -93,7 +97,9 @@ class Ipam:
         storable.check_content(claim)
         custom = self.resolver.custom_fields(claim)
         parent = _drawn_from(progress, record)
-        return content.wanted(claim, record, custom, self.netbox.hash_field, parent=parent, state=state)
+        picks_mask = not self.netbox.lacks(Feature.PICKED_MASK)
+        hash_field = self.netbox.hash_field
+        return content.wanted(claim, record, custom, hash_field, parent=parent, state=state, picks_mask=picks_mask)
 
     @contextmanager
     def leasing(self, lock: Lock, parent: Record, claims: Sequence[Claim]) -> Iterator[None]:

@@ -25,7 +25,7 @@ from .decision import Action, Decision, decide
 from .ipam import Snapshot
 from .plan_new import create_or_adopt
 from .progress import Progress
-from .steps import CheckUse, Now, require_if_match, wanted_fields
+from .steps import CheckUse, Now, refuse_host_mask, require_if_match, wanted_fields
 from .writes import delete, update
 
 
@@ -129,10 +129,19 @@ def _hold(progress: Progress, record: Record) -> Steps[None]:
 
 
 def _update(progress: Progress, snapshot: Snapshot, record: Record, fields: Row) -> Steps[Record]:
-    """An update that may give the record another hash, and so another claim."""
-    if snapshot.hash_field in fields.get("custom_fields", ()):
+    """An update that may give the record another hash or owner, and so another claim."""
+    if "address" in fields:
+        refuse_host_mask(progress.claim, snapshot)
+    if snapshot.hash_field in fields.get("custom_fields", ()) or _changes_owner(progress.claim, record):
         require_if_match(progress.claim, snapshot, "adopted, renamed or kept for an edited claim")
     return (yield from update(progress, record, fields))
+
+
+def _changes_owner(claim: Claim, record: Record) -> bool:
+    if record.mark is None:
+        return False
+    is_other_tenant = bool(record.tenant and claim.part_of and record.tenant != claim.part_of)
+    return is_other_tenant or not record.is_of(claim.installation)
 
 
 def _refuse_shared(claim: Claim, decision: Decision, snapshot: Snapshot) -> None:

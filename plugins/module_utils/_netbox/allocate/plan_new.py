@@ -21,7 +21,7 @@ from .decision import Decision
 from .ipam import Ipam, Snapshot
 from .placement import Answer, NoRoom, Placement, fixed_location, is_fixed
 from .progress import Progress
-from .steps import Rank, ReadAgain, each, require_if_match, wanted_fields
+from .steps import Rank, ReadAgain, each, refuse_host_mask, require_if_match, wanted_fields
 from .tenants import resolve
 
 _PATIENCE = 7  # Looks at a full parent while other runs' records in it are still unsettled.
@@ -83,7 +83,9 @@ def _create(progress: Progress, snapshot: Snapshot, placement: Placement) -> Ste
     if placement.needs_confirming:
         require_if_match(claim, snapshot, _deed(claim))
     state = marks.UNCONFIRMED if placement.needs_confirming else marks.LIVE
-    fields = (yield from wanted_fields(progress, None, state)) | place_fields(claim, placement)
+    refuse_host_mask(claim, snapshot)
+    place = place_fields(claim, placement, needs_ranges_mask=snapshot.needs_ranges_mask)
+    fields = (yield from wanted_fields(progress, None, state)) | place
     body = yield from resolve(progress, fields)
     try:
         yield Create(progress, placement, fields, body)

@@ -13,6 +13,7 @@ from ..._core.engine.plan import Steps, Warn
 from ..._core.errors import BerthError
 from ..._core.netbox.client import Row
 from ..model import marks
+from ..model.content import is_from_range
 from ..model.records import Record
 from ..reasons import NetBoxReason
 from ..spec import Claim
@@ -132,4 +133,11 @@ def require_if_match(claim: Claim, snapshot: Snapshot, deed: str) -> None:
     """Refuse a write that could give one value to two claims if NetBox let a stale one through."""
     if not (snapshot.honours_if_match or claim.lock):
         msg = f"This {claim.kind.name} can only be {deed} safely on NetBox 4.6 or later. Upgrade, or set lock."
+        raise BerthError(NetBoxReason.NETBOX_TOO_OLD, msg)
+
+
+def refuse_host_mask(claim: Claim, snapshot: Snapshot) -> None:
+    """Refuse a mask with which NetBox would offer the address to the range's next claim."""
+    if snapshot.needs_ranges_mask and is_from_range(claim) and claim.content and claim.content.mask == "host":
+        msg = "In a range, a host's mask is safe only on NetBox 4.6.3 or later. Upgrade, or leave mask out."
         raise BerthError(NetBoxReason.NETBOX_TOO_OLD, msg)

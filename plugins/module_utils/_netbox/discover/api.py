@@ -64,7 +64,7 @@ def _with_resource(find: Find, resource: Obj | None) -> Find:
     if resource is None or find.options is None or (find.owner and find.owner.tenant):
         return find
     preserves = {"preserve_in_netbox": True} if dig(resource, "spec", "preserveInNetbox") is True else {}
-    doubt = "A resource of netbox-operator's holds it. Before adopting it, see docs/moving.md."
+    doubt = "A resource of netbox-operator's holds it. Before adopting it, see docs/how-to/take-over.md."
     options = {**find.options, **preserves}
     return replace(find, options=options, cluster=cluster_named_by(resource), doubts=(*find.doubts, doubt))
 

@@ -129,7 +129,7 @@ class Evidence:
         name = self._name(record, tenant, labels)
         labels.add((record.kind, f"{tenant.namespace}/{name}"))
         doubts = []
-        if record.kind is RANGE and not record.row.get("mark_populated"):
+        if record.kind is RANGE and record.row.get("mark_populated") is False:
             doubts.append("Adopting it marks it as populated.")
         options = claims.options_of(record, source, self._parents)
         return replace(find, name=name, options=options, doubts=tuple(doubts))

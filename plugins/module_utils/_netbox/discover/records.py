@@ -8,6 +8,7 @@ from functools import partial
 
 from ..._core.errors import NotConfigured, RequestFailed
 from ..._core.netbox.client import NetBox, Row, batches
+from ..._core.netbox.releases import Feature
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..model.kinds import ADDRESS, IP_KINDS, PREFIX, RANGE, RecordKind
@@ -59,7 +60,8 @@ class Records:
         if ADDRESS not in self.known:
             return []
         finder = RecordFinder(self.context, ADDRESS)
-        unhashed = {f"cf_{finder.netbox.hash_field}__empty": "true"}
+        can_filter = not finder.netbox.lacks(Feature.EMPTY_FILTER)
+        unhashed: Row = {f"cf_{finder.netbox.hash_field}__empty": "true"} if can_filter else {}
         queries = [
             unhashed | {name: batch} for name, values in filters.items() for batch in batches(name, sorted(values))
         ]

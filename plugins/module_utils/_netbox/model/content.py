@@ -21,6 +21,8 @@ from .marks import Mark
 from .records import Record
 
 _CLEARED = {"description": "", "comments": "", "dns_name": "", "interface": None}
+HOST_MASK = "mask"
+"""In a mark's fields: the address is to have a host's mask, which a NetBox before 4.5.1 does not give when it picks."""
 
 
 def _interface(row: Row) -> Interface | None:
@@ -104,14 +106,19 @@ def parent_of(claim: Claim, mark: Mark | None) -> str | None:
     return mark.parent if mark else None
 
 
+def is_from_range(claim: Claim) -> bool:
+    return claim.source is not None and claim.source.kind is RANGE
+
+
 def _length(prefix: str | None) -> int | None:
     return int(prefix.rpartition("/")[2]) if prefix else None
 
 
 def _mask(claim: Claim, content: Content, record: Record | None, mark: Mark) -> Row:
-    if record is None or content.mask is None:
+    mask = "host" if HOST_MASK in mark.managed else content.mask
+    if record is None or mask is None:
         return {}
-    length = addresses.bits(record.span) if content.mask == "host" else _length(parent_of(claim, mark))
+    length = addresses.bits(record.span) if mask == "host" else _length(parent_of(claim, mark))
     return {"address": f"{record.span[0]}/{length}"} if length else {}
 
 
@@ -130,7 +137,7 @@ def _with_home(mark: Mark, claim: Claim, record: Record | None) -> Mark:
     return mark
 
 
-def _mark(claim: Claim, record: Record | None, parent: str | None, state: str) -> Mark:
+def _mark(claim: Claim, record: Record | None, parent: str | None, state: str, *, picks_mask: bool) -> Mark:
     """The mark that the claim's record should have."""
     old = record.mark if record else None
     tenant, key = claim.part_of, None
@@ -142,9 +149,19 @@ def _mark(claim: Claim, record: Record | None, parent: str | None, state: str) -
         parent = None
     elif old and not parent:
         parent = old.parent
-    managed = _managed(claim.content or Content())
+    content = claim.content or Content()
+    managed = _managed(content)
+    if content.mask is None and _owes_host_mask(claim, record, picks_mask=picks_mask):
+        managed = (*managed, HOST_MASK)
     mark = Mark(claim.label, claim.installation, tenant, bool(claim.preserve), state, key, parent, managed)
     return _with_home(_with_served_by(mark, claim, record), claim, record)
+
+
+def _owes_host_mask(claim: Claim, record: Record | None, *, picks_mask: bool) -> bool:
+    """It is noted on the new record, so that the next run corrects the mask if this one is killed."""
+    if record:
+        return bool(record.mark and HOST_MASK in record.mark.managed)
+    return claim.kind is ADDRESS and claim.value is None and not (picks_mask or is_from_range(claim))
 
 
 def _with_served_by(mark: Mark, claim: Claim, record: Record | None) -> Mark:
@@ -170,17 +187,21 @@ def wanted(
     *,
     parent: str | None = None,
     state: str = marks.LIVE,
+    picks_mask: bool = True,
 ) -> Row:
-    """The fields to write: all for a new record, otherwise those that differ."""
+    """The fields to write: all for a new record, otherwise those that differ.
+
+    ``picks_mask`` says whether NetBox gives an address that it picks the mask that is asked for.
+    """
     content = claim.content or Content()
     row, old = (record.row, record.mark) if record else ({}, None)
-    mark = _mark(claim, record, parent, state)
+    mark = _mark(claim, record, parent, state, picks_mask=picks_mask)
     dropped = set(old.managed if old else ()) - set(mark.managed)
     given: Row = {name: empty for name, empty in _CLEARED.items() if name in dropped}
     given |= {name: value for name in (*_CLEARED, "tenant", "site") if (value := getattr(content, name)) is not None}
     description, text = given.pop("description", None), given.pop("comments", None)
     given |= _mask(claim, content, record, mark)
-    if claim.kind is RANGE:
+    if claim.kind is RANGE and (record is None or "mark_populated" in row):  # NetBox before 4.3 has no such mark.
         given["mark_populated"] = True
 
     current = _as_spelt(claim, content, row)

@@ -114,7 +114,7 @@ class Parents:
         if len(matches) > 1:
             msg = f"{claim.source} is in NetBox {len(matches)} times, in the VRFs: {_vrfs(matches)}. Set vrf to one."
             raise BerthError(NetBoxReason.PARENT_AMBIGUOUS, msg)
-        if matches[0].row.get("mark_populated"):
+        if matches[0].is_populated:
             raise BerthError(
                 NetBoxReason.EXHAUSTED, f"The range {matches[0]} is marked populated, so it gives no addresses."
             )

@@ -14,11 +14,12 @@ from ..._core.errors import BerthError
 from ..._core.home import Home
 from ..._core.libraries import optional
 from ..._core.netbox.client import QUERY_BYTES, NetBox, Row, batches
+from ..._core.netbox.releases import Feature
 from ..._core.task.context import Context
 from ..reasons import NetBoxReason
 from ..spec import Claim
 from . import marks
-from .kinds import PREFIX, RecordKind
+from .kinds import PREFIX, RANGE, RecordKind
 from .marks import Mark
 
 with optional():
@@ -28,6 +29,7 @@ GLOBAL = "global"
 FEW_PARENTS = 3  # With more, one read of what lies in them all is better than a request for each.
 _FEW = 10  # Up to this many hashes are asked for in full.
 _STEM = 5  # More are asked for by their first characters, in one pattern.
+_FIRST_DIGITS = list("0123456789abcdef")
 _STEMS = QUERY_BYTES // (_STEM + len("%7C"))
 
 
@@ -78,6 +80,11 @@ class Record:
     def is_dormant(self) -> bool:
         """Whether its claim was released, and the record is only preserved or held."""
         return self.state in (marks.RELEASED, marks.HELD)
+
+    @property
+    def is_populated(self) -> bool:
+        """Whether this is a range that gives no addresses. Where NetBox has no such mark, a claimed one does not."""
+        return self.kind is RANGE and bool(self.row.get("mark_populated", self.hash))
 
     def is_expired(self, now: datetime) -> bool:
         """A hold whose end cannot be read lasts."""
@@ -209,11 +216,21 @@ class RecordFinder:
 
     def hashed(self, query: Mapping[str, Any] | None = None, fields: str = "") -> Iterator[Record]:
         """Every record that carries a hash."""
-        for record in self.where({**(query or {}), f"{self._filter}__empty": "false"}, fields):
+        for record in self._perhaps_hashed(query or {}, fields):
             if self._lacks_field(record):
                 return
             if record.hash:
                 yield record
+
+    def _perhaps_hashed(self, query: Mapping[str, Any], fields: str) -> Iterator[Record]:
+        """NetBox's version may be unknown until the first answer, so that is asked for as from a current one."""
+        if not self.netbox.lacks(Feature.EMPTY_FILTER):
+            for record in self.where({**query, f"{self._filter}__empty": "false"}, fields):
+                if self.netbox.lacks(Feature.EMPTY_FILTER):
+                    break
+                yield record
+        if self.netbox.lacks(Feature.EMPTY_FILTER):
+            yield from self.where(query or {f"{self._filter}__isw": _FIRST_DIGITS}, fields)
 
     def hashed_within(self, cidrs: Iterable[str]) -> list[Record]:
         """The records with a hash inside these prefixes, in any VRF."""

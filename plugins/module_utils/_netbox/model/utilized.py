@@ -31,8 +31,7 @@ class Utilized:
         """Those that overlap the span. Empty if the token may not view ranges: address claims work without that."""
         key = span.version, vrf_id
         found = self._once(key, partial(self._read_ranges, *key)).overlapping(span)
-        # Before 4.3 NetBox has no such mark, and skips every range.
-        return [record for record in found if record.row.get("mark_populated") is populated]
+        return [record for record in found if _is_closed(record, span) is populated]
 
     def open_ranges(self, parent: Record) -> list[Record]:
         """The ranges in or across a parent prefix whose addresses NetBox would give out."""
@@ -81,6 +80,16 @@ class Utilized:
             return []
         new = [record for record in self._forecast.all_new(RANGE) if record.vrf_id == vrf_id]
         return [*self._forecast.applied_to(found), *new]
+
+
+def _is_closed(record: Record, span: IPRange) -> bool | None:
+    """Whether NetBox refuses addresses in this range, or picks them there for the span. None if it does neither.
+
+    Before 4.3 it has no mark for that. It refuses none, and skips the ranges that lie wholly in the parent.
+    """
+    if "mark_populated" in record.row or record.hash:
+        return record.is_populated
+    return None if record.span in span else False
 
 
 def why_avoided(record: Record) -> str:

@@ -12,7 +12,9 @@ from ..._core.engine.plan import PLAN_AGAIN, Plan, Write
 from ..._core.errors import BerthError, RequestFailed
 from ..._core.kube.kinds import Ref
 from ..._core.libraries import optional
+from ..._core.netbox.releases import Feature
 from ..._core.reasons import Reason
+from ..._netbox.reasons import NetBoxReason
 from ..._pools.kinds import Key
 from .. import plan
 from ..inventory import inventory_of
@@ -97,6 +99,12 @@ def settle(
     return _Settlement(servers, targets, views, restoring=restoring).run()
 
 
+def _too_old() -> BerthError:
+    """Without If-Match, a stalled run could delete the record of an address that has been given out again."""
+    msg = "record_in_netbox is safe only on NetBox 4.6 or later. Upgrade, or leave it out."
+    return BerthError(NetBoxReason.NETBOX_TOO_OLD, msg)
+
+
 class _Settlement:
     def __init__(self, servers: Servers, targets: Sequence[Target], views: observe.Views, *, restoring: bool) -> None:
         self._servers, self._restoring = servers, restoring
@@ -105,6 +113,8 @@ class _Settlement:
         self._settled: dict[Ref, Settled] = {}
         for target in targets:
             view = views[target.ref]
+            if target.goal is Goal.MIRROR and servers.netbox.lacks(Feature.IF_MATCH):
+                view = _too_old()
             if isinstance(view, BerthError):
                 self._settled[target.ref] = Settled(whole=Outcome.of(view))
             else:

@@ -15,11 +15,14 @@ from typing import TypeVar
 from ..._core.engine.outcome import Change, Outcome, Status
 from ..._core.errors import BerthError
 from ..._core.kube.kinds import NAMESPACE, Obj, Ref
+from ..._core.netbox.client import NetBox
+from ..._core.netbox.releases import Feature
 from ..._core.reasons import Reason
 from ..._core.task.context import Context
 from ..._memcached.kinds import CERTIFICATE
 from ..._netbox.model.marks import Mark
 from ..._netbox.model.records import Record
+from ..._netbox.reasons import NetBoxReason
 from .. import belongings
 from ..mark_secrets import MarkSecrets
 from ..reasons import TenantReason
@@ -50,6 +53,7 @@ def rename(
             _tell(finding, steps[finding])
     due = [finding for finding, step in steps.items() if step is not Step.NONE]
     _check_right(context, due)
+    _check_netbox(context, [finding for finding in due if steps[finding] is Step.START])
     if preview:
         _rehearse(context, [each.run for each in _going(due) if steps[each] is Step.START], preview)
     _Rename(context, _going(due), stages, secrets).carry_out()
@@ -77,6 +81,16 @@ def _check_right(context: Context, findings: Sequence[Finding]) -> None:
                 if ref.kind == NAMESPACE and not context.shared(_may_label_namespaces):
                     advice = "Run berth.infra.setup for the current cluster roles."
                     raise BerthError(Reason.FORBIDDEN, f"This account may not change the marks of {ref}. {advice}")
+
+
+def _check_netbox(context: Context, findings: Sequence[Finding]) -> None:
+    """Without If-Match, a run under the old name could write its mark back over the new one."""
+    for finding in findings:
+        with finding.run.guarded(VARIABLE):
+            has_records = finding.old.records or finding.old.pool_records
+            if has_records and context.shared(NetBox).lacks(Feature.IF_MATCH):
+                msg = "A tenant with NetBox records can only be renamed safely on NetBox 4.6 or later. Upgrade first."
+                raise BerthError(NetBoxReason.NETBOX_TOO_OLD, msg)
 
 
 def _may_label_namespaces(context: Context) -> bool:
