@@ -21,13 +21,14 @@ from ..module_utils._tenants.sections import TAGS
 from ..module_utils._tenants.tenant_run import TenantRun
 from ..modules.tenant_fleet import OPTIONS
 from ..plugin_utils._colors import paint
-from ..plugin_utils._local_action import failure
+from ..plugin_utils._local_action import collect_less_garbage, failure
 from ..plugin_utils._notes import Notes
 from ..plugin_utils._play import Keywords, PlayAction
 from ..plugin_utils._saved_plans import SavedPlans
 from ..plugin_utils._variables import Variables
 
 _TaskVars = Mapping[str, Any]
+_Batches = Mapping[Keywords, list[str]]
 _RUN = Notes("run")
 
 
@@ -35,11 +36,13 @@ class ActionModule(PlayAction):
     _supports_async = False
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        collect_less_garbage()
         steps = {
             "name": self._name,
             "stages": self._stages,
             "serve": self._serve,
             "table": self._table,
+            "fleet": self._fleet,
             "verdict": self._verdict,
         }
         try:
@@ -79,7 +82,7 @@ class ActionModule(PlayAction):
 
     def _serve(self, params: Params, task_vars: _TaskVars) -> Result:
         """This host's result. The first host to get here serves its companions too, and leaves theirs as notes."""
-        if task_vars.get("_berth_group_expected") and not task_vars["groups"].get(GROUP):
+        if _lacks_tenants(task_vars):
             return self._without_tenants(task_vars)
         own = f"tenant {task_vars['inventory_hostname']}"
         with self.notes.locked():
@@ -103,25 +106,36 @@ class ActionModule(PlayAction):
             self.notes.leave("planned", [name for name, tenant in plans.to_apply.tenants.items() if tenant.writes])
         return plans
 
+    def _fleet(self, params: Params, task_vars: _TaskVars) -> Result:
+        """Serve all hosts and show the plan, in place of ``serve`` and ``table``. ``verdict`` then fails for them."""
+        if _lacks_tenants(task_vars):
+            return self._without_tenants(task_vars) | {"ansible_stats": self._show_fleet([])}
+        names = self.companions(task_vars)
+        self.notes.leave("seen", names)
+        batches = self.batches(names, task_vars, is_included_once=True)
+        results, rows = self._serve_batches(names, batches, self._saved_plans(task_vars), task_vars)
+        hidden = _hidden(batches)
+        for name, result in results.items():
+            if name not in hidden:
+                self.warn(result.get("warnings", ()))
+                self.show_details(result)
+        freed = self.notes.take("freed") or []
+        statistics = self._show_fleet(rows, freed)
+        self._look_for_unserved(task_vars)
+        _RUN.leave("failures", summary.failures(rows))
+        return {"changed": bool(freed) or any(row["changed"] for row in rows), "ansible_stats": statistics}
+
+    def _show_fleet(self, rows: Sequence[Result], freed: Sequence[str] = ()) -> Result:
+        self._show_ending(rows, freed)
+        data = self.notes.take("artifacts") or {summary.FLEET: summary.of_fleet(rows)}
+        return summary.artifacts([]) | {"data": data}
+
     def _serve_companions(self, task_vars: _TaskVars) -> None:
         host, companions = task_vars["inventory_hostname"], self.companions(task_vars)
         seen = set(self.notes.extend("seen", companions)) - {host}
         names = [name for name in companions if name not in seen]
-        stages = self._selected_stages(task_vars)
-        tags = [*task_vars["ansible_run_tags"], *task_vars["ansible_skip_tags"]]
-        self.warn(selection.tag_warnings(tags, stages))
-
-        plans = self._saved_plans(task_vars)
-        batches = self.batches(names, task_vars)
-        runs: dict[str, TenantRun] = {}
-        for keywords, batch in batches.items():
-            runs.update(zip(batch, self._serve_batch(batch, keywords, stages, plans, task_vars), strict=True))
-        hidden = {name for keywords, batch in batches.items() if keywords.no_log for name in batch}
-        self._warn_of_variables(run for name, run in runs.items() if name not in hidden)
-        self._save(plans, runs.values())
-
-        results = {name: summary.result_of(runs[name]) for name in names if name in runs}
-        rows = [summary.censored(each) if name in hidden else each | {"diff": []} for name, each in results.items()]
+        plans, batches = self._saved_plans(task_vars), self.batches(names, task_vars)
+        results, rows = self._serve_batches(names, batches, plans, task_vars)
         self.notes.extend("table", rows)
         if not plans.paths:  # A plan's predictions must not reach later jobs as if they were the tenants' own.
             results = {name: _with_artifact(result) for name, result in results.items()}
@@ -132,6 +146,25 @@ class ActionModule(PlayAction):
             _add_artifacts(results.values(), self._show_table())
         for name, result in results.items():
             self.notes.leave(f"tenant {name}", result)
+
+    def _serve_batches(
+        self, names: Sequence[str], batches: _Batches, plans: SavedPlans, task_vars: _TaskVars
+    ) -> tuple[dict[str, Result], list[Result]]:
+        """Each tenant's result, and what the end of the run may show of each."""
+        stages = self._selected_stages(task_vars)
+        tags = [*task_vars["ansible_run_tags"], *task_vars["ansible_skip_tags"]]
+        self.warn(selection.tag_warnings(tags, stages))
+
+        runs: dict[str, TenantRun] = {}
+        for keywords, batch in batches.items():
+            runs.update(zip(batch, self._serve_batch(batch, keywords, stages, plans, task_vars), strict=True))
+        hidden = _hidden(batches)
+        self._warn_of_variables(run for name, run in runs.items() if name not in hidden)
+        self._save(plans, runs.values())
+
+        results = {name: summary.result_of(runs[name]) for name in names if name in runs}
+        rows = [summary.censored(each) if name in hidden else each | {"diff": []} for name, each in results.items()]
+        return results, rows
 
     def _serve_batch(
         self, names: list[str], keywords: Keywords, stages: list[str], plans: SavedPlans, task_vars: _TaskVars
@@ -171,16 +204,19 @@ class ActionModule(PlayAction):
     def _verdict(self, params: Params, task_vars: _TaskVars) -> Result:
         if gone := _RUN.take("gone"):
             raise changed(f"The plan changes tenants that the inventory no longer has: {some(gone)}.")
-        return {}
+        return _RUN.take("failures") or {}
 
     def _show_table(self, freed: Sequence[str] = ()) -> Result:
         """Print the tenants served since the last table. Return the artifacts that no tenant's own task publishes."""
         rows = self.notes.take("table") or []
-        if rows or freed:
-            self.show(f"\n{summary.ending(rows, freed, paint, verbose=Display().verbosity > 0)}")
+        self._show_ending(rows, freed)
         if of_the_plan := self.notes.take("artifacts"):
             return summary.artifacts([]) | {"data": of_the_plan}
         return summary.artifacts(row for row in rows if row["failed"])
+
+    def _show_ending(self, rows: Sequence[Result], freed: Sequence[str]) -> None:
+        if rows or freed:
+            self.show(f"\n{summary.ending(rows, freed, paint, verbose=Display().verbosity > 0)}")
 
     def _look_for_unserved(self, task_vars: _TaskVars) -> list[str]:
         """After the last batch, warn of planned tenants that the run has not reached. Give those that are gone."""
@@ -196,6 +232,14 @@ class ActionModule(PlayAction):
         gone = sorted(set(unserved).difference(task_vars["groups"]["all"])) if is_whole else []
         _RUN.leave("gone", gone)
         return gone
+
+
+def _lacks_tenants(task_vars: _TaskVars) -> bool:
+    return bool(task_vars.get("_berth_group_expected")) and not task_vars["groups"].get(GROUP)
+
+
+def _hidden(batches: _Batches) -> set[str]:
+    return {name for keywords, batch in batches.items() if keywords.no_log for name in batch}
 
 
 def _with_artifact(result: Result) -> Result:

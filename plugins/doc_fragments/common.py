@@ -6,8 +6,8 @@ class ModuleDocFragment:
 options:
   installation:
     description:
-      - Name of this Berth installation. It is part of every ownership mark, so that installations which share a
-        cluster or a NetBox leave each other's objects alone.
+      - Name of this Berth installation. Berth writes it on all that it makes, so teams that share a cluster or a
+        NetBox leave each other's objects alone if each uses a name of its own.
       - Falls back to E(BERTH_INSTALLATION), then to V(default).
     type: str
   request_timeout:
@@ -35,11 +35,11 @@ options:
     choices: [present, absent]
     default: present
   adopt:
-    description: Take over an object that exists and that this item does not own.
+    description: Take over an object that exists already, and that Berth did not make for this item.
     type: bool
     default: false
   part_of:
-    description: The Berth tenant that the item belongs to. Offboarding finds a tenant's objects by this mark.
+    description: The Berth tenant that the item belongs to. Offboarding that tenant removes the item.
     type: str
   wait:
     description: Keep trying while the item's status is V(waiting), and fail if it still is after O(wait_timeout).
@@ -103,5 +103,5 @@ options:
     description: Hosts to reach without the proxy, joined by commas. Falls back to E(K8S_AUTH_NO_PROXY) or E(NO_PROXY).
     type: str
 requirements:
-  - kubernetes >= 37
+  - kubernetes >= 24.2
 """

@@ -35,7 +35,7 @@ options:
 requirements:
   - netaddr >= 1.0
   - pynetbox >= 7.6
-  - NetBox >= 4.6
+  - NetBox >= 4.2
 """
 
     # For modules with no other connection.

@@ -10,6 +10,7 @@ version_added: 1.0.0
 description:
   - Finds the NetBox records, IPAddresses and pools that contain an address, whoever made them. It only reads.
   - A server that cannot be read fails the task.
+  - The collection's manual has more in C(docs/how-to/look-up.md).
 author: The Berth maintainers
 extends_documentation_fragment:
   - berth.infra.common

@@ -8,10 +8,10 @@ module: argocd_cluster
 short_description: Register a cluster with Argo CD
 version_added: 1.0.0
 description:
-  - Installs the C(argocd-manager) account and its rights in a target cluster, and gives Argo CD that account's token,
-    through a cluster Secret or the REST API. The credentials in the target's kubeconfig are never stored.
-  - Repairs a changed address or CA, a revoked token and lost rights. A token that Argo CD rotated itself is kept.
+  - Does what C(argocd cluster add) does, and keeps it so. It makes an account in the tenant's cluster, the target, and
+    gives Argo CD that account's token.
   - The Kubernetes connection options lead to the management cluster, which holds Argo CD and the kubeconfig Secrets.
+  - The collection's manual has more in C(docs/reference/argocd.md).
 author: The Berth maintainers
 extends_documentation_fragment:
   - berth.infra.common

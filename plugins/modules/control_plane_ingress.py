@@ -10,8 +10,7 @@ version_added: 1.0.0
 description:
   - Keeps an Ingress, a Traefik IngressRouteTCP or a Gateway API TLSRoute that routes one host name to a control
     plane's Service.
-  - With O(wait), an Ingress is V(waiting) until it has a load-balancer address with no port error, and a TLSRoute
-    until its Gateways have accepted it. Without O(wait), and for an IngressRouteTCP, an item is V(ready) once written.
+  - The collection's manual has more in C(docs/reference/ingress.md).
 author: The Berth maintainers
 extends_documentation_fragment:
   - berth.infra.common

@@ -12,6 +12,7 @@ description:
     C(berth-reconcile) with the least rights that Berth needs. The playbook C(berth.infra.setup) runs it.
   - A resource definition that is already there is never changed.
   - It needs an administrator's credentials. It takes all of C(tenant_connection), and ignores Argo CD's part.
+  - The collection's manual has more in C(docs/how-to/set-up.md).
 author: The Berth maintainers
 extends_documentation_fragment:
   - berth.infra.common

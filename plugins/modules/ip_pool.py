@@ -8,10 +8,10 @@ module: ip_pool
 short_description: Keep a pool of addresses or IPv6 prefixes in a cluster
 version_added: 1.0.0
 description:
-  - Keeps one of the pools of Cluster API's in-cluster IPAM, with its finalizer and counts. No controller is needed.
+  - Keeps one of the pools of Cluster API's in-cluster IPAM. No controller is needed.
   - Give O(addresses) for an address pool, or O(prefixes) for a pool of IPv6 blocks.
-  - A pool cannot be deleted or shrunk while that would drop an address in use. Pools that overlap get a warning.
-  - To adopt a pool, repeat its gateway, exclusions and other settings. Leaving one out is refused.
+  - A pool cannot be deleted or shrunk while that would drop an address in use.
+  - The collection's manual has more in C(docs/reference/pools.md).
 author: The Berth maintainers
 extends_documentation_fragment:
   - berth.infra.common

@@ -9,9 +9,7 @@ short_description: Claim an address or an IPv6 prefix from an in-cluster pool
 version_added: 1.0.0
 description:
   - Keeps an IPAddressClaim and gives it the lowest free address of its pool, which stays with it until it is released.
-  - Any number of runs can claim from one pool at once, and a run can be killed at any point.
-  - An address is not released while a LoadBalancer Service in the claim's namespace uses it.
-  - While the in-cluster IPAM provider is running, the module only creates and deletes claims, and waits for it.
+  - The collection's manual has more in C(docs/reference/pools.md).
 author: The Berth maintainers
 extends_documentation_fragment:
   - berth.infra.common

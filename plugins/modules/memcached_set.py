@@ -10,6 +10,7 @@ version_added: 1.0.0
 description:
   - Keeps the listed instances in a namespace, and removes those that the set made earlier and no longer lists.
   - Certificates come from a built-in CA or from cert-manager. Pods restart when their certificate changes.
+  - The collection's manual has more in C(docs/reference/memcached.md).
 author: The Berth maintainers
 extends_documentation_fragment:
   - berth.infra.common

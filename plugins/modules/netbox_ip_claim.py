@@ -9,7 +9,7 @@ short_description: Claim an IP address in NetBox
 version_added: 1.0.0
 description:
   - Gives a named claim the lowest free address of a prefix or range, and the same address on every later run.
-  - Any number of runs may overlap. The records are interchangeable with those of netbox-operator's IpAddressClaim.
+  - The collection's manual has more in C(docs/reference/netbox.md).
 author: The Berth maintainers
 extends_documentation_fragment:
   - berth.infra.common

@@ -10,7 +10,7 @@ version_added: 1.0.0
 description:
   - Gives a named claim a run of free addresses as an IP range, and the same range on every later run.
   - The range is marked populated, so NetBox gives none of its addresses to anyone else.
-  - Any number of runs may overlap. The records are interchangeable with those of netbox-operator's IpRangeClaim.
+  - The collection's manual has more in C(docs/reference/netbox.md).
 author: The Berth maintainers
 extends_documentation_fragment:
   - berth.infra.common

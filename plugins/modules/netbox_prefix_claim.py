@@ -9,7 +9,7 @@ short_description: Claim a prefix in NetBox
 version_added: 1.0.0
 description:
   - Gives a named claim the lowest free block of a parent prefix, and the same block on every later run.
-  - Any number of runs may overlap. The records are interchangeable with those of netbox-operator's PrefixClaim.
+  - The collection's manual has more in C(docs/reference/netbox.md).
 author: The Berth maintainers
 extends_documentation_fragment:
   - berth.infra.common

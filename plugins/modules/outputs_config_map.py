@@ -8,9 +8,8 @@ module: outputs_config_map
 short_description: Publish a tenant's values in a ConfigMap
 version_added: 1.0.0
 description:
-  - Keeps the ConfigMap C(<name>-outputs), as the C(tenant) role does for C(tenant_outputs).
-  - An output that is no longer given is removed. Keys that others have added stay.
-  - Outputs are not secret. The module refuses a private key, a URL with a password, and the task's own tokens.
+  - Keeps the ConfigMap C(<name>-outputs), as the C(tenant) role does for C(tenant_outputs). Outputs are not secret.
+  - The collection's manual has more in C(docs/reference/outputs.md).
 author: The Berth maintainers
 extends_documentation_fragment:
   - berth.infra.common

@@ -8,12 +8,11 @@ module: reconcile
 short_description: Serve the custom resources of the controllers that Berth replaces
 version_added: 1.0.0
 description:
-  - Does the work of netbox-operator, Cluster API's in-cluster IPAM provider and Arlon's cluster registration, and
-    on request the memcached step of openstack-operator and the Ingress and Gateway steps of Kamaji.
-  - Makes passes until nothing changes, or keeps watching for O(duration) seconds. Check mode makes one pass.
-  - A kind that is not installed, or whose own controller holds its leader Lease, is skipped and named.
-  - A failed resource fails the task and holds up no other. NetBox needs a connection only if there is a resource
-    for it.
+  - Does the work of netbox-operator, Cluster API's in-cluster IPAM provider and Arlon's cluster registration, and on
+    request the memcached step of openstack-operator and the Ingress and Gateway steps of Kamaji.
+  - Runs until nothing changes, or keeps watching for O(duration) seconds. NetBox needs a connection only if there is a
+    resource for it.
+  - The collection's manual has more in C(docs/reference/reconcile.md).
 author: The Berth maintainers
 extends_documentation_fragment:
   - berth.infra.common

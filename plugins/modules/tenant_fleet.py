@@ -16,7 +16,7 @@ options:
     description: The step to take.
     type: str
     required: true
-    choices: [name, stages, serve, table, verdict]
+    choices: [name, stages, serve, table, fleet, verdict]
   tenants:
     description: The tenants to offboard, which V(name) checks.
     type: list
@@ -50,6 +50,6 @@ stages:
 from ..module_utils._core.task.options import Options
 
 OPTIONS: Options = {
-    "step": {"type": "str", "required": True, "choices": ["name", "stages", "serve", "table", "verdict"]},
+    "step": {"type": "str", "required": True, "choices": ["name", "stages", "serve", "table", "fleet", "verdict"]},
     "tenants": {"type": "list", "elements": "str"},
 }

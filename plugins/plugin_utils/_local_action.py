@@ -6,6 +6,7 @@ The names that are private to ansible-core are used in this folder only.
 from __future__ import annotations
 
 import encodings.idna  # noqa: F401  # Loaded before the fork, or each worker would load it for its first connection.
+import gc
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -19,6 +20,7 @@ from ansible.utils.display import Display
 from ..module_utils._core.engine.outcome import Outcome
 from ..module_utils._core.errors import BerthError
 from ..module_utils._core.limits import check_value
+from ..module_utils._core.reasons import pointer
 from ..module_utils._core.task import trace
 from ..module_utils._core.task.context import Mode
 from ..module_utils._core.task.environment import Environment, applied, as_environment
@@ -28,6 +30,7 @@ from ._notes import Notes
 
 _RUN = Notes("run")
 _PREVIEWED = "previewed"
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _LONGEST_EVENT = 1000  # AWX shows 1,024 characters of each.
 
 
@@ -79,6 +82,12 @@ def tracer(*, no_log: bool, host: str | None = None) -> Callable[[str], None] | 
     return lambda text: Display().display(f"{lead} {trace.line(text)}", color=color, stderr=to_stderr)
 
 
+def collect_less_garbage() -> None:
+    """For a worker. By default Python walks all that a large run has read, and all of Ansible, again and again."""
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+
 def has_previewed_changes() -> bool:
     """Whether one of Berth's modules, in check mode, has left unmade what a later task of this run may need."""
     return _RUN.has(_PREVIEWED)
@@ -88,6 +97,7 @@ def failure(error: Exception) -> Result:
     """The result of a task that this error has ended."""
     outcome = Outcome.of(error)
     result = {"failed": True, "changed": False, "status": "failed", "reason": str(outcome.reason), "msg": outcome.msg}
+    result["help"] = pointer([outcome.reason])
     return result | ({"exception": outcome.traceback} if outcome.traceback else {})
 
 
@@ -126,19 +136,23 @@ class InProcess(ShippingAction):
 
     def _show_failure(self, result: Result) -> Result:
         """Print what Ansible leaves out for a failed task: the diff of what it wrote and, from 2.19, a traceback."""
-        if not result.get("failed") or self._task.no_log:
-            return result
+        if result.get("failed") and not self._task.no_log:
+            self.show_details(result)
+        return result
+
+    def show_details(self, result: Result) -> None:
+        """Print the diff and the traceback of a result that Ansible will not show."""
         if result.get("diff"):
             self.show(CallbackBase()._get_diff(result["diff"]))
         if isinstance(result.get("exception"), str):
             self.show_traceback(result["exception"])
-        return result
 
 
 class LocalAction(InProcess):
     module: ClassVar[Module]
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        collect_less_garbage()
         result = self._run_module(tmp, task_vars or {})
         if self._task.check_mode and result.get("changed"):
             _RUN.leave(_PREVIEWED, True)

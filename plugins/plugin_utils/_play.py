@@ -87,10 +87,12 @@ class PlayAction(InProcess):
             yield level
             level = level._parent
 
-    def batches(self, names: Iterable[str], task_vars: Mapping[str, Any]) -> dict[Keywords, list[str]]:
-        """Those of these hosts whose ``when`` holds, by their keywords."""
+    def batches(
+        self, names: Iterable[str], task_vars: Mapping[str, Any], *, is_included_once: bool = False
+    ) -> dict[Keywords, list[str]]:
+        """Those of these hosts whose ``when`` holds, by their keywords. A ``run_once`` include has asked for all."""
         block = self._block
-        includes = filter(_is_dynamic, self._ancestors())
+        includes = () if is_included_once else filter(_is_dynamic, self._ancestors())
         conditions = [when for level in (*includes, block) for when in level.when]
         written = {name: getattr(block, name) for name in ("environment", "check_mode", "diff", "no_log")}
         batches = defaultdict(list)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from ansible import errors
 
 from ..module_utils._core.errors import BerthError, InvalidInput
 from ..module_utils._core.limits import MIB, check_value
-from . import _budget
+from . import _budget, _substitution
 from ._local_action import plain
 
 # From ansible-core 2.19, a variable that is ``omit`` as a whole raises this.
@@ -41,10 +41,15 @@ class Variables(Mapping[str, Any]):
         check_value(source, field)
         with _templating(field):
             try:
-                value = self._templar.template(source)
+                value = self._rendered(source)
             except _OMITTED:
                 return None
             return _without_omitted(plain(value, field), self._raw.get("omit"))
+
+    def _rendered(self, source: Any) -> Any:
+        with suppress(_substitution.NeedsJinja):
+            return _substitution.filled(source, self._raw)
+        return self._templar.template(source)
 
     def holds(self, condition: Any, task: Any) -> bool:
         """Whether one of the task's ``when`` conditions is true for this host."""

@@ -43,7 +43,7 @@ PEER_VARIABLES = {
 
 
 @contextmanager
-def _inventory(bench, count, variables, silent=()):
+def inventory_of(bench, count, variables, silent=()):
     """Tenants as Cluster API leaves them. One API server stands for all their clusters, behind a port for each."""
     lab, tenant, run = bench.lab, bench.lab.tenants["a"], secrets.token_hex(3)
     shared = {"api_parent": lab.network(21), "pod_parent": lab.network(17), "argocd_namespace": f"argocd-{run}"}
@@ -66,21 +66,27 @@ def _inventory(bench, count, variables, silent=()):
         yield {"tenants": {"hosts": hosts, "vars": shared | variables}}
 
 
+def inventory_without_clusters(bench, count, variables):
+    site.add_parent(bench.lab.netbox, parent := bench.lab.network(18))
+    hosts = {f"t{number}": {} for number in range(count)}
+    return {"tenants": {"hosts": hosts, "vars": {"api_parent": parent} | variables}}
+
+
 def berth(bench, count):
-    with _inventory(bench, count, SECTIONS) as inventory:
+    with inventory_of(bench, count, SECTIONS) as inventory:
         return bench.twice("berth.infra.onboard", count, inventory)
 
 
 def fleet(bench):
     ours = berth(bench, 100)
-    with _inventory(bench, PEER_TENANTS, PEER_VARIABLES) as inventory:
+    with inventory_of(bench, PEER_TENANTS, PEER_VARIABLES) as inventory:
         peer = bench.twice(Path(__file__).with_name("peer-onboard.yml"), PEER_TENANTS, inventory)
     yield Comparison("The whole job, 100 tenants", peer, ours, (20, 60))
 
 
 def thousand(bench):
     small = berth(bench, 100)
-    with _inventory(bench, 1000, SECTIONS) as inventory:
+    with inventory_of(bench, 1000, SECTIONS) as inventory:
         large = bench.twice("berth.infra.onboard", 1000, inventory)
         verbose = bench.playbook("berth.infra.onboard", 1000, inventory, args=["-v"]).output
         discovered = _discover(bench, inventory)
@@ -115,6 +121,6 @@ def unreachable(bench):
         silent = [f"https://127.0.0.1:{listener.getsockname()[1]}" for listener in listeners]
         reruns = []
         for servers in ((), silent):
-            with _inventory(bench, 100, variables, servers) as inventory:
+            with inventory_of(bench, 100, variables, servers) as inventory:
                 reruns.append(bench.twice("berth.infra.onboard", 100, inventory)[1].seconds)
     yield Figure("Ten unreachable clusters among 100 add", (reruns[1] - reruns[0]) / timeout, " timeouts", 1.5)

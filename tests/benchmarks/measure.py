@@ -11,11 +11,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tests.integration.install.environments import libraries
 from tests.lab import Lab, netbox_server, programs
 from tests.lab.common import CHECKOUT, home_folder, run
 from tests.support.playbook import family, start_playbook
 
 PEERS = ("netbox/netbox", "kubernetes/core", "community/crypto", "ansible/utils")
+NEWEST = "BERTH_BENCH_NEWEST_ANSIBLE"
 WARM_UP = 100  # Requests, each on a connection of its own, so that every worker gets some.
 
 
@@ -29,6 +31,8 @@ class Cost:
     output: str = field(default="", repr=False)
     cpu: float = 0
     """Seconds of processor time in ansible-playbook and its workers, its start included."""
+    machine_cpu: float = 0
+    """The same for the whole machine, and so with the servers'."""
 
     @property
     def each(self):
@@ -67,6 +71,12 @@ def _cpu_of_children():
     return usage.ru_utime + usage.ru_stime
 
 
+def _cpu_of_machine():
+    """Without this process, which reads the servers' logs."""
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK") - time.process_time()
+
+
 def _warm_up(netbox):
     """Each of NetBox's workers stalls on its first requests, which would count against whoever is measured first."""
     for _ in range(WARM_UP):
@@ -81,6 +91,13 @@ class Bench:
         for folder in (*(peers / "ansible_collections" / name for name in PEERS), CHECKOUT / ".dev"):
             compileall.compile_dir(folder, quiet=2)
         self.environment = {"PYTHONPATH": peers, "PYTHONDONTWRITEBYTECODE": None, "ANSIBLE_PIPELINING": "true"}
+        self.python = sys.executable
+        if os.environ.get(NEWEST):
+            self.python = libraries("newest")
+            self.environment |= {
+                "ANSIBLE_COLLECTIONS_PATH": CHECKOUT / ".dev",
+                "ANSIBLE_PYTHON_INTERPRETER": self.python,
+            }
         _warm_up(lab.netbox)
         self.start = 0
         self.start = statistics.median(self.playbook([{"meta": "noop"}], 1).seconds for _ in range(5))
@@ -107,7 +124,7 @@ class Bench:
 
         def work():
             with start_playbook(
-                self.lab, playbook, inventory, extra_vars, args, self.environment | (env or {})
+                self.lab, playbook, inventory, extra_vars, args, self.environment | (env or {}), self.python
             ) as running:
                 began = time.monotonic()
                 threading.Thread(target=sample, args=[running.process.pid], daemon=True).start()
@@ -115,13 +132,13 @@ class Bench:
                 ran.update(seconds=time.monotonic() - began, result=running.wait())
                 done.set()
 
-        cpu = _cpu_of_children()
+        cpu, machine_cpu = _cpu_of_children(), _cpu_of_machine()
         cost = self.counted(work, objects)
-        cpu = _cpu_of_children() - cpu
+        cpu, machine_cpu = _cpu_of_children() - cpu, _cpu_of_machine() - machine_cpu
         if ran["result"].rc:
             sys.exit(f"A benchmark's playbook failed:\n{ran['result'].output[-6000:]}")
         seconds, output = ran["seconds"] - self.start, ran["result"].output
-        return Cost(seconds, objects, cost.requests, cost.writes, max(peak), output, cpu)
+        return Cost(seconds, objects, cost.requests, cost.writes, max(peak), output, cpu, machine_cpu)
 
     def twice(self, *args, **options):
         """A first run and a rerun."""

@@ -39,6 +39,19 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class Gain:
+    title: str
+    then: Cost
+    now: Cost
+    target: float
+
+    def lines(self):
+        ratio = self.then.seconds / self.now.seconds
+        times = f"{self.then.seconds:.1f} to {self.now.seconds:.1f} s, {self.now.mebibytes:.0f} MiB"
+        yield f"{self.title}: {ratio:.2f}x faster ({times}), target {self.target}x: {_verdict(ratio >= self.target)}"
+
+
+@dataclass(frozen=True)
 class Figure:
     title: str
     value: float

@@ -1,4 +1,7 @@
-"""Limits on what a tenant controls, so that it cannot crash, hang or bloat a run. docs/limits.md states them."""
+"""Limits on what a tenant controls, so that it cannot crash, hang or bloat a run.
+
+docs/reference/limits.md states them.
+"""
 
 from __future__ import annotations
 
@@ -40,7 +43,9 @@ def check_value(value: object, field: str) -> None:
 
     The walk ends at the first limit, so it is safe on YAML aliases and on a value that contains itself.
     """
-    _measure(value, Extent(field), 0)
+    is_short_text = isinstance(value, str) and len(value) <= MAX_CHARACTERS
+    if not is_short_text:
+        _measure(value, Extent(field), 0)
 
 
 def _measure(value: object, extent: Extent, depth: int) -> None:

@@ -42,7 +42,8 @@ class Member:
         """About the tenant itself."""
         if self.renaming:
             return [
-                f"Its rename from {self.renaming} is unfinished. Finish it, and discover again: see docs/renaming.md."
+                f"Its rename from {self.renaming} is unfinished. Finish it, and discover again: "
+                "see docs/how-to/rename.md."
             ]
         marked = [find for find in self.finds if find.owner and find.owner.tenant]
         is_untied = all(find.section not in _IN_CLUSTER and find.home is None for find in marked)

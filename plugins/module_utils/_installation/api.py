@@ -61,6 +61,6 @@ def run(context: Context) -> report.Result:
                 named.append((part, Outcome.of(error)))
     if not named:
         raise NotConfigured(" ".join(dict.fromkeys(skipped.values())))
-    result = report.task(context, named)
+    result = report.module_task(context, named)
     result["warnings"] = [*result.get("warnings", ()), *(f"Left out {part}: {why}" for part, why in skipped.items())]
     return result | {"objects": [report.item(context, name, outcome) for name, outcome in named]}

@@ -32,7 +32,7 @@ from .workloads.units import resources_as_stored
 _TIMINGS = ("duration", "renew_before", "ca_duration", "ca_overlap")
 _OTHER_MAKE = (
     "It runs memcached, with no marks and no Memcached resource to tell its settings. "
-    "Write tenant_memcached by hand: see docs/memcached.md."
+    "Write tenant_memcached by hand: see docs/reference/memcached.md."
 )
 
 

@@ -160,13 +160,18 @@ class Tally:
                 "skipped_kinds": [_skipped_entry(skipped) for skipped in (*unread, *self.skipped)],
             }
             if failures:
-                result["failed"] = True
+                result = report.with_pointer(result | {"failed": True}, self._failure_reasons(unread, notable))
             result |= report.exception(self._bugs)
             if self._warnings:
                 result["warnings"] = list(self._warnings)
             if self._context.mode.diff:
                 result["diff"] = report.diff(self._changes)
             return result
+
+    def _failure_reasons(self, unread: Sequence[SkippedKind], notable: Sequence[tuple[Ref, Line]]) -> list[str]:
+        reasons: list[str] = [skipped.reason for skipped in unread]
+        reasons += [line.reason for _, line in notable if line.status == Status.FAILED]
+        return [*reasons, Reason.INTERNAL_ERROR] if self._bugs else reasons
 
     def _failures(self, unread: Sequence[SkippedKind], notable: Sequence[tuple[Ref, Line]]) -> list[str]:
         failures = [f"{skipped.kind}: {skipped.msg}" for skipped in unread]

@@ -1,4 +1,4 @@
-"""The end of a run: the plan for people, and one artifact for each tenant."""
+"""The end of a run: the plan for people, and the artifacts."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from .._core import table as text_table
 from .._core.engine.outcome import Status
 from .._core.engine.stage import Section
-from .._core.task.report import Result
+from .._core.reasons import pointer
+from .._core.task.report import Result, first_lines, with_pointer
 from .._outputs.stage import SECTION as OUTPUTS
 from .plan import build, text
 from .plan.model import Plan, TenantPlan
@@ -18,14 +19,16 @@ from .plan.wording import cut
 from .sections import SECTIONS
 from .tenant_run import TenantRun
 
+FLEET = "berth_fleet"
 _DETAILED = 20  # With more tenants than this, each gets one line.
 _MOST_ROWS = 1500
 _MOST_ITEMS = 200  # Rows of one tenant.
+_MOST_FAILURES = 10
 _LONGEST_NAME = 100
 _LONGEST_NOTE = 240
 _LONGEST_MESSAGE = 4000
 _ALL_MESSAGES = 64_000  # What the items of one tenant may say together.
-_FOR_ANSIBLE = ("diff", "warnings", "exception")
+_FOR_ANSIBLE = ("diff", "warnings", "exception", "help")
 
 
 def _items(result: Result) -> Iterator[tuple[Section, str, Result]]:
@@ -57,8 +60,9 @@ def shorten(result: Result) -> Result:
 
 
 def result_of(run: TenantRun) -> Result:
-    """``tenant_result``, with the tenant's plan."""
-    return shorten(run.result()) | {"plan": build.plan_of(run).to_data()}
+    """``tenant_result``, with the tenant's plan. A failure says where the manual explains it."""
+    result: Result = shorten(run.result()) | {"plan": build.plan_of(run).to_data()}
+    return result | {"help": pointer([result["reason"]])} if result["failed"] else result
 
 
 def censored(result: Result) -> Result:
@@ -141,6 +145,29 @@ def artifact_key(tenant: str) -> str:
     """A valid variable name that no other tenant has, as AWX merges slices' artifacts by top-level key."""
     suffix = "" if re.fullmatch("[A-Za-z0-9-]+", tenant) else f"__{hashlib.sha256(tenant.encode()).hexdigest()[:8]}"
     return f"berth_tenant_{re.sub('[^A-Za-z0-9]', '_', tenant)}{suffix}"
+
+
+def of_fleet(results: Sequence[Result]) -> Result:
+    """The one artifact of a run with ``tenant_summary_only``. It names only the tenants that need attention."""
+
+    def reasons(status: Status) -> dict[str, str | None]:
+        return {result["name"]: result.get("reason") for result in results if result["status"] == status}
+
+    totals = dict.fromkeys(map(str, Status), 0) | counts(results)
+    changed = [result["name"] for result in results if result["changed"]]
+    return {"counts": totals, "changed": changed, "waiting": reasons(Status.WAITING), "failed": reasons(Status.FAILED)}
+
+
+def failures(results: Sequence[Result]) -> Result | None:
+    """The result of a task that fails for all the tenants that did, or None if none did."""
+    failed = [result for result in results if result["failed"]]
+    if not failed:
+        return None
+    lines = [f"{result['name']}: {cut(result['msg'], _LONGEST_NOTE)}" for result in failed]
+    msg = "\n".join([f"{len(failed)} of {len(results)} tenants failed.", *first_lines(lines, _MOST_FAILURES)])
+    reasons = [result["reason"] for result in failed if "reason" in result]  # no_log hides it.
+    failure = {"failed": True, "status": str(Status.FAILED), "reason": failed[0].get("reason"), "msg": msg}
+    return with_pointer(failure, reasons)
 
 
 def artifacts(results: Iterable[Result]) -> Result:

@@ -29,6 +29,7 @@ SETTINGS: Options = {
     "tenant_fail_on_waiting": {"type": "bool", "default": False},
     "tenant_prune": {"type": "bool", "default": False},
     "tenant_maintain_only": {"type": "bool", "default": False},
+    "tenant_summary_only": {"type": "bool", "default": False},
     "tenant_name_prefix": {"type": "bool", "default": False},
     "tenant_previous_name": {"type": "str"},
     "tenant_named_after": {"type": "str"},

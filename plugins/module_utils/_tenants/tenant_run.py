@@ -12,6 +12,7 @@ from .._core.engine.outcome import Outcome, Status
 from .._core.engine.stage import Section
 from .._core.task import report
 from .._core.task.context import Context
+from .._core.task.options import Params
 from .._core.task.report import Result
 from .._netbox.spec import Claim
 from .._outputs.stage import SECTION as OUTPUTS
@@ -52,6 +53,15 @@ class TenantRun:
     """If the run applies a saved plan: the values that it has for each item, by the item's path."""
     still_held: dict[tuple[Section, str], str] = field(default_factory=dict)
     """Under ``tenant_adopt``: the hold that an original controller keeps on an item, by its section and key."""
+    parsed: dict[tuple[Section, str], tuple[Params, tuple[Params, Any]]] = field(default_factory=dict, repr=False)
+    """By section and name: the options that were last read, and what came of them."""
+
+    def read(self, section: Section, options: Params) -> tuple[Params, Any]:
+        """An item's checked options and its spec. What was checked beforehand is not parsed again to be served."""
+        key = section, str(options.get("name"))
+        if key not in self.parsed or self.parsed[key][0] != options:
+            self.parsed[key] = dict(options), section.capability.read(self.context, options)
+        return self.parsed[key][1]
 
     @property
     def is_traced(self) -> bool:

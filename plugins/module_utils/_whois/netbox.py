@@ -62,7 +62,7 @@ def described(record: Record) -> dict[str, Any]:
     row, view = record.row, content.view(record.row)
     owner = _owner(record)
     interface = view["interface"]
-    is_taken = record.kind is ADDRESS or bool(row.get("mark_populated"))
+    is_taken = record.kind is ADDRESS or bool(row.get("mark_populated", record.kind is RANGE))
     return {
         "kind": record.kind.name,
         "id": record.id,

@@ -20,5 +20,12 @@
   ansible.builtin.debug:
     msg:
       summary: "{{ reconcile_result.msg }}"
-      resources: "{{ reconcile_result.resources }}"
       skipped: "{{ reconcile_result.skipped_kinds | map(attribute='msg') | list }}"
+
+- name: Show each resource that changed or waits # One event for each, as AWX cuts a long one.
+  ansible.builtin.debug:
+    msg: "{{ berth_resource }}"
+  loop: "{{ reconcile_result.resources }}"
+  loop_control:
+    loop_var: berth_resource
+    label: "{{ berth_resource.kind }} {{ berth_resource.name }}"

@@ -38,6 +38,9 @@ argument_specs:
       tenant_maintain_only:
         type: raw
         description: Renew tokens and certificates, and only report every other change. The default is V(false).
+      tenant_summary_only:
+        type: raw
+        description: Makes the onboard playbook faster, as it then sets no C(tenant_result). The default is V(false).
       tenant_plan_out:
         type: raw
         description: Where to save the run's plan, as JSON, or as Markdown if the name ends in C(.md).

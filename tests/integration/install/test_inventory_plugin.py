@@ -10,7 +10,7 @@ from tests.support import site
 from tests.support.manual import examples
 from tests.support.obstacles import CLUSTER, CONTROL_PLANE
 
-OPTIONS, SECTIONS = (yaml.safe_load(text) for _, text in examples("docs/inventory-plugin.md"))
+OPTIONS, SECTIONS = (yaml.safe_load(text) for _, text in examples("docs/reference/inventory-plugin.md"))
 TEMPLATE = "{{ 6 * 7 }}"
 SELECTED = {"example.com/served-by": "berth"}
 

@@ -18,6 +18,8 @@ from .isolation import isolated
 from .outcome import Outcome, Status
 
 S = TypeVar("S")
+Reader = Callable[[Params], tuple[Params, S]]
+"""Gives an item's checked options, and its spec."""
 
 MAX_ITEMS = 50_000
 _LONGEST_NAME = 1000
@@ -82,8 +84,11 @@ class Capability(Generic[S]):
     maintain: Callable[[Context, Sequence[S]], Sequence[Outcome]] | None = None
     """Renew the tokens and certificates that are due, of the items that exist, and change nothing else."""
 
-    def run(self, context: Context, items: Sequence[Any], defaults: Params | None = None) -> list[Outcome]:
-        """An outcome for each item, given as raw options."""
+    def run(
+        self, context: Context, items: Sequence[Any], defaults: Params | None = None, *, read: Reader[S] | None = None
+    ) -> list[Outcome]:
+        """An outcome for each item, given as raw options. ``read`` takes the place of this capability's own."""
+        read = read or partial(self.read, context, defaults=defaults)
         if len(items) > MAX_ITEMS:
             raise InvalidInput(f"{self.plural} has {len(items)} items; the limit is {MAX_ITEMS}. Split the task.")
         require(*self.needs)
@@ -93,7 +98,7 @@ class Capability(Generic[S]):
         tenants: dict[int, str | None] = {}
         for index, item in enumerate(items):
             try:
-                params, specs[index] = self.read(context, as_dict(item, f"{self.plural}[{index}]"), defaults)
+                params, specs[index] = read(as_dict(item, f"{self.plural}[{index}]"))
             except Exception as error:
                 outcomes[index] = Outcome.of(error)
                 continue
@@ -110,7 +115,7 @@ class Capability(Generic[S]):
 
     def read(self, context: Context, item: Params, defaults: Params | None = None) -> tuple[Params, S]:
         """One item's checked options, and its spec."""
-        params = validate(self.options, {**(defaults or {}), **given(self.options, item)})
+        params = validate(self.options, {**defaults, **given(self.options, item)} if defaults else item)
         for name in self.required:
             if params[name] is None:
                 raise InvalidInput(f"{name} is required.")

@@ -116,4 +116,6 @@ def about_controller(obj: Obj) -> tuple[str, ...]:
     controller = controller_of(obj)
     if controller is None or Owner.of(obj):
         return ()
-    return (f"{controller['kind']} {controller['name']} controls it. Before adopting it, see docs/moving.md.",)
+    return (
+        f"{controller['kind']} {controller['name']} controls it. Before adopting it, see docs/how-to/take-over.md.",
+    )

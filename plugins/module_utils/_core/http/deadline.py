@@ -10,12 +10,11 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import Any
 
-T = TypeVar("T")
 TIMEOUTS_PER_REQUEST = 3
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
@@ -35,30 +34,9 @@ class Deadline:
     def after(cls, seconds: float, words: str = "") -> Deadline:
         return cls(time.monotonic() + seconds, words or f"within {seconds:g} s")
 
-    def wait_for(self, work: Callable[[], T]) -> T:
-        """The result of ``work``, or ``Expired`` at the deadline.
-
-        It runs in a thread, since nothing can interrupt a name lookup, a proxy's handshake or a walk over dead
-        addresses.
-        """
-        future: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                future.set_result(work())
-            except Exception as error:
-                future.set_exception(error)
-
-        thread = threading.Thread(target=run, daemon=True)
-        thread.start()
-        thread.join(min(self.at - time.monotonic(), threading.TIMEOUT_MAX))
-        if not future.done():
-            raise Expired
-        return future.result()
-
     @contextmanager
-    def for_replies(self) -> Iterator[None]:
-        """A reply that begins in this block is not read past the deadline, which ends a thread that was given up.
+    def enforced(self) -> Iterator[None]:
+        """No connection that is made in this block, and no reply that begins in it, is waited for past the deadline.
 
         Once the deadline has passed, the block is not entered.
         """
@@ -72,34 +50,71 @@ class Deadline:
 
 
 def enforce_in(manager: Any) -> None:
-    """Make the connections of a urllib3 pool manager honour ``Deadline.for_replies``."""
+    """Make the connections of a urllib3 pool manager honour ``Deadline.enforced``."""
     classes = manager.pool_classes_by_scheme
     manager.pool_classes_by_scheme = {scheme: _pool_class(base) for scheme, base in classes.items()}
 
 
 @cache
-def _pool_class(base: Any) -> type:
-    connection = type(base.ConnectionCls.__name__, (base.ConnectionCls,), {"response_class": _Response})
-    return type(base.__name__, (base,), {"ConnectionCls": connection})
+def _pool_class(base: Any) -> Any:
+    if base.ConnectionCls.response_class is _Response:
+        return base
+
+    def connect(connection: Any) -> None:
+        _within_deadline(partial(base.ConnectionCls.connect, connection))
+
+    members = {"response_class": _Response, "connect": connect}
+    bounded = type(base.ConnectionCls.__name__, (base.ConnectionCls,), members)
+    return type(base.__name__, (base,), {"ConnectionCls": bounded})
+
+
+def _within_deadline(work: Callable[[], None]) -> None:
+    """In a thread, since nothing can interrupt a name lookup, a proxy's handshake or a walk over dead addresses."""
+    future: Future[None] = Future()
+
+    def run() -> None:
+        try:
+            work()
+        except Exception as error:
+            future.set_exception(error)
+        else:
+            future.set_result(None)
+
+    thread = threading.Thread(target=copy_context().run, args=[run], daemon=True)
+    thread.start()
+    thread.join(min(_deadline.get() - time.monotonic(), threading.TIMEOUT_MAX))
+    if not future.done():
+        raise Expired
+    future.result()
 
 
 class _Response(http.client.HTTPResponse):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fp = io.BufferedReader(_Reader(self.fp.detach(), _deadline.get()))
+    def __init__(self, sock: Any, *args: Any, **kwargs: Any) -> None:
+        super().__init__(sock, *args, **kwargs)
+        self.fp = io.BufferedReader(_Reader(self.fp.detach(), sock, _deadline.get()))
 
 
 class _Reader(io.RawIOBase):
-    def __init__(self, raw: Any, deadline: float) -> None:
-        self._raw, self._deadline = raw, deadline
+    def __init__(self, raw: Any, sock: Any, deadline: float) -> None:
+        self._raw, self._sock, self._deadline = raw, sock, deadline
+        self._silence: float = sock.gettimeout() or math.inf
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int | None:
-        if time.monotonic() > self._deadline:
+        left = self._deadline - time.monotonic()
+        if left <= 0:
             raise Expired
-        count: int | None = self._raw.readinto(buffer)
+        ends_first = left < self._silence
+        if ends_first:
+            self._sock.settimeout(left)  # urllib3 sets it anew for each request.
+        try:
+            count: int | None = self._raw.readinto(buffer)
+        except TimeoutError:
+            if ends_first:
+                raise Expired from None
+            raise
         return count
 
     def close(self) -> None:

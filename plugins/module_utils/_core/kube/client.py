@@ -15,7 +15,7 @@ from ..errors import RequestFailed, Waiting
 from ..http.transport import JSON, Transport
 from ..reasons import Reason
 from .discovery import Discovery
-from .kinds import EVENT, LEASE, Kind, Obj, Ref, dig
+from .kinds import EVENT, LEASE, NAMESPACE, SECRET, Kind, Obj, Ref, dig
 from .marks.ownership import ITEM
 from .merge import merged
 from .sightings import Sightings
@@ -25,6 +25,7 @@ _SMALL_PAGE = 50  # So many of the largest objects that a cluster can store stil
 _MAX_PAGES = 10_000
 _MAX_TENANT_PAGES = 100
 _FEW = 4  # Up to this many objects of one kind are read by name; more are picked from a list.
+_SMALL_PART = 32  # For a tenth of a cluster's namespaces, a list for each costs more than it saves.
 _METADATA = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 _ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _EVENTS = ("ADDED", "MODIFIED", "DELETED", "BOOKMARK")
@@ -40,6 +41,8 @@ class Kube:
         self.sightings = Sightings() if remembers else None
         """What its lists have shown of tenants' objects. Its own reads never use that."""
         self._discovery = Discovery(transport)
+        self._namespace_count = 0
+        """Known once a list has shown that there is more than a page of them."""
         self.assumed: dict[str, Obj] = {}
         """For check mode, by an object's uid: a merge patch that reads show as if it had been made."""
 
@@ -141,6 +144,8 @@ class Kube:
                         kind, namespace, selector=selector, fields=fields, metadata_only=metadata_only
                     )
                 return
+            if kind == NAMESPACE and isinstance(more := page["metadata"].get("remainingItemCount"), int):
+                self._namespace_count = max(self._namespace_count, len(page["items"]) + more)
             yield page
             query["continue"] = page["metadata"].get("continue")
             if not query["continue"]:
@@ -206,9 +211,9 @@ class Kube:
     def list_in(
         self, kind: Kind, namespaces: Collection[str], *, selector: str | None = None, metadata_only: bool = False
     ) -> Iterator[Obj]:
-        """The objects in these namespaces: from one cluster-wide list if there are many and that is allowed."""
+        """The objects in these namespaces: from one cluster-wide list if that is cheaper, and is allowed."""
         wanted = set(namespaces)
-        if len(wanted) > _FEW:
+        if len(wanted) > _FEW and not self._is_small_part(wanted):
             try:
                 found = self.list(kind, selector=selector, metadata_only=metadata_only)
                 yield from (obj for obj in found if obj["metadata"].get("namespace", "") in wanted)
@@ -219,8 +224,12 @@ class Kube:
         for namespace in sorted(wanted):
             yield from self.list(kind, namespace, selector=selector, metadata_only=metadata_only)
 
+    def _is_small_part(self, namespaces: Collection[str]) -> bool:
+        """So that a run with ``--limit`` pays for its own tenants, and not for the whole cluster."""
+        return len(namespaces) * _SMALL_PART < self._namespace_count
+
     def find(self, refs: Iterable[Ref], *, likely: str | None = None) -> dict[Ref, Obj]:
-        """Those of these objects that exist, in a number of requests that does not grow with theirs.
+        """Those of these objects that exist, in a number of requests that does not grow with theirs, Secrets apart.
 
         ``likely`` is a label selector that most of them match. It spares reading the bodies of
         unrelated objects, which matters for Secrets; those that do not match are still found.
@@ -243,8 +252,8 @@ class Kube:
         return found | self._fetch(kind, others)
 
     def _fetch(self, kind: Kind, wanted: set[Ref]) -> dict[Ref, Obj]:
-        """A few objects by name, or many from a list."""
-        if len(wanted) > _FEW:
+        """A few objects by name, or many from a list. No list has only the wanted Secrets, so those go by name."""
+        if len(wanted) > _FEW and kind != SECRET:
             return self._pick(kind, wanted)
         return {ref: obj for ref in wanted if (obj := self.get(ref))}
 

@@ -11,7 +11,7 @@ from .kinds import Kind, Obj
 from .marks.ownership import TENANT
 from .sightings import Sightings
 
-_MOST_NAMED = 20  # Up to this many tenants are named in a selector. For more, the server's whole list is read.
+_LONGEST_SELECTOR = 3000  # Gateways limit a URL. For more tenants than fit, the server's whole list is read.
 
 
 class TenantsView(Kube):
@@ -29,7 +29,8 @@ class TenantsView(Kube):
         self.assumed = kube.assumed
         self._namespaces = sorted(namespaces)
         self._earlier = earlier or Sightings()
-        self._of_tenants = f"{TENANT} in ({','.join(sorted(tenants))})" if len(tenants) <= _MOST_NAMED else TENANT
+        named = f"{TENANT} in ({','.join(sorted(tenants))})"
+        self._of_tenants = named if len(named) <= _LONGEST_SELECTOR else TENANT
 
     def list(
         self,

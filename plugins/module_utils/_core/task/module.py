@@ -12,6 +12,7 @@ from ..engine import write_log
 from ..engine.capability import Capability, shown_option
 from ..engine.outcome import Outcome
 from ..libraries import require
+from ..reasons import pointer
 from . import report, trace
 from .context import COMMON_OPTIONS, Context, Mode
 from .options import Options, Params, given, validate
@@ -38,7 +39,7 @@ class Module:
             named = list(zip(names, outcomes, strict=True))
             reported = [report.item(context, name, outcome) for name, outcome in named]
             alone = reported[0] if listed is None else {}
-            return report.task(context, named) | alone | {capability.plural: reported}
+            return report.module_task(context, named) | alone | {capability.plural: reported}
 
         return cls(task_options | capability.options | {capability.plural: {"type": "list", "elements": "raw"}}, run)
 
@@ -59,6 +60,7 @@ class Module:
             except Exception as error:
                 failure = Outcome.of(error)
         result = {"failed": True, "changed": bool(log), "status": "failed", "reason": str(failure.reason)}
+        result["help"] = pointer([failure.reason])
         if mode.diff and log:
             result["diff"] = report.diff(write_log.changes(log))
         return result | {"msg": secrets.scrub(failure.msg)} | report.exception([failure.traceback])

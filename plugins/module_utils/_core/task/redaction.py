@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -31,12 +32,13 @@ class Secrets:
     """The credentials that one task has seen."""
 
     def __init__(self) -> None:
-        self._known: set[str] = set()
+        self._by_length: dict[int, set[str]] = defaultdict(set)
 
     def add(self, *values: str | None) -> None:
         for value in values:
             if value and len(value.strip()) >= _SHORTEST:
-                self._known.update((value.strip(), base64.b64encode(value.encode(errors="replace")).decode()))
+                for form in (value.strip(), base64.b64encode(value.encode(errors="replace")).decode()):
+                    self._by_length[len(form)].add(form)
 
     def add_options(self, options: Mapping[str, Mapping[str, Any]], given: Mapping[str, Any]) -> None:
         """Remember what was given for the options that are marked ``no_log``."""
@@ -54,12 +56,20 @@ class Secrets:
 
     def occur_in(self, text: str) -> bool:
         """Whether the text holds a known credential that is too long to be there by chance."""
-        return any(len(secret) >= _UNMISTAKABLE and secret in text for secret in tuple(self._known))
+        return any(len(secret) >= _UNMISTAKABLE for secret in self._found_in(text))
+
+    def _found_in(self, text: str) -> Iterator[str]:
+        """A fleet has thousands, so the work is bound by the text. Other threads may be adding to the sets."""
+        for length, secrets in tuple(self._by_length.items()):
+            starts = range(len(text) - length + 1)
+            if len(starts) < len(secrets):
+                yield from (part for start in starts if (part := text[start : start + length]) in secrets)
+            else:
+                yield from (secret for secret in tuple(secrets) if secret in text)
 
     def scrub(self, text: str) -> str:
         """The text without the known credentials, and without what looks like one."""
-        found = [secret for secret in tuple(self._known) if secret in text]  # Other threads may be adding to the set.
-        for secret in sorted(found, key=len, reverse=True):
+        for secret in sorted(self._found_in(text), key=len, reverse=True):
             text = text.replace(secret, HIDDEN)
         text = _LOGIN_IN_URL.sub(f"{HIDDEN}@", text)
         return _RUN_ON.sub(rf"\1\2{HIDDEN}", text)

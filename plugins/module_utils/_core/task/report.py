@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..engine.outcome import Change, Outcome, Status
+from ..reasons import pointer
 from .context import Context
 
 Result = dict[str, Any]
@@ -51,21 +52,35 @@ def task(context: Context, named: Sequence[tuple[str | None, Outcome]]) -> Resul
     result: Result = {"changed": any(outcome.changes for _, outcome in named)}
     failed = [(name, outcome) for name, outcome in named if outcome.status == Status.FAILED]
     if failures := [f"{name or '(no name)'}: {_message(context, outcome)}" for name, outcome in failed]:
-        lines = [f"{len(failures)} of {len(named)} failed.", *_first(failures, _NAMED_FAILURES)]
+        lines = [f"{len(failures)} of {len(named)} failed.", *first_lines(failures, _NAMED_FAILURES)]
         result |= {"failed": True, "msg": context.secrets.scrub("\n".join(lines))}
     result |= exception(outcome.traceback for _, outcome in named)
     if warnings := list(dict.fromkeys(warning for _, outcome in named for warning in outcome.warnings)):
-        result["warnings"] = [context.secrets.scrub(warning) for warning in _first(warnings, _WARNINGS)]
+        result["warnings"] = [context.secrets.scrub(warning) for warning in first_lines(warnings, _WARNINGS)]
     if context.mode.diff:
         result["diff"] = diff(change for _, outcome in named for change in outcome.changes)
     return result
 
 
+def module_task(context: Context, named: Sequence[tuple[str | None, Outcome]]) -> Result:
+    """As ``task``, for a module's whole result. A failure also says where the manual explains it."""
+    reasons = [outcome.reason for _, outcome in named if outcome.status == Status.FAILED]
+    return with_pointer(task(context, named), reasons)
+
+
+def with_pointer(result: Result, reasons: Sequence[str]) -> Result:
+    """End a summary of failures with the pointer. ``help`` keeps it where a single item's ``msg`` replaces that."""
+    if not reasons:
+        return result
+    sentence = pointer(reasons)
+    return result | {"msg": f"{result['msg']}\n{sentence}", "help": sentence}
+
+
 def exception(tracebacks: Iterable[str]) -> Result:
     """Where bugs of Berth's own struck, under the key that Ansible shows on request."""
     distinct = list(dict.fromkeys(filter(None, tracebacks)))
-    return {"exception": "\n\n".join(_first(distinct, _TRACEBACKS))} if distinct else {}
+    return {"exception": "\n\n".join(first_lines(distinct, _TRACEBACKS))} if distinct else {}
 
 
-def _first(lines: list[str], most: int) -> list[str]:
+def first_lines(lines: list[str], most: int) -> list[str]:
     return lines if len(lines) <= most else [*lines[:most], f"... and {len(lines) - most} more."]

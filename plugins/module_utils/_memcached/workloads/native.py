@@ -34,7 +34,7 @@ def admit(draft: Draft, instance: Instance) -> None:
         raise BerthError(
             Reason.NOT_OWNED,
             f"{ref} exists, and its operator runs this name. Use backend: operator, "
-            "or delete it with --cascade=orphan and set adopt: true. See docs/moving.md.",
+            "or delete it with --cascade=orphan and set adopt: true. See docs/how-to/take-over.md.",
         )
     workload = draft.live.get(draft.spec.workload(instance))
     operator_runs_pods = workload is not None and dig(controller_of(workload), "kind") == MEMCACHED.name

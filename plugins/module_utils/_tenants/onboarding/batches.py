@@ -33,10 +33,12 @@ def serve(context: Context, section: Section, requests: Sequence[Request]) -> li
     """An outcome for each request, in order."""
     by_owner = {(request.admission.run.tenant.name, request.item.name): request for request in requests}
 
-    def parse(params: Params) -> Any:
-        return _spec(context, section, by_owner[params["part_of"], params["name"]], params)
+    def read(options: Params) -> tuple[Params, Any]:
+        request = by_owner[options["part_of"], str(options["name"])]
+        params, spec = _read(context, section, request)
+        return params, _completed(context, section, request, spec)
 
-    run = partial(replace(section.capability, parse=parse).run, context)
+    run = partial(section.capability.run, context, read=read)
     outcomes: list[Outcome] = []
     for start in range(0, len(requests), MAX_ITEMS):
         part = requests[start : start + MAX_ITEMS]
@@ -47,16 +49,26 @@ def serve(context: Context, section: Section, requests: Sequence[Request]) -> li
     return [binding.told(request.admission.run, section, request.item.key, outcome) for request, outcome in served]
 
 
-def _spec(context: Context, section: Section, request: Request, params: Params) -> Any:
+def _adopts(request: Request) -> bool:
+    return request.admission.run.tenant.adopt and not request.item.is_absent
+
+
+def _read(context: Context, section: Section, request: Request) -> tuple[Params, Any]:
+    capability = section.capability
+    if not _adopts(request):
+        return request.admission.run.read(section, request.item.options)
+    adopting = replace(capability, parse=lambda params: capability.parse({**params, "adopts_unmarked": True}))
+    return adopting.read(context, request.item.options)
+
+
+def _completed(context: Context, section: Section, request: Request, spec: Any) -> Any:
     """The item's spec, with all that the role knows beyond its options. An error fails only this item."""
     admission = request.admission
-    adopts = admission.run.tenant.adopt and not request.item.is_absent
-    spec = section.capability.parse({**params, "adopts_unmarked": adopts})
     if not section.in_cluster:
         if admission.netbox_error:
             raise admission.netbox_error
         spec = admission.complete(spec)
-    if adopts and (hold := context.shared(Originals).hold_on(spec)):
+    if _adopts(request) and (hold := context.shared(Originals).hold_on(spec)):
         admission.run.still_held[section, request.item.key] = hold
     if request.adjust:
         spec = request.adjust(spec)

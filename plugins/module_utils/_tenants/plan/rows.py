@@ -63,8 +63,9 @@ def row_of(tenant: str, entry: Entry) -> Row:
 
 
 def rows_of(plan: Plan) -> Iterator[Row]:
+    """By the tenants' names, as AWX hands hosts over in no order."""
     is_mixed = len({tenant.previewed for tenant in plan.tenants}) > 1
-    for tenant in plan.tenants:
+    for tenant in sorted(plan.tenants, key=lambda tenant: tenant.name):
         name = _name(tenant.name) + (" (check mode)" if is_mixed and tenant.previewed else "")
         yield from _rows_of_tenant(name, tenant)
     yield from (row_of(_NO_TENANT, entry) for entry in plan.freed)

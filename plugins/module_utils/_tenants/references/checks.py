@@ -71,7 +71,7 @@ def _read_wired(run: TenantRun) -> None:
 
 
 def _spec(run: TenantRun, section: Section, options: Params) -> Any:
-    params, spec = section.capability.read(run.context, options)
+    params, spec = run.read(section, options)
     check_waits(params)
     return spec
 

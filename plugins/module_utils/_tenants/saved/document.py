@@ -1,4 +1,4 @@
-"""A saved plan as JSON. This is stored data, which docs/plan-format.md describes."""
+"""A saved plan as JSON. This is stored data, which docs/reference/plan-format.md describes."""
 
 from __future__ import annotations
 

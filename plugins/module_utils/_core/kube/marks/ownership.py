@@ -15,7 +15,7 @@ INSTALLATION = "berth.infra/installation"
 TENANT = "berth.infra/tenant"
 COMPONENT = "berth.infra/component"
 ITEM = "berth.infra/item"  # An annotation, as a name can be too long for a label.
-MOVING = "docs/moving.md"
+MOVING = "docs/how-to/take-over.md"
 
 
 @dataclass(frozen=True)
