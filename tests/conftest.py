@@ -9,7 +9,7 @@ import pytest
 from tests.lab import Lab, debian, environment, programs
 from tests.lab.common import CHECKOUT
 
-pytest_plugins = ["tests.support.fleet", "tests.support.installed"]
+pytest_plugins = ["tests.support.fleet", "tests.support.installed", "tests.support.older_netbox"]
 pytest.register_assert_rewrite("tests.support.plan_tables")
 
 

@@ -75,7 +75,7 @@ def files():
         CHECKOUT / "roles/tenant/meta/argument_specs.yml": _argument_specs(),
         CHECKOUT / "roles/tenant/tasks/main.yml": _tags(),
         CHECKOUT / "deploy/base/role.yaml": _pod_rules(),
-        CHECKOUT / "docs/tenants.md": _sections(),
+        CHECKOUT / "docs/reference/tenants.md": _sections(),
         CHECKOUT / "plugins/modules/netbox_claim_info.py": _claim_kinds(),
     }
     return {path: _with_lines(path, lines) for path, lines in lists.items()}

@@ -1,4 +1,4 @@
-"""What `make docs` runs: write docs/modules/ from what ansible-doc says, and the lists of `listings.py`."""
+"""What `make docs` runs: write docs/reference/modules/ from what ansible-doc says, and the lists of `listings.py`."""
 
 import json
 import re
@@ -9,8 +9,12 @@ from pathlib import Path
 from tests import listings
 from tests.lab.common import CHECKOUT
 
-FOLDER = CHECKOUT / "docs/modules"
+FOLDER = CHECKOUT / "docs/reference/modules"
 NOTICE = "<!-- Generated from plugins/ by `make docs`. -->"
+ON_FAILURE = (
+    "Each item's `reason` is explained in [Reasons](../reasons.md). A failed task also returns `help`, "
+    "a sentence that says where to find that page in the installed collection."
+)
 OTHER_TYPES = ("inventory", "lookup")
 SHARED = {"common": "Every module", "kubernetes": "Kubernetes connection"}
 
@@ -18,6 +22,7 @@ SHARED = {"common": "Every module", "kubernetes": "Kubernetes connection"}
 def _text(description):
     text = " ".join([description] if isinstance(description, str) else description)
     text = re.sub(r"\b[CEMOV]\(([^()]*)\)|\bRV\(([^()]*)\)", lambda match: f"`{match[1] or match[2]}`", text)
+    text = re.sub(r"`docs/([\w/-]+\.md)`", r"[docs/\1](../../\1)", text)
     return text.replace("|", r"\|")
 
 
@@ -85,7 +90,7 @@ def _listing(heading, found):
 
 def pages():
     found = _documented("module", "modules")
-    index = [NOTICE, "# Reference", _listing("Module", found)]
+    index = [NOTICE, "# Modules and plugins", ON_FAILURE, _listing("Module", found)]
     for plugin_type in OTHER_TYPES:
         if plugins := _documented(plugin_type, plugin_type):
             index.append(_listing(f"{plugin_type.capitalize()} plugin", plugins))

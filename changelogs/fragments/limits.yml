@@ -1,11 +1,4 @@
 ---
-minor_changes:
-  - >-
-    A tenant's options, its kubeconfig and its cluster's replies have limits on size, nesting and time, which
-    docs/limits.md states. Past one, only that item fails, with ``InvalidInput``, ``ReplyTooLarge`` or
-    ``ReplyTooSlow``.
-  - >-
-    An empty kubeconfig in the environment, such as ``KUBECONFIG=/dev/null``, names no cluster, as for kubectl.
 bugfixes:
   - >-
     A gateway's own 404, sign-on page or empty reply is ``WrongServer``. It was taken for a missing object, an empty

@@ -1,14 +1,13 @@
 ---
 bugfixes:
   - >-
-    tenant and audit roles - each tenant gets its own ``environment``, not the first host's. In the tenant role the
-    same holds for ``check_mode``, ``diff`` and ``no_log``.
+    tenant and audit roles - each tenant gets its own ``environment``, not the first host's. In the tenant role the same
+    holds for ``check_mode``, ``diff`` and ``no_log``.
   - >-
-    tenant role - ``when`` is honoured for every host, also on ``import_role`` and when it is false for the first
-    host.
+    tenant role - ``when`` is honoured for every host, also on ``import_role`` and when it is false for the first host.
   - >-
-    tenant role - it serves its tenants under ``strategy=free`` and ``--start-at-task``, and in a ``rescue`` or a
-    looped include it serves only the hosts that get there.
+    tenant role - it serves its tenants under ``strategy=free`` and ``--start-at-task``, and in a ``rescue`` or a looped
+    include it serves only the hosts that get there.
   - >-
     tenant role - a tenant whose sections the tags all leave out is ``waiting`` with ``StageNotSelected``, not
     ``ready``. A near miss of a stage's tag gives a warning.
@@ -24,6 +23,3 @@ bugfixes:
     onboard - fails when it has no tenant because the inventory does not parse or has no group ``tenants``.
   - >-
     audit - an inventory that does not parse is a finding, and under ``serial`` the last report covers all batches.
-minor_changes:
-  - >-
-    AWX - the survey of Berth offboard asks for ``offboard_force``.

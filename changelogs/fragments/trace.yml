@@ -1,8 +1,4 @@
 ---
-minor_changes:
-  - >-
-    modules and roles - ``-vvv`` shows each request with its method, URL, status and time, and each decision, with no
-    secret. Nothing is shown under ``no_log``.
 bugfixes:
   - >-
     modules and roles - under a JSON stdout callback, progress lines go to stderr.

@@ -1,4 +1,4 @@
-"""Compare two looks at a cluster or at NetBox, leaving out the marks that docs/adopting.md lists."""
+"""Compare two looks at a cluster or at NetBox, leaving out the marks that docs/how-to/adopt-a-fleet.md lists."""
 
 import re
 from copy import deepcopy

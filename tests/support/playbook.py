@@ -80,7 +80,7 @@ class Running:
         return self._result
 
 
-def start_playbook(lab, playbook, inventory=None, extra_vars=None, args=(), env=None):
+def start_playbook(lab, playbook, inventory=None, extra_vars=None, args=(), env=None, python=sys.executable):
     """Start a playbook given by name or path, or as a list of plays or of tasks, and return at once."""
     folder = tempfile.TemporaryDirectory(prefix="berth-playbook-", ignore_cleanup_errors=True)
 
@@ -93,7 +93,7 @@ def start_playbook(lab, playbook, inventory=None, extra_vars=None, args=(), env=
 
     if isinstance(playbook, list) and not any(map(_is_play, playbook)):
         playbook = [{"hosts": "all", "connection": "local", "gather_facts": False, "tasks": playbook}]
-    argv = [Path(sys.executable).with_name("ansible-playbook"), as_file("playbook.yml", playbook)]
+    argv = [Path(python).with_name("ansible-playbook"), as_file("playbook.yml", playbook)]
     argv += ["--inventory", as_file("inventory.yml", LOCALHOST if inventory is None else inventory)]
     if extra_vars:
         argv += ["--extra-vars", f"@{as_file('vars.yml', extra_vars)}"]

@@ -1,4 +1,4 @@
-"""Accounts that may only read, with the rights that docs/looking-up.md names."""
+"""Accounts that may only read, with the rights that docs/reference/permissions.md names."""
 
 from tests.support.netbox import _kept_token
 

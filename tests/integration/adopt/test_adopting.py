@@ -21,7 +21,7 @@ from tests.support.netbox import HASH, PATHS
 from tests.support.playbook import run_playbook
 from tests.support.saved_plans import apply_plan, make_plan, planned, troubles
 
-MORE = "adopting changes more than marks: see docs/moving.md"
+MORE = "adopting changes more than marks: see docs/how-to/take-over.md"
 
 
 def look(fleet):
@@ -47,7 +47,7 @@ def items_of(variables):
 
 @pytest.fixture(scope="module", params=[len(ORIGINS), pytest.param(40, marks=pytest.mark.soak)])
 def story(request, lab, tmp_path_factory):
-    """The commands of docs/adopting.md, with a look at both systems between them."""
+    """The commands of docs/how-to/adopt-a-fleet.md, with a look at both systems between them."""
     folder = tmp_path_factory.mktemp("adopting")
     found, plan = folder / "found.yml", folder / "plan.json"
     with brownfield(lab, f"t{secrets.token_hex(4)}", request.param) as fleet:
@@ -97,7 +97,7 @@ def test_the_plan_says_beforehand_that_only_marks_change(story):
 def test_the_plan_leaves_kamajis_ingresses_to_it(story):
     left = {tenant["name"]: list(waits(tenant)) for tenant in story.plan["tenants"] if waits(tenant)}
     assert left == {name: ["ingress"] for name in story.fleet.named("kamaji")}
-    assert story.printed.count("See docs/moving.md.") >= len(left)
+    assert story.printed.count("See docs/how-to/take-over.md.") >= len(left)
 
 
 def test_adopting_changes_only_marks(story):
@@ -199,7 +199,7 @@ def test_what_a_controller_owns_is_left_to_it(brown):
     for name, controller in controllers.items():
         left = waits(planned(plan, name))
         assert sorted(left) == sorted(items_of(hosts[name]))
-        assert all(controller in msg and "See docs/moving.md." in msg for msg in left.values()), left
+        assert all(controller in msg and "See docs/how-to/take-over.md." in msg for msg in left.values()), left
         assert (results[name]["status"], results[name]["reason"]) == ("waiting", "ControllerOwns")
 
     # With no Lease, Berth cannot tell whether Arlon runs. So the line names the resource.

@@ -31,13 +31,13 @@ def open_sockets():
     return len(os.listdir("/proc/self/fd"))
 
 
-def test_a_rerun_reads_secrets_in_bulk_and_asks_each_tenant_twice_over_one_connection(argo, fleet, tenant, monkeypatch):
+def test_a_rerun_reads_each_kubeconfig_and_asks_each_tenant_twice_over_one_connection(argo, fleet, tenant, monkeypatch):
     argo.ensure(clusters=fleet)
     mark, ports, connect = tenant.cluster.mark(), [], socket.socket.connect
     with Proxy(argo.management) as proxy:
         monkeypatch.setattr(socket.socket, "connect", lambda self, to: ports.append(to[1]) or connect(self, to))
         assert not argo.ensure(clusters=fleet, kubeconfig=proxy.kubeconfig)["changed"]
-    assert [request.method for request in proxy.requests] == ["GET"] * 3
+    assert [request.method for request in proxy.requests] == ["GET"] * (2 + len(fleet))
     tenant_ports = [port for port in ports if port not in (argo.management.port, int(proxy.url.rpartition(":")[2]))]
     assert len(tenant_ports) == len(set(tenant_ports)) == len(fleet)
     for item in fleet:
@@ -102,8 +102,8 @@ def test_tenants_of_one_api_server_share_the_cluster_wide_binding(argo, fleet, t
         return {subject["namespace"] for subject in binding.get("subjects", ())} & {item["name"] for item in fleet}
 
     wide = [item | {"namespaces": []} for item in fleet]
-    argo.ensure(clusters=wide)
-    assert not argo.ensure(clusters=wide)["changed"] and len(bound()) == 6
+    first, again = argo.ensure(clusters=wide), argo.ensure(clusters=wide)
+    assert not again["changed"] and len(bound()) == 6, (first, again)
     assert {call(entry, "/api/v1/nodes")[0] for entry in argo.entries()} == {200}
     argo.ensure(clusters=fleet[:1])
     assert bound() == {item["name"] for item in wide[1:]}

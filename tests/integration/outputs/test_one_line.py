@@ -103,6 +103,10 @@ def reads_of_two_runs(lab, count):
 
 
 def test_reads_do_not_grow_with_the_tenants(prepared):
-    """Up to four objects of a kind are read by name, so both fleets are larger than that."""
+    """Up to four objects of a kind are read by name, so both fleets are larger than that.
+
+    Each tenant's kubeconfig is read by its name, as a list would download other people's Secrets.
+    """
+    kubeconfigs = Counter({"/api/v*/namespaces/*/secrets/*-kubeconfig": 8 - 5})
     for few, more in zip(reads_of_two_runs(prepared, 5), reads_of_two_runs(prepared, 8), strict=True):
-        assert few and more - few == Counter()
+        assert few and more - few == kubeconfigs

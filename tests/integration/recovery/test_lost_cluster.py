@@ -1,4 +1,4 @@
-"""docs/recovery.md, for the example's one-line tenants. They are built in one cluster, and come back in another."""
+"""docs/how-to/recover.md, for the example's one-line tenants. They come back in another cluster."""
 
 import re
 from contextlib import contextmanager

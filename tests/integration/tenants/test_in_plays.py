@@ -145,7 +145,8 @@ def test_each_tenant_is_served_as_its_own_keywords_and_path_through_the_play_say
     sited = {name: f"{plays.namespace}-{name[:5]}" for name in ("north-1", "north-2", "south")}
     assert plays.served() == plain | sited
     assert failed(run) == {"unsited", "undecided"}
-    assert tables(run)[:4] == [[*groups["sites"]], ["wanted", "undecided"], ["taken-1", "taken-2"], ["dry", "real"]]
+    in_tables = [sorted(groups["sites"]), ["undecided", "wanted"], ["taken-1", "taken-2"], ["dry", "real"]]
+    assert tables(run)[:4] == in_tables
     assert artifacts(run)["unsited"]["msg"] == "environment cannot be templated: 'site' is undefined."
 
 

@@ -1,4 +1,4 @@
-"""The pipeline's step of docs/reviewing.md, run as it is written there."""
+"""The pipeline's step of docs/how-to/review-a-change.md, run as it is written there."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from tests.lab.common import CHECKOUT
 from tests.support.playbook import ansible_environment
 
-[STEP] = re.findall(r"```sh\n(rm -f plan.*?)```", (CHECKOUT / "docs/reviewing.md").read_text(), re.DOTALL)
+[STEP] = re.findall(r"```sh\n(rm -f plan.*?)```", (CHECKOUT / "docs/how-to/review-a-change.md").read_text(), re.DOTALL)
 TEXT = "``` <img src=x> @team *now*"
 
 

@@ -50,7 +50,7 @@ def test_format_1_is_read_whole():
 
 
 def test_the_manual_names_every_key():
-    page = (CHECKOUT / "docs/plan-format.md").read_text()
+    page = (CHECKOUT / "docs/reference/plan-format.md").read_text()
     parts = [DATA, *DATA["servers"], *DATA["tenants"]]
     parts += [each for tenant in DATA["tenants"] for key in ("entries", "writes") for each in tenant.get(key, ())]
     assert {key for part in parts for key in part if f"`{key}`" not in page} == set()
