@@ -75,16 +75,26 @@ class ActionModule(PlayAction):
                 raise refusal
 
     def _stages(self, params: Params, task_vars: _TaskVars) -> Result:
+        """Also serve the play's tenants, so that ``serve`` only hands out their results.
+
+        While every fork waits in ``serve``, Ansible looks for a free one without a pause, which takes half a core.
+        """
+        will_be_served = self.is_selected(["always"], task_vars) and not _lacks_tenants(task_vars)
+        if will_be_served and len(self.companions(task_vars)) > 1:
+            try:
+                self._serve_companions(task_vars)
+            except Exception as error:  # This task's failure would be ignored.
+                self.notes.leave(_note_of(task_vars["inventory_hostname"]), failure(error))
         return {"stages": self._selected_stages(task_vars)}
 
     def _selected_stages(self, task_vars: _TaskVars) -> list[str]:
         return [stage for stage, tags in TAGS.items() if self.is_selected(tags, task_vars)]
 
     def _serve(self, params: Params, task_vars: _TaskVars) -> Result:
-        """This host's result. The first host to get here serves its companions too, and leaves theirs as notes."""
+        """This host's result. If ``stages`` has left none, it serves its companions too, and leaves theirs as notes."""
         if _lacks_tenants(task_vars):
             return self._without_tenants(task_vars)
-        own = f"tenant {task_vars['inventory_hostname']}"
+        own = _note_of(task_vars["inventory_hostname"])
         with self.notes.locked():
             if result := self.notes.take(own):
                 return dict(result)
@@ -145,7 +155,7 @@ class ActionModule(PlayAction):
         if names[0] not in able:
             _add_artifacts(results.values(), self._show_table())
         for name, result in results.items():
-            self.notes.leave(f"tenant {name}", result)
+            self.notes.leave(_note_of(name), result)
 
     def _serve_batches(
         self, names: Sequence[str], batches: _Batches, plans: SavedPlans, task_vars: _TaskVars
@@ -232,6 +242,10 @@ class ActionModule(PlayAction):
         gone = sorted(set(unserved).difference(task_vars["groups"]["all"])) if is_whole else []
         _RUN.leave("gone", gone)
         return gone
+
+
+def _note_of(host: str) -> str:
+    return f"tenant {host}"
 
 
 def _lacks_tenants(task_vars: _TaskVars) -> bool:

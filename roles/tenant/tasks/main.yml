@@ -1,9 +1,9 @@
 ---
-# Ansible charges for every host of every task, so only one task runs for each host. The first host to reach it serves
-# all tenants. A run_once task could not do that: its `when` and `environment` are the first host's alone.
+# Ansible charges for every host of every task, so only one task runs for each host, and it mostly hands out results.
+# A run_once task is skipped if the first host's `when` is false. Then the first host to reach the next task serves all.
 - name: Serve and report
   block:
-    - name: Choose the stages # This puts their tags into --list-tags. The next task reads the run's tags itself.
+    - name: Work on all tenants at once # Its tags are for --list-tags. It reads the run's tags itself.
       berth.infra.tenant_fleet: {step: stages}
       run_once: true
       ignore_errors: true # noqa: ignore-errors (one host's broken keyword would fail them all)
