@@ -41,7 +41,7 @@ def limited_memory() -> Iterator[None]:
     if not _MEMORY_IN_USE.exists():
         yield
         return
-    data_pages = int(_MEMORY_IN_USE.read_text(encoding="ascii").split()[5])
+    data_pages = int(_MEMORY_IN_USE.read_bytes().split()[5])
     wanted = data_pages * resource.getpagesize() + MEMORY
     soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
     resource.setrlimit(resource.RLIMIT_DATA, (wanted if soft == resource.RLIM_INFINITY else min(soft, wanted), hard))

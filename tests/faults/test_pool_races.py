@@ -2,11 +2,13 @@
 
 import pytest
 
+from ansible_collections.berth.infra.plugins.module_utils._pools.cluster import memory
 from tests.support.pools import is_pending, ok, on, pool_account, posts_address, stalled, yard  # noqa: F401
 
 
-@pytest.fixture
-def site(yard):  # noqa: F811
+@pytest.fixture(params=[memory.LONG, -1], ids=["listed-again", "caught-up"])
+def site(yard, request, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(memory, "LONG", request.param)
     ok(yard.pool())
     return yard
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 import kubernetes.client.rest  # noqa: F401  # Imported once, before the workers fork.
 import requests
 
+from ansible_collections.berth.infra.plugins.module_utils._pools.cluster import memory
 from ansible_collections.berth.infra.plugins.module_utils._pools.serve import leases
 from ansible_collections.berth.infra.plugins.modules import ip_pool_claim
 from tests.support.pools import is_pending
@@ -39,8 +40,10 @@ def arm(proxy, nth, how):
         proxy.fail(nth, how)
 
 
-def _work(common, tasks, log, gate):
+def _work(common, tasks, log, gate, catches_up):
     leases.LEASE_SECONDS = LEASE_SECONDS
+    if catches_up:
+        memory.LONG = -1
     if gate:
         gate.wait()
     for task in tasks:
@@ -71,7 +74,8 @@ class Runs:
     def start(self, yard, tasks, gate=None):
         common = {"kubeconfig": yard.kubeconfig, "namespace": yard.namespace, "pool": "nodes"}
         log = self.folder / f"{self.started}.log"
-        process = _PROCESSES.Process(target=_work, args=(common, tasks, log, gate), daemon=True)
+        catches_up = self.started % 2 == 1  # Every other one treats the pool as a large one.
+        process = _PROCESSES.Process(target=_work, args=(common, tasks, log, gate, catches_up), daemon=True)
         process.start()
         self.running.append(process)
         self.started += 1

@@ -6,6 +6,9 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
+
+_parsed = lru_cache(maxsize=4)(parsedate_to_datetime)  # Every answer of one second has the same.
 
 
 def now() -> datetime:
@@ -29,7 +32,7 @@ class ServerClock:
 
     def set(self, date: str) -> None:
         with suppress(ValueError, OverflowError):
-            stated = parsedate_to_datetime(date)
+            stated = _parsed(date)
             self._reading = (stated.replace(tzinfo=stated.tzinfo or UTC), time.monotonic())
 
     def now(self) -> datetime:

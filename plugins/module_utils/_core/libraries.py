@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import cache
 from importlib.util import find_spec
 
 from ansible.module_utils.basic import missing_required_lib
@@ -18,6 +19,7 @@ def optional() -> suppress:
     return suppress(ImportError)
 
 
+@cache
 def require(*modules: str) -> None:
     """It imports nothing, since some libraries are needed only now and then and are slow to load."""
     for module in modules:

@@ -52,11 +52,8 @@ def observe(kube: Kube, specs: Sequence[Spec]) -> list[Snapshot]:
     selector = ownership.selector(specs[0].owner.installation, COMPONENT)
     namespaces = {spec.namespace for spec in specs}
     kinds = kinds_in(kube, native=not all(spec.controller for spec in specs))
-    found: dict[Ref, Obj] = {}
-    for kind in kinds:
-        # Any Memcached may be in a set's way, and those that openstack-operator made have no marks.
-        listed = kube.list_in(kind, namespaces, selector=None if kind == MEMCACHED else selector)
-        found |= {kind.ref_of(obj): obj for obj in listed}
+    # Any Memcached may be in a set's way, and those that openstack-operator made have no marks.
+    found = kube.list_kinds_in({kind: None if kind == MEMCACHED else selector for kind in kinds}, namespaces)
 
     groups = _by_set(found)
     sets = []

@@ -48,6 +48,7 @@ ALLOCATION_RULES: tuple[Obj, ...] = (
 )
 RULES: tuple[Obj, ...] = (
     *ALLOCATION_RULES,
+    rule(_ADDRESS, "watch"),  # Without it, a large pool is listed twice for a new claim.
     rule(_CLAIM, "create", "delete"),
     *(rule(kind, "create", "patch", "delete") for kind in POOL_KINDS),
     *(rule(kind, "patch", subresource="status") for kind in POOL_KINDS),

@@ -86,11 +86,12 @@ class Outcome:
 
     def after(self, changes: Iterable[Change]) -> Outcome:
         """This outcome, preceded by these changes."""
-        return replace(self, changes=(*changes, *self.changes))
+        earlier = tuple(changes)
+        return replace(self, changes=(*earlier, *self.changes)) if earlier else self
 
     def then(self, write: Outcome) -> Outcome:
         """This outcome, followed by a write's changes. A write that did not succeed takes its place."""
         return replace(self if write.status == Status.READY else write, changes=(*self.changes, *write.changes))
 
     def warn(self, *warnings: str) -> Outcome:
-        return replace(self, warnings=tuple(dict.fromkeys((*self.warnings, *warnings))))
+        return replace(self, warnings=tuple(dict.fromkeys((*self.warnings, *warnings)))) if warnings else self

@@ -7,7 +7,7 @@ other form, such as a gateway's 404 or its sign-on page, is ``WrongServer`` and 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ..engine import write_log
@@ -25,10 +25,17 @@ _SMALL_PAGE = 50  # So many of the largest objects that a cluster can store stil
 _MAX_PAGES = 10_000
 _MAX_TENANT_PAGES = 100
 _FEW = 4  # Up to this many objects of one kind are read by name; more are picked from a list.
-_SMALL_PART = 32  # For a tenth of a cluster's namespaces, a list for each costs more than it saves.
+_SMALL_PART = 8  # For more than an eighth of a cluster's namespaces, a list for each costs more than it saves.
 _METADATA = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 _ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _EVENTS = ("ADDED", "MODIFIED", "DELETED", "BOOKMARK")
+
+Spread = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
+"""Does the work for each item, perhaps for several at a time, and gives the results in order."""
+
+
+def _in_turn(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    return [work(item) for item in items]
 
 
 class _Absent(Exception):
@@ -36,8 +43,9 @@ class _Absent(Exception):
 
 
 class Kube:
-    def __init__(self, transport: Transport, *, remembers: bool = False) -> None:
+    def __init__(self, transport: Transport, *, remembers: bool = False, spread: Spread = _in_turn) -> None:
         self.transport = transport
+        self._spread = spread
         self.sightings = Sightings() if remembers else None
         """What its lists have shown of tenants' objects. Its own reads never use that."""
         self._discovery = Discovery(transport)
@@ -184,10 +192,33 @@ class Kube:
             return objects
         return self.sightings.noting(objects, kind, namespace, selector, is_whole=not metadata_only)
 
+    def list_with_version(self, kind: Kind, namespace: str | None) -> tuple[Sequence[Obj], str | None]:
+        """All objects of the kind, and the version from which ``events`` can follow them."""
+        pages = [*self.pages(kind, namespace)]
+        objects = [obj for page in pages for obj in page["items"]]
+        if self.sightings:
+            objects = [*self.sightings.noting(objects, kind, namespace, None, is_whole=True)]
+        return objects, pages[0]["metadata"].get("resourceVersion") if pages else None
+
     def watch(
         self, kind: Kind, namespace: str | None, since: str, seconds: int, *, selector: str | None = None
     ) -> Iterator[tuple[str, Obj]]:
-        """The type and the metadata of each event after the version ``since``. Raises 410 if that is too old.
+        """Like ``events``, with only the objects' metadata."""
+        accept = _METADATA.replace("MetadataList", "Metadata")
+        for change, obj in self.events(kind, namespace, since, seconds, selector=selector, accept=accept):
+            yield change, obj["metadata"]
+
+    def events(
+        self,
+        kind: Kind,
+        namespace: str | None,
+        since: str,
+        seconds: int,
+        *,
+        selector: str | None = None,
+        accept: str = JSON,
+    ) -> Generator[tuple[str, Obj], None, None]:
+        """The type and the object of each event after the version ``since``. Raises 410 if that is too old.
 
         ``kubernetes.watch.Watch`` is not used: it buffers a line of any length, one deeply nested object ends it, and
         it takes a gateway's page for a watch without events.
@@ -199,14 +230,14 @@ class Kube:
             "timeoutSeconds": seconds,
             "labelSelector": selector,
         }
-        path, accept = self._discovery.as_served(kind).path(namespace), _METADATA.replace("MetadataList", "Metadata")
+        path = self._discovery.as_served(kind).path(namespace)
         for event in self.transport.stream(path, query, seconds=seconds, accept=accept):
             change, obj = dig(event, "type"), dig(event, "object")
             if change == "ERROR" and isinstance(dig(obj, "code"), int):
                 raise RequestFailed(obj["code"], f"The watch on {kind.name} ended: {obj.get('message')}")
             if change not in _EVENTS or not isinstance(dig(obj, "metadata", "resourceVersion"), str):
                 raise self.transport.wrong_server(f"a watch on {path}")
-            yield change, obj["metadata"]
+            yield change, obj
 
     def list_in(
         self, kind: Kind, namespaces: Collection[str], *, selector: str | None = None, metadata_only: bool = False
@@ -221,8 +252,25 @@ class Kube:
             except RequestFailed as error:
                 if error.status != 403:
                     raise
-        for namespace in sorted(wanted):
-            yield from self.list(kind, namespace, selector=selector, metadata_only=metadata_only)
+
+        def read(namespace: str) -> Sequence[Obj]:
+            return [*self.list(kind, namespace, selector=selector, metadata_only=metadata_only)]
+
+        for objects in self._for_namespaces(wanted)(read, sorted(wanted)):
+            yield from objects
+
+    def list_kinds_in(self, selectors: Mapping[Kind, str | None], namespaces: Collection[str]) -> dict[Ref, Obj]:
+        """``list_in`` for each of these kinds, with its selector."""
+
+        def read(kind: Kind) -> dict[Ref, Obj]:
+            return {kind.ref_of(obj): obj for obj in self.list_in(kind, namespaces, selector=selectors[kind])}
+
+        spread = _in_turn if self._is_small_part(namespaces) else self._for_namespaces(namespaces)
+        return {ref: obj for found in spread(read, [*selectors]) for ref, obj in found.items()}
+
+    def _for_namespaces(self, namespaces: Collection[str]) -> Spread:
+        """For a few, threads would cost more than they save."""
+        return self._spread if len(namespaces) > _FEW else _in_turn
 
     def _is_small_part(self, namespaces: Collection[str]) -> bool:
         """So that a run with ``--limit`` pays for its own tenants, and not for the whole cluster."""

@@ -145,7 +145,7 @@ def _logins(context: Context) -> Logins:
 
 
 def _task_cluster(context: Context) -> Kube:
-    return Kube(context.lasting(_task_transport), remembers=context.mode.by_role)
+    return Kube(context.lasting(_task_transport), remembers=context.mode.by_role, spread=context.map)
 
 
 def _task_transport(context: Context) -> Transport:

@@ -8,6 +8,7 @@ import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from ..._core.kube.kinds import Obj, dig
 from ..._core.libraries import optional
@@ -47,12 +48,15 @@ def digest(*parts: bytes) -> str:
 
 def certificates(pem: bytes) -> list[x509.Certificate]:
     """Empty for anything that is not PEM certificates."""
-    if not pem:
-        return []
+    return list(_chain(pem)) if pem else []
+
+
+@lru_cache(maxsize=64)  # A set's plan looks at each of its certificates several times.
+def _chain(pem: bytes) -> tuple[x509.Certificate, ...]:
     try:
-        return [_parsed(certificate) for certificate in x509.load_pem_x509_certificates(pem)]
+        return tuple(map(_parsed, x509.load_pem_x509_certificates(pem)))
     except (ValueError, TypeError, KeyError, x509.InvalidVersion):
-        return []
+        return ()
 
 
 def _parsed(certificate: x509.Certificate) -> x509.Certificate:

@@ -18,7 +18,9 @@ from ..._core.task.context import Context
 from .. import kinds
 from ..kinds import Key
 from ..model.layout import GRACE
+from ..model.occupant import Occupant
 from ..reasons import PoolReason
+from .memory import Addresses, CatchUp, Handover
 
 _PROVIDER_WEBHOOKS = (
     "capi-ipam-in-cluster-validating-webhook-configuration and capi-ipam-in-cluster-mutating-webhook-configuration"
@@ -64,6 +66,8 @@ class IpamClient:
         self._predicted = context.shared(_predictions)
         self.claim_kind = claim_kind or self._newest_served(kinds.CLAIM_VERSIONS)
         self.address_kind = kinds.ADDRESS_VERSIONS[kinds.CLAIM_VERSIONS.index(self.claim_kind)]
+        self.handover = context.shared(Handover)
+        self._catch_up = CatchUp(self.address_kind)
 
     def _newest_served(self, versions: Sequence[Kind]) -> Kind:
         """The newest version is the stored one, which needs no conversion webhook."""
@@ -91,6 +95,7 @@ class IpamClient:
         """Those of these objects that exist."""
         wanted = {ref for ref in refs if _can_exist(ref)}
         found = self.kube.find(wanted - self._predicted.keys())
+        self._catch_up.saw(wanted, found)
         return found | {ref: obj for ref in wanted if (obj := self._predicted.get(ref))}
 
     def find_named(self, kind: Kind, keys: Iterable[Key]) -> dict[Key, Obj]:
@@ -105,6 +110,21 @@ class IpamClient:
             if ref.kind == kind and (namespaces is None or ref.namespace in namespaces):
                 found[ref] = obj
         return {ref: obj for ref, obj in found.items() if obj}
+
+    def addresses(self, namespaces: Collection[str] | None) -> Addresses:
+        """All IPAddresses in these namespaces or everywhere, with those that this client has just created."""
+        is_one_list = namespaces is None or len(namespaces) == 1
+        if self.context.check or not is_one_list:
+            self._catch_up.forget()
+            return _by_key(self.listed(self.address_kind, namespaces).values())
+        namespace = None if namespaces is None else next(iter(namespaces))
+        if (caught_up := self._catch_up.addresses(self.kube, namespace)) is not None:
+            return caught_up
+        listed, version = self.kube.list_with_version(self.address_kind, namespace)
+        addresses = _by_key(listed)
+        if version:
+            self._catch_up.keep(namespace, version, addresses)
+        return addresses
 
     def _check_grace_period(self, write: KubeWrite) -> None:
         """Refuse a grace period that an older definition would drop, so that addresses were reused at once."""
@@ -122,22 +142,31 @@ class IpamClient:
 
     def send(self, write: KubeWrite) -> Obj | None:
         self._check_grace_period(write)
+        self.handover.read, answer = None, None
         try:
-            return _unless_gone(write.send(self.kube))
+            answer = _unless_gone(write.send(self.kube))
         except RequestFailed as error:
             if _is_from_dead_webhook(error):
                 raise _webhook_unavailable(write.ref, error) from None
             raise
+        finally:
+            self._catch_up.wrote(write, answer)
+        return answer
 
     def predict(self, write: KubeWrite) -> Obj | None:
         """What ``send`` would give, with the fields that the server fills in and later plans rest on."""
         if write.verb == "create" and self.context.mode.exact and (error := self.not_served(write.ref.kind)):
             raise error
         self._check_grace_period(write)
+        self.handover.read = None
         obj, now = write.predicted or write.seen or {}, clock.stamp(self.now())
         filled = {"deletionTimestamp": now} if write.verb == "delete" else {"uid": "(new)", "creationTimestamp": now}
         self._predicted[write.ref] = _unless_gone(obj | {"metadata": filled | obj["metadata"]})
         return self._predicted[write.ref]
+
+
+def _by_key(addresses: Iterable[Obj]) -> Addresses:
+    return {occupant.key: occupant for occupant in map(Occupant.of, addresses)}
 
 
 def _unless_gone(obj: Obj | None) -> Obj | None:

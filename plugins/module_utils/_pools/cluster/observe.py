@@ -2,7 +2,8 @@
 
 The order of the reads matters. Pools come before addresses, so that a count is never newer than the
 pool version it is written to. A claim that does not match its address is read again afterwards, so
-that no address is removed or re-owned on the word of an older read.
+that no address is removed or re-owned on the word of an older read. ``memory.py`` spares a list
+where neither can matter.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ..._core.kube.kinds import Obj, Ref, dig, is_terminating
+from ..._core.kube.leaders import HeldLease
 from ..._core.kube.marks.ownership import TENANT
 from .. import kinds
 from ..kinds import Key
@@ -19,6 +21,7 @@ from ..model.snapshot import Snapshot
 from ..spec import ClaimSpec, PoolSpec
 from . import evidence
 from .client import IpamClient
+from .memory import Addresses, PoolsRead
 
 
 def for_claims(
@@ -28,8 +31,14 @@ def for_claims(
     keys = [key for spec in specs for key in spec.keys]
     if claims is None:
         claims = client.find_named(client.claim_kind, keys)
-    pools = _read_pools(client, specs, claims, more_pools)
-    snapshot = _read_addresses(client, pools, {namespace for namespace, _ in keys})
+    earlier = client.handover.take()
+    if earlier and not more_pools and all(earlier.shows_settled(spec, claims.get(spec.key)) for spec in specs):
+        in_use = {earlier.addresses[spec.key].pool for spec in specs}
+        pools = {ref: pool for ref, pool in earlier.pools.items() if ref in in_use}
+        snapshot = _snapshot(client, pools, client.provider_leases(), earlier.addresses)
+    else:
+        pools = _read_pools(client, specs, claims, more_pools)
+        snapshot = _read_addresses(client, pools, {namespace for namespace, _ in keys})
     namesakes = [snapshot.addresses[key] for key in keys if key in snapshot.addresses]
     if unread := {occupant.pool for occupant in namesakes if occupant.pool} - pools.keys():
         return for_claims(client, specs, {*more_pools, *unread})
@@ -54,7 +63,10 @@ def for_claims(
 
 def for_pools(client: IpamClient, specs: Sequence[PoolSpec], pools: Mapping[Ref, Obj]) -> Snapshot:
     """All that the plans of these pools need. ``pools`` has those that exist, as just read."""
-    snapshot = _read_addresses(client, {spec.ref: pools.get(spec.ref) for spec in specs})
+    own = {spec.ref: pools.get(spec.ref) for spec in specs}
+    snapshot = _read_addresses(client, own)
+    if client.context.mode.by_role:
+        client.handover.read = PoolsRead(own, snapshot.addresses)
     to_delete = [snapshot.pools[spec.ref] for spec in specs if spec.owner and not spec.wanted]
     in_the_way = [occupant for pool in to_delete for occupant in pool.occupants]
     _look_up_claims(client, snapshot, [*_possible_orphans(snapshot), *in_the_way])
@@ -95,9 +107,13 @@ def _scope(pools: Collection[Ref], namespaces: Collection[str] = ()) -> set[str]
 def _read_addresses(client: IpamClient, pools: Mapping[Ref, Obj | None], namespaces: Collection[str] = ()) -> Snapshot:
     """List the addresses of these pools, which the caller has just read, and those in these namespaces."""
     leases = client.provider_leases()
+    return _snapshot(client, pools, leases, client.addresses(_scope(pools, namespaces)))
+
+
+def _snapshot(
+    client: IpamClient, pools: Mapping[Ref, Obj | None], leases: Sequence[HeldLease], addresses: Addresses
+) -> Snapshot:
     provider = next((lease for lease in leases if not lease.doubt), None)
-    listed = client.listed(client.address_kind, _scope(pools, namespaces))
-    addresses = {occupant.key: occupant for occupant in map(Occupant.of, listed.values())}
     return Snapshot(
         claim_kind=client.claim_kind,
         address_kind=client.address_kind,
