@@ -6,4 +6,7 @@ minor_changes:
     tenant role - a run for a small part of a large cluster reads fewer of the other tenants'
     objects. See `Performance <docs/explanation/performance.md>`__.
   - >-
+    ip_pool_claim - a new claim in a pool of more than 500 addresses lists them once, if the account may watch
+    IPAddresses.
+  - >-
     The library ``kubernetes`` may be as old as 24.2.

@@ -7,10 +7,11 @@ from typing import Any
 
 from ..module_utils._audit import api, reports
 from ..module_utils._audit.model import Audit, Finding, Settings
+from ..module_utils._core.reasons import pointer
 from ..module_utils._core.task.environment import applied
 from ..module_utils._core.task.report import Result
 from ..module_utils._tenants.inventory.selection import GROUP, inventory_problem
-from ..plugin_utils._local_action import failure
+from ..plugin_utils._local_action import collect_less_garbage, failure
 from ..plugin_utils._play import Keywords, PlayAction
 
 
@@ -18,6 +19,7 @@ class ActionModule(PlayAction):
     _supports_async = False
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        collect_less_garbage()
         try:
             return {"changed": False} | self._audit(Settings.parse(self.arguments), task_vars or {})
         except Exception as error:
@@ -33,7 +35,9 @@ class ActionModule(PlayAction):
         files, summary = reports.write(audit), reports.summary(audit)
         self.show(f"Report: {files['html']}")
         stats = {"data": {"berth_audit": summary}, "per_host": False, "aggregate": False}
-        return summary | {"msg": reports.sentence(audit), "files": files, "ansible_stats": stats}
+        result = summary | {"msg": reports.sentence(audit), "files": files, "ansible_stats": stats}
+        reasons = [finding.reason for finding in audit.findings if not finding.advisory]
+        return result | {"help": pointer(reasons)} if reasons else result
 
     def _inspect(self, settings: Settings, task_vars: Mapping[str, Any]) -> Audit:
         # localhost is in the play only so that the task runs when no tenant is left.

@@ -67,6 +67,10 @@ started_at:
   description: When the audit started, in UTC.
   returned: success
   type: str
+help:
+  description: Where the manual explains the findings' reasons.
+  returned: unless clean
+  type: str
 files:
   description: The paths of the report's files, under C(json), C(prom) and C(html).
   returned: success

@@ -14,5 +14,5 @@
     - name: Fail if anything was found
       ansible.builtin.assert:
         that: audit_result.clean
-        fail_msg: "{{ audit_result.msg }}"
+        fail_msg: "{{ audit_result.msg }} {{ audit_result.help | default('') }}"
         quiet: true
