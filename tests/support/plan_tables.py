@@ -164,6 +164,13 @@ class MemoryCluster:
     def list_in(self, kind, namespaces, **options):
         return [obj for namespace in namespaces for obj in self.list(kind, namespace, **options)]
 
+    def list_kinds_in(self, selectors, namespaces):
+        lists = {kind: self.list_in(kind, namespaces, selector=selector) for kind, selector in selectors.items()}
+        return {kind.ref_of(obj): obj for kind, objects in lists.items() for obj in objects}
+
+    def list_with_version(self, kind, namespace):
+        return self.list(kind, namespace), None
+
 
 class _Context(Context):
     """It opens no connection."""

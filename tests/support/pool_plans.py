@@ -174,6 +174,9 @@ class _Kube:
     def list(self, kind, fields=None):
         return self.list_in(kind, {ref.namespace for ref in self.objects})
 
+    def list_with_version(self, kind, namespace):
+        return self.list_in(kind, [namespace]) if namespace else self.list(kind), None
+
     def list_in(self, kind, namespaces):
         if namespaces and ("forbidden", kind) in self.limits:
             raise RequestFailed(403, "Forbidden")
