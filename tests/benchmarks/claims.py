@@ -1,7 +1,12 @@
 """Very long lists of claims."""
 
-from tests.benchmarks.report import RUNS, Figure
+import tempfile
+from pathlib import Path
+
+from tests.benchmarks.report import RUNS, Figure, Gain
+from tests.benchmarks.schedule import FIRST_RELEASE
 from tests.support import site
+from tests.upgrade.capture import export
 
 COUNT = 10_000
 
@@ -18,9 +23,22 @@ def berth(bench):
     place = {"namespace": "many", "pool": "nodes"}
     task = {"berth.infra.ip_pool_claim": place | {"claims": claims}}
     costs["10,000 pool claims in one task"] = bench.twice([task], COUNT)
-    task = {"berth.infra.ip_pool_claim": place | {"name": "one-more"}}
-    costs["One more claim in that pool"] = (bench.playbook([task], 1),)
+    costs["One more claim in that pool"] = (_one_more(bench, "one-more"),)
     return costs
+
+
+def _one_more(bench, name, env=None):
+    task = {"berth.infra.ip_pool_claim": {"namespace": "many", "pool": "nodes", "name": name}}
+    return bench.playbook([task], 1, env=env)
+
+
+def _beside_first_release(bench):
+    """The medians of three turns."""
+    with tempfile.TemporaryDirectory() as folder:
+        first = export(FIRST_RELEASE, Path(folder))
+        turns = [(_one_more(bench, f"then-{turn}", first), _one_more(bench, f"now-{turn}")) for turn in range(3)]
+    then, now = (sorted(costs, key=lambda cost: cost.seconds)[1] for costs in zip(*turns, strict=True))
+    return Gain("One more claim in that pool", then, now, 3)
 
 
 def ten_thousand(bench):
@@ -28,3 +46,4 @@ def ten_thousand(bench):
         for run, cost in zip(RUNS, costs, strict=False):
             name = f"{title}, {run} ({cost.seconds:.1f} s, {cost.requests} requests)"
             yield Figure(name, cost.mebibytes, " MiB", 1024)
+    yield _beside_first_release(bench)

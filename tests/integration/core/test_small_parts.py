@@ -9,7 +9,6 @@ from tests.support.proxy import Proxy
 
 def test_a_small_part_reads_no_other_tenants_objects_and_still_sees_one_in_its_way(lab, monkeypatch):
     monkeypatch.setattr(client, "PAGE", 20)
-    monkeypatch.setattr(client, "_SMALL_PART", 8)
     section = {"hostname": "api.example.test:443", "service": {"name": "api"}, "ingress_class_name": "nginx"}
     hosts = {f"own-{number}": {"tenant_ingress": section} for number in range(6)}
     others = {f"other-{number}": {"tenant_ingress": section} for number in range(45)}
@@ -22,3 +21,4 @@ def test_a_small_part_reads_no_other_tenants_objects_and_still_sees_one_in_its_w
         assert not any(result["changed"] for result in serve(hosts, {"kubeconfig": proxy.kubeconfig}).values())
     read = json.dumps([request.response for request in proxy.requests if "ingresses" in request.path], default=str)
     assert "own-4" in read and "other-" not in read
+    assert len([request for request in proxy.requests if request.path.endswith("/tlsroutes")]) == 5  # With one for all.

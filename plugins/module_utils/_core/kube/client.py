@@ -256,8 +256,12 @@ class Kube:
         def read(namespace: str) -> Sequence[Obj]:
             return [*self.list(kind, namespace, selector=selector, metadata_only=metadata_only)]
 
-        for objects in self._for_namespaces(wanted)(read, sorted(wanted)):
-            yield from objects
+        in_order = sorted(wanted)
+        for namespace in in_order[:_FEW]:
+            yield from read(namespace)
+        if in_order[_FEW:] and self.serves(kind):  # Or each of them would be a 404.
+            for objects in self._spread(read, in_order[_FEW:]):
+                yield from objects
 
     def list_kinds_in(self, selectors: Mapping[Kind, str | None], namespaces: Collection[str]) -> dict[Ref, Obj]:
         """``list_in`` for each of these kinds, with its selector."""
@@ -265,12 +269,9 @@ class Kube:
         def read(kind: Kind) -> dict[Ref, Obj]:
             return {kind.ref_of(obj): obj for obj in self.list_in(kind, namespaces, selector=selectors[kind])}
 
-        spread = _in_turn if self._is_small_part(namespaces) else self._for_namespaces(namespaces)
+        is_one_long_list = len(namespaces) > _FEW and not self._is_small_part(namespaces)
+        spread = self._spread if is_one_long_list else _in_turn
         return {ref: obj for found in spread(read, [*selectors]) for ref, obj in found.items()}
-
-    def _for_namespaces(self, namespaces: Collection[str]) -> Spread:
-        """For a few, threads would cost more than they save."""
-        return self._spread if len(namespaces) > _FEW else _in_turn
 
     def _is_small_part(self, namespaces: Collection[str]) -> bool:
         """So that a run with ``--limit`` pays for its own tenants, and not for the whole cluster."""
