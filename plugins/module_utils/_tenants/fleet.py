@@ -45,6 +45,7 @@ def gather(hosts: Iterable[tuple[str, Mapping[str, Any]]], mode: Mode) -> list[T
             tenant = parse(host, variables)
             run = TenantRun(tenant, context_for(tenant.connection))
             checks.read_items(run)
+            run.context.tenants.update(filter(None, (tenant.name, tenant.previous_name)))
         except Exception as error:
             offline = context_for(validate(CONNECTION_OPTIONS, {"installation": "none"}))
             run = TenantRun(Tenant(host, ""), offline)

@@ -16,7 +16,7 @@ from ..http.transport import JSON, Transport
 from ..reasons import Reason
 from .discovery import Discovery
 from .kinds import EVENT, LEASE, NAMESPACE, SECRET, Kind, Obj, Ref, dig
-from .marks.ownership import ITEM
+from .marks.ownership import ITEM, TENANT, tenant_selectors
 from .merge import merged
 from .sightings import Sightings
 
@@ -25,7 +25,8 @@ _SMALL_PAGE = 50  # So many of the largest objects that a cluster can store stil
 _MAX_PAGES = 10_000
 _MAX_TENANT_PAGES = 100
 _FEW = 4  # Up to this many objects of one kind are read by name; more are picked from a list.
-_SMALL_PART = 8  # For more than an eighth of a cluster's namespaces, a list for each costs more than it saves.
+_SMALL_PART = 32  # For a tenth of a cluster's namespaces, a list for each costs more than it saves.
+_PART = 3  # Up to a third of them are worth asking for by their tenants' labels.
 _METADATA = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 _ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 _EVENTS = ("ADDED", "MODIFIED", "DELETED", "BOOKMARK")
@@ -43,9 +44,17 @@ class _Absent(Exception):
 
 
 class Kube:
-    def __init__(self, transport: Transport, *, remembers: bool = False, spread: Spread = _in_turn) -> None:
+    def __init__(
+        self,
+        transport: Transport,
+        *,
+        remembers: bool = False,
+        spread: Spread = _in_turn,
+        tenants: Collection[str] = (),
+    ) -> None:
         self.transport = transport
         self._spread = spread
+        self._tenants = tenants
         self.sightings = Sightings() if remembers else None
         """What its lists have shown of tenants' objects. Its own reads never use that."""
         self._discovery = Discovery(transport)
@@ -264,14 +273,34 @@ class Kube:
                 yield from objects
 
     def list_kinds_in(self, selectors: Mapping[Kind, str | None], namespaces: Collection[str]) -> dict[Ref, Obj]:
-        """``list_in`` for each of these kinds, with its selector."""
+        """``list_in`` for each kind. With a selector, it may lack what is labelled for a tenant of another run."""
 
         def read(kind: Kind) -> dict[Ref, Obj]:
-            return {kind.ref_of(obj): obj for obj in self.list_in(kind, namespaces, selector=selectors[kind])}
+            selector = selectors[kind]
+            if selector and (labelled := self._of_own_tenants(kind, namespaces, selector)) is not None:
+                without_tenant = self.list_in(kind, namespaces, selector=f"{selector},!{TENANT}")
+                return {kind.ref_of(obj): obj for obj in (*labelled, *without_tenant)}
+            return {kind.ref_of(obj): obj for obj in self.list_in(kind, namespaces, selector=selector)}
 
         is_one_long_list = len(namespaces) > _FEW and not self._is_small_part(namespaces)
         spread = self._spread if is_one_long_list else _in_turn
         return {ref: obj for found in spread(read, [*selectors]) for ref, obj in found.items()}
+
+    def _of_own_tenants(self, kind: Kind, namespaces: Collection[str], selector: str | None) -> Sequence[Obj] | None:
+        """What the run's tenants have in these namespaces, by its label. None unless that is the cheapest way."""
+        is_part = len(namespaces) > _FEW and len(namespaces) * _PART < self._namespace_count
+        if not (self._tenants and is_part) or self._is_small_part(namespaces):
+            return None
+        narrowed = [",".join(filter(None, (selector, each))) for each in tenant_selectors(self._tenants)]
+        try:
+            found = [obj for each in narrowed for page in self.pages(kind, selector=each) for obj in page["items"]]
+        except RequestFailed as error:
+            if error.status != 403:
+                raise
+            return None
+        if self.sightings:  # Only this run's tenants are ever looked for there.
+            found = [*self.sightings.noting(found, kind, None, selector, is_whole=True)]
+        return [obj for obj in found if obj["metadata"].get("namespace") in namespaces]
 
     def _is_small_part(self, namespaces: Collection[str]) -> bool:
         """So that a run with ``--limit`` pays for its own tenants, and not for the whole cluster."""
@@ -292,8 +321,13 @@ class Kube:
         return found
 
     def _find_of_kind(self, kind: Kind, wanted: set[Ref], likely: str | None) -> dict[Ref, Obj]:
-        if len(wanted) <= _FEW or not likely:
+        if len(wanted) <= _FEW:
             return self._fetch(kind, wanted)
+        if not likely:
+            namespaces = {ref.namespace for ref in wanted}
+            labelled = None if kind == SECRET else self._of_own_tenants(kind, namespaces, None)
+            found = {ref: obj for obj in labelled or () if (ref := kind.ref_of(obj)) in wanted}
+            return found | self._fetch(kind, wanted - found.keys())
         found = self._pick(kind, wanted, selector=likely)
         others = wanted - found.keys()
         if len(others) > _FEW:  # Mostly none of them exists, which their metadata is enough to show.

@@ -8,10 +8,8 @@ from itertools import chain
 from ..errors import RequestFailed
 from .client import Kube
 from .kinds import Kind, Obj
-from .marks.ownership import TENANT
+from .marks.ownership import TENANT, tenant_selectors
 from .sightings import Sightings
-
-_LONGEST_SELECTOR = 3000  # Gateways limit a URL. For more tenants than fit, the server's whole list is read.
 
 
 class TenantsView(Kube):
@@ -29,8 +27,8 @@ class TenantsView(Kube):
         self.assumed = kube.assumed
         self._namespaces = sorted(namespaces)
         self._earlier = earlier or Sightings()
-        named = f"{TENANT} in ({','.join(sorted(tenants))})"
-        self._of_tenants = named if len(named) <= _LONGEST_SELECTOR else TENANT
+        named = tenant_selectors(tenants)
+        self._of_tenants = named[0] if len(named) == 1 else TENANT  # For more than fit into one, all tenants' are read.
 
     def list(
         self,

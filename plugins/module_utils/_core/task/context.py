@@ -65,6 +65,8 @@ class Context:
             raise InvalidInput("request_timeout must be at least 1 (second).")
         if not 1 <= self.concurrency <= 256:
             raise InvalidInput("concurrency must be from 1 to 256.")
+        self.tenants: set[str] = set()
+        """The names, earlier ones too, of the tenants that the role serves with this context."""
         self._shared: dict[object, Any] = {}
         self._origin: Context | None = None
         self._lock = threading.RLock()
@@ -145,7 +147,8 @@ def _logins(context: Context) -> Logins:
 
 
 def _task_cluster(context: Context) -> Kube:
-    return Kube(context.lasting(_task_transport), remembers=context.mode.by_role, spread=context.map)
+    transport = context.lasting(_task_transport)
+    return Kube(transport, remembers=context.mode.by_role, spread=context.map, tenants=context.tenants)
 
 
 def _task_transport(context: Context) -> Transport:

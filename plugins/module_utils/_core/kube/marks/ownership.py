@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ...errors import BerthError, Waiting
@@ -16,6 +17,7 @@ TENANT = "berth.infra/tenant"
 COMPONENT = "berth.infra/component"
 ITEM = "berth.infra/item"  # An annotation, as a name can be too long for a label.
 MOVING = "docs/how-to/take-over.md"
+_LONGEST_SELECTOR = 3000  # Gateways limit a URL.
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,19 @@ class Owner:
 def selector(installation: str, component: str) -> str:
     """The label selector for one capability's objects."""
     return f"{INSTALLATION}={installation},{COMPONENT}={component}"
+
+
+def tenant_selectors(tenants: Iterable[str]) -> list[str]:
+    """Label selectors that together match these tenants' objects. Each fits into a URL."""
+    groups: list[list[str]] = []
+    length = _LONGEST_SELECTOR
+    for tenant in sorted(tenants):
+        length += len(tenant) + 1
+        if length > _LONGEST_SELECTOR:
+            groups.append([])
+            length = len(tenant)
+        groups[-1].append(tenant)
+    return [f"{TENANT} in ({','.join(group)})" for group in groups]
 
 
 def not_owned(ref: Ref, obj: Obj) -> BerthError:
