@@ -25,6 +25,8 @@ from ._variables import Variables, unreadable
 
 _IN_STEP = ("linear", "debug")  # The strategies that bring all hosts to a task together.
 _RESCUED = "ansible_failed_task"
+# The same for every host. Ansible would build them anew for each, which grows with the square of their number.
+_HOST_LISTS = ("ansible_play_hosts_all", "ansible_play_hosts", "ansible_play_batch", "play_hosts")
 
 
 @dataclass(frozen=True)
@@ -117,8 +119,8 @@ class PlayAction(InProcess):
         """The variables that this host would see itself."""
 
         def gather() -> dict[str, Any]:
-            lists = {"_hosts": task_vars["ansible_play_batch"], "_hosts_all": task_vars["ansible_play_hosts_all"]}
-            return self._gather(self._inventory.get_host(name), **lists)
+            own = self._gather(self._inventory.get_host(name), _hosts=[name], _hosts_all=[name])
+            return own | {key: task_vars[key] for key in _HOST_LISTS if key in task_vars}
 
         return Variables(gather, self._templar)
 

@@ -6,6 +6,7 @@ import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.netbox import client
 from ansible_collections.berth.infra.plugins.module_utils._netbox import info
+from ansible_collections.berth.infra.plugins.module_utils._netbox.model import records
 from ansible_collections.berth.infra.plugins.module_utils._netbox.model.kinds import ADDRESS
 from tests.support.netbox import HASH, PATHS
 from tests.support.proxy import Proxy
@@ -81,3 +82,14 @@ def test_info_gives_usage_and_never_a_loser(claims):
     assert (states[address["id"]], states[loser["id"]]) == ("live", "loser")
     preview = claims.ok("address", check=True, parent_prefix=parent)
     assert (preview["id"], preview["changed"]) == (address["id"], True)
+
+
+def test_very_many_claims_are_found_among_all_records_and_not_by_their_hashes(claims, monkeypatch):
+    monkeypatch.setattr(records, "_MANY", 11)
+    args = {"parent_prefix": claims.parent(), "claims": [{"name": f"c{number}"} for number in range(12)]}
+    made = claims.ok("address", **args)["claims"]
+    with Proxy(claims.netbox) as proxy:
+        again = claims.ok("address", netbox_url=proxy.url, **args)["claims"]
+    assert len({claim["ip"] for claim in made}) == 12
+    assert again == [claim | {"changed": False} for claim in made]
+    assert not any(f"cf_{HASH}__regex" in request.query for request in proxy.requests)

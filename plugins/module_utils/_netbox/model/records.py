@@ -29,6 +29,7 @@ GLOBAL = "global"
 FEW_PARENTS = 3  # With more, one read of what lies in them all is better than a request for each.
 _FEW = 10  # Up to this many hashes are asked for in full.
 _STEM = 5  # More are asked for by their first characters, in one pattern.
+_MANY = 3000  # NetBox scans all records for each pattern, so above this it is cheaper to read them all once.
 _FIRST_DIGITS = list("0123456789abcdef")
 _STEMS = QUERY_BYTES // (_STEM + len("%7C"))
 
@@ -179,7 +180,9 @@ class RecordFinder:
     def by_hash(self, hashes: Collection[str]) -> list[Record]:
         wanted = set(hashes)
         found = None
-        if len(wanted) > _FEW and self._knows_patterns:
+        if len(wanted) > _MANY:
+            found = list(self.hashed()) or None  # Only asking by hash tells an unusable field from an unused one.
+        if found is None and len(wanted) > _FEW and self._knows_patterns:
             found = self._by_stems(wanted)
         if found is None:
             parts = self.context.map(self._by_whole, list(batches(self._filter, sorted(wanted))))
