@@ -348,3 +348,11 @@ def test_a_limit_does_not_hide_a_broken_inventory(plays, rc):
     run = plays.run("berth.infra.onboard", {}, "--limit", "acme", rc=rc, text="tenants:\n\thosts: {acme: {}}\n")
 
     assert "the inventory is empty or does not parse" in prose(run)
+
+
+@EVERY_CORE
+def test_every_tenant_sees_the_plays_whole_lists_of_hosts(plays):
+    lists = "ansible_play_hosts_all + ansible_play_hosts + ansible_play_batch"
+    seen = {"tenant_connection": {"installation": f"{plays.namespace}-{{{{ ({lists}) | join }}}}"}}
+    plays.run("berth.infra.onboard", {"tenants": {"a": seen, "b": seen}})
+    assert plays.served() == dict.fromkeys("ab", f"{plays.namespace}-ababab")
