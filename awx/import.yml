@@ -77,7 +77,7 @@ inventory_sources:
     overwrite: true
     overwrite_vars: true
     update_on_launch: true
-    update_cache_timeout: 60
+    update_cache_timeout: 0 # An import empties the inventory's variables, so no job may go without a sync.
 
 # No question has a default value: an answer is an extra variable, which would override the inventory.
 # No template shows diffs: the output page would cut them short, and the launch dialog never sends that choice.

@@ -42,6 +42,7 @@ def test_a_chosen_address_moves_on_when_another_claim_lands_on_it(claims, reserv
     assert len(claims.records("address", parent)) == 3
 
 
+@pytest.mark.netbox_from((4, 6), "planned values need If-Match")
 @pytest.mark.parametrize("kind", SAMPLE_KINDS)
 @pytest.mark.parametrize("name", ["a", "b"], ids=["the same claim", "another claim"])
 def test_an_apply_that_is_overtaken_tells_no_other_value(claims, kind, name):
@@ -63,6 +64,7 @@ def test_a_stalled_apply_does_not_confirm_what_another_plan_has_replaced(claims)
     assert [record["address"] for record in claims.records("address", args["parent_prefix"])] == [other["a"]["address"]]
 
 
+@pytest.mark.netbox_from((4, 5, 1), "a picked address takes a second write, for its mask")
 def test_the_slower_of_two_runs_uses_the_quicker_ones_tenant(claims):
     args = {"parent_prefix": claims.parent(), "tenant": claims.namespace, "create_tenant": True}
     args["netbox_token"] = tenant_token(claims.netbox)
@@ -168,6 +170,7 @@ SWEEPS = [
 ]
 
 
+@pytest.mark.netbox_from((4, 6), "chosen values need If-Match")
 @pytest.mark.parametrize(("way", "fault", "only_writes"), SWEEPS)
 def test_after_a_fault_at_any_request_the_claim_gets_the_foreseen_value(claims, monkeypatch, way, fault, only_writes):
     monkeypatch.setattr(retry, "back_off", lambda attempt: 0)

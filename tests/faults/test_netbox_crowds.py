@@ -9,7 +9,7 @@ import time
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._netbox.allocate import locks
-from tests.support.netbox import KINDS, claims_fixture  # noqa: F401
+from tests.support.netbox import KINDS, KINDS_BY_RELEASE, claims_fixture  # noqa: F401
 from tests.support.netbox_runs import FORK, History, finish, kill_at_request, start
 from tests.support.playbook import run_playbook
 from tests.support.proxy import Proxy
@@ -73,7 +73,7 @@ def test_20_forks_of_a_playbook_get_20_addresses_and_then_share_one(lab, claims)
     assert len(claims.records("address", parent)) == 21 and args["netbox_token"] not in run.output
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", KINDS_BY_RELEASE)
 def test_runs_killed_at_random_points_leave_nothing_that_the_next_does_not_finish(claims, history, parents, kind):
     chance, kills, args = random.Random(kind), 0, {"parent_prefix": parents[kind]}
     names = [f"n{number}" for number in range(4)]

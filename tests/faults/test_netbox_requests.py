@@ -6,7 +6,7 @@ from ipaddress import ip_network
 import pytest
 
 from ansible_collections.berth.infra.plugins.module_utils._core.http import retry
-from tests.support.netbox import HASH, KINDS, claims_fixture  # noqa: F401
+from tests.support.netbox import HASH, KINDS, KINDS_BY_RELEASE, claims_fixture  # noqa: F401
 from tests.support.netbox_runs import extent
 from tests.support.proxy import Proxy
 
@@ -65,7 +65,7 @@ class Trial:
         ]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", KINDS_BY_RELEASE)
 def test_after_any_fault_the_next_run_ends_as_an_undisturbed_one(claims, kind):
     undisturbed = Trial(claims, kind)
     claim_faults = list(every_fault(undisturbed.run("present")[1]))

@@ -31,6 +31,11 @@ MODULES = {
     "info": netbox_claim_info.MODULE,
 }
 KINDS = ("address", "prefix", "range")
+KINDS_BY_RELEASE = (
+    "address",
+    "prefix",
+    pytest.param("range", marks=pytest.mark.netbox_from((4, 6), "ranges need If-Match")),
+)
 PATHS = {"address": "ipam/ip-addresses/", "prefix": "ipam/prefixes/", "range": "ipam/ip-ranges/"}
 TENANTS = "tenancy/tenants/"
 VALUE = {"address": "address", "prefix": "prefix", "range": "start_address"}

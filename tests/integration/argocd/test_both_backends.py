@@ -132,7 +132,9 @@ class TestTokens:
         expiry = argo.ensure(tenant)["token_expires_at"]
         old = argo.working(tenant)
         assert round((datetime.fromisoformat(expiry) - start) / timedelta(days=1)) == 365
-        assert argo.info(name=tenant.name)["clusters"][0]["token_expires_at"] == expiry
+        shown = argo.info(name=tenant.name)["clusters"][0]["token_expires_at"]
+        # The API server reads its clock once for the token, and again for its answer.
+        assert abs(datetime.fromisoformat(shown) - datetime.fromisoformat(expiry)) <= timedelta(seconds=1)
         monkeypatch.setattr(clock, "now", lambda: start + timedelta(days=182))
         assert_settled(argo, tenant)
         monkeypatch.setattr(clock, "now", lambda: start + timedelta(days=183))
