@@ -12,6 +12,8 @@ bugfixes:
     AWX - the sample inventory names the installation for the group ``all``, so that it also holds while there is no tenant.
   - >-
     AWX - the image keeps ``cryptography`` below 51, with which every job began with a deprecation warning.
+  - >-
+    AWX - the inventory is read before every job. In the minute after a second import, jobs lacked the variables of ``all``.
 minor_changes:
   - >-
     reconcile role - new variable ``reconcile_installation``. The AWX project's ``reconcile.yml`` sets it from the inventory.
