@@ -9,6 +9,7 @@ from ansible_collections.berth.infra.plugins.module_utils._core.kube.kinds impor
 from ansible_collections.berth.infra.plugins.module_utils._pools.api import CLAIMS, POOLS
 from ansible_collections.berth.infra.plugins.module_utils._pools.definitions import RULES
 from ansible_collections.berth.infra.plugins.module_utils._pools.kinds import ADDRESS_VERSIONS
+from tests.support import eventually
 from tests.support.playbook import run_playbook
 from tests.support.pools import NODES, ips, named, offboard, ok
 from tests.support.proxy import Proxy
@@ -82,6 +83,7 @@ def test_rights_in_one_namespace_are_enough_for_its_pools(yard, unique):
     yard.cluster.apply(
         {**rbac, "kind": "RoleBinding", "roleRef": {"kind": "Role", "name": "pools"}, "subjects": [subject]}
     )
+    eventually(lambda: yard.pool(check=True)["reason"] != "Forbidden", timeout=30)  # A binding takes a moment.
     ok(yard.pool(wait=True))
     assert len(set(ips(ok(yard.claim(claims=named(6)))))) == 6
     refused = yard.claim("far", pool_scope="cluster")
