@@ -77,7 +77,7 @@ class ActionModule(PlayAction):
     def _stages(self, params: Params, task_vars: _TaskVars) -> Result:
         """Also serve the play's tenants, so that ``serve`` only hands out their results.
 
-        While every fork waits in ``serve``, Ansible looks for a free one without a pause, which takes half a core.
+        While every fork waits in ``serve``, Ansible spends processor time on polling for a free one.
         """
         will_be_served = self.is_selected(["always"], task_vars) and not _lacks_tenants(task_vars)
         if will_be_served and len(self.companions(task_vars)) > 1:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..home import Home
 from ..kube.kinds import Obj, dig
-from ..kube.marks.ownership import Owner, controller_of
+from ..kube.marks.ownership import MOVING, Owner, controller_of
 from ..kube.writes import FIELDS
 from ..task.options import Options, Params
 from .reader import Reader
@@ -116,6 +116,4 @@ def about_controller(obj: Obj) -> tuple[str, ...]:
     controller = controller_of(obj)
     if controller is None or Owner.of(obj):
         return ()
-    return (
-        f"{controller['kind']} {controller['name']} controls it. Before adopting it, see docs/how-to/take-over.md.",
-    )
+    return (f"{controller['kind']} {controller['name']} controls it. Before adopting it, see {MOVING}.",)

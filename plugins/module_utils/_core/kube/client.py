@@ -253,7 +253,7 @@ class Kube:
     ) -> Iterator[Obj]:
         """The objects in these namespaces: from one cluster-wide list if that is cheaper, and is allowed."""
         wanted = set(namespaces)
-        if len(wanted) > _FEW and not self._is_small_part(wanted):
+        if self._is_listed_at_once(wanted):
             try:
                 found = self.list(kind, selector=selector, metadata_only=metadata_only)
                 yield from (obj for obj in found if obj["metadata"].get("namespace", "") in wanted)
@@ -282,14 +282,13 @@ class Kube:
                 return {kind.ref_of(obj): obj for obj in (*labelled, *without_tenant)}
             return {kind.ref_of(obj): obj for obj in self.list_in(kind, namespaces, selector=selector)}
 
-        is_one_long_list = len(namespaces) > _FEW and not self._is_small_part(namespaces)
-        spread = self._spread if is_one_long_list else _in_turn
+        spread = self._spread if self._is_listed_at_once(namespaces) else _in_turn
         return {ref: obj for found in spread(read, [*selectors]) for ref, obj in found.items()}
 
     def _of_own_tenants(self, kind: Kind, namespaces: Collection[str], selector: str | None) -> Sequence[Obj] | None:
         """What the run's tenants have in these namespaces, by its label. None unless that is the cheapest way."""
-        is_part = len(namespaces) > _FEW and len(namespaces) * _PART < self._namespace_count
-        if not (self._tenants and is_part) or self._is_small_part(namespaces):
+        is_part = len(namespaces) * _PART < self._namespace_count
+        if not (self._tenants and is_part and self._is_listed_at_once(namespaces)):
             return None
         narrowed = [",".join(filter(None, (selector, each))) for each in tenant_selectors(self._tenants)]
         try:
@@ -302,9 +301,10 @@ class Kube:
             found = [*self.sightings.noting(found, kind, None, selector, is_whole=True)]
         return [obj for obj in found if obj["metadata"].get("namespace") in namespaces]
 
-    def _is_small_part(self, namespaces: Collection[str]) -> bool:
-        """So that a run with ``--limit`` pays for its own tenants, and not for the whole cluster."""
-        return len(namespaces) * _SMALL_PART < self._namespace_count
+    def _is_listed_at_once(self, namespaces: Collection[str]) -> bool:
+        """Whether one cluster-wide list is cheaper than one for each. For a small part of a cluster it is not."""
+        is_small_part = len(namespaces) * _SMALL_PART < self._namespace_count
+        return len(namespaces) > _FEW and not is_small_part
 
     def find(self, refs: Iterable[Ref], *, likely: str | None = None) -> dict[Ref, Obj]:
         """Those of these objects that exist, in a number of requests that does not grow with theirs, Secrets apart.

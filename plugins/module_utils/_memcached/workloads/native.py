@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from ..._core.errors import BerthError, Waiting
 from ..._core.kube.kinds import SECRET, SERVICE, Obj, Ref, dig
-from ..._core.kube.marks.ownership import controller_of
+from ..._core.kube.marks.ownership import MOVING, controller_of
 from ..._core.kube.writes import KubeWrite
 from ..._core.reasons import Reason
 from ..draft import Draft
@@ -34,7 +34,7 @@ def admit(draft: Draft, instance: Instance) -> None:
         raise BerthError(
             Reason.NOT_OWNED,
             f"{ref} exists, and its operator runs this name. Use backend: operator, "
-            "or delete it with --cascade=orphan and set adopt: true. See docs/how-to/take-over.md.",
+            f"or delete it with --cascade=orphan and set adopt: true. See {MOVING}.",
         )
     workload = draft.live.get(draft.spec.workload(instance))
     operator_runs_pods = workload is not None and dig(controller_of(workload), "kind") == MEMCACHED.name

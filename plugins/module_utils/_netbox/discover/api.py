@@ -9,7 +9,7 @@ from functools import partial
 from ..._core.engine.finds import Discoverer, Find, KnownTenant, cluster_named_by
 from ..._core.engine.reader import Reader
 from ..._core.kube.kinds import Obj, dig
-from ..._core.kube.marks.ownership import Owner
+from ..._core.kube.marks.ownership import MOVING, Owner
 from ..model.kinds import RecordKind
 from ..model.records import Record, losers
 from ..operator.kinds import FAMILIES
@@ -64,7 +64,7 @@ def _with_resource(find: Find, resource: Obj | None) -> Find:
     if resource is None or find.options is None or (find.owner and find.owner.tenant):
         return find
     preserves = {"preserve_in_netbox": True} if dig(resource, "spec", "preserveInNetbox") is True else {}
-    doubt = "A resource of netbox-operator's holds it. Before adopting it, see docs/how-to/take-over.md."
+    doubt = f"A resource of netbox-operator's holds it. Before adopting it, see {MOVING}."
     options = {**find.options, **preserves}
     return replace(find, options=options, cluster=cluster_named_by(resource), doubts=(*find.doubts, doubt))
 

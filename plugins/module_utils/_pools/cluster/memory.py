@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 from ..._core.errors import RequestFailed
-from ..._core.kube.client import Kube
+from ..._core.kube.client import PAGE, Kube
 from ..._core.kube.kinds import Kind, Obj, Ref, dig, is_terminating
 from ..._core.kube.writes import KubeWrite
 from ..._core.task.context import Context
@@ -17,7 +17,7 @@ from ..model.occupant import Occupant
 from ..spec import ClaimSpec
 
 Addresses = dict[Key, Occupant]
-LONG = 500
+LONG = PAGE
 """Up to this many addresses come in one page, and are simply listed again."""
 _WATCH_SECONDS = 5
 
@@ -37,7 +37,7 @@ class PoolsRead:
         if is_terminating(claim) or is_terminating(occupant.obj) or occupant.is_pending:
             return False
         is_in_pool = occupant.pool in self.pools and occupant.pool == kinds.pool_of(claim)
-        return is_in_pool and kinds.is_bound(claim) and occupant.claim_uid == claim["metadata"]["uid"]
+        return is_in_pool and kinds.is_bound(claim) and occupant.is_controlled_by(claim)
 
 
 class Handover:

@@ -44,7 +44,7 @@ def for_claims(
         return for_claims(client, specs, {*more_pools, *unread})
 
     snapshot.claims = claims
-    matched = {occupant.key for occupant in namesakes if _is_controlled_by(occupant, claims.get(occupant.key))}
+    matched = {occupant.key for occupant in namesakes if occupant.is_controlled_by(claims.get(occupant.key))}
     unmatched = [occupant for occupant in (*namesakes, *_possible_orphans(snapshot)) if occupant.key not in matched]
     _look_up_claims(client, snapshot, unmatched)
     for spec in specs:
@@ -129,10 +129,6 @@ def _snapshot(
     )
 
 
-def _is_controlled_by(occupant: Occupant, claim: Obj | None) -> bool:
-    return claim is not None and occupant.claim_uid == claim["metadata"]["uid"]
-
-
 def _possible_orphans(snapshot: Snapshot) -> list[Occupant]:
     """Addresses that may have outlived their claim. The garbage collector strips an owner that is gone."""
 
@@ -160,7 +156,7 @@ def _is_orphan(snapshot: Snapshot, occupant: Occupant, claim: Obj | None) -> boo
     if occupant.is_released:
         return False
     if occupant.is_pending:
-        return not _is_controlled_by(occupant, claim)
+        return not occupant.is_controlled_by(claim)
     if claim and kinds.pool_of(claim) == occupant.pool:
         return False  # Even under another uid, as after a restore from a backup.
     if not occupant.obj["metadata"].get("ownerReferences"):

@@ -44,6 +44,9 @@ class Occupant:
             return str(owner["uid"])
         return None
 
+    def is_controlled_by(self, claim: Obj | None) -> bool:
+        return claim is not None and self.claim_uid == claim["metadata"]["uid"]
+
     @property
     def has_other_controller(self) -> bool:
         return self.claim_uid is None and controller_of(self.obj) is not None
